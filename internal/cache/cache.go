@@ -1,0 +1,76 @@
+// Package cache holds the one cache of what was decoded from files: manifests,
+// footers, pages and merge masks.
+//
+// Only what never changes may be cached, under a key that names immutable
+// files: never a snapshot or schema id, which a recreated table reuses. Entries
+// are shared between statements and are read-only. The policy (W-TinyLFU)
+// admits by frequency, so one large scan does not flush it.
+package cache
+
+import (
+	"math"
+
+	"github.com/maypok86/otter/v2"
+)
+
+// Key names an entry.
+type Key struct {
+	Kind string // what was decoded, such as "footer"
+	File string
+	Part int64 // an offset or another number within the file
+}
+
+type entry struct {
+	value any
+	size  int64
+}
+
+// Cache is bounded in bytes. The nil *Cache holds nothing.
+type Cache struct {
+	entries *otter.Cache[Key, entry]
+}
+
+// New returns a cache of size bytes, or nil for size 0.
+func New(size int64) *Cache {
+	if size <= 0 {
+		return nil
+	}
+	const overhead = 192
+	return &Cache{otter.Must(&otter.Options[Key, entry]{
+		MaximumWeight: uint64(size),
+		Weigher: func(k Key, e entry) uint32 {
+			return uint32(min(e.size+int64(len(k.File))+overhead, math.MaxUint32))
+		},
+	})}
+}
+
+// Get returns the entry under key, if there is one.
+func Get[T any](c *Cache, key Key) (value T, ok bool) {
+	if c == nil {
+		return value, false
+	}
+	e, ok := c.entries.GetIfPresent(key)
+	if !ok {
+		return value, false
+	}
+	return e.value.(T), true
+}
+
+// Put offers the cache a value that takes size bytes.
+func (c *Cache) Put(key Key, value any, size int64) {
+	if c != nil {
+		c.entries.Set(key, entry{value, size})
+	}
+}
+
+// Load returns the entry under key, or else makes it and offers it to the cache.
+func Load[T any](c *Cache, key Key, load func() (value T, size int64, err error)) (T, error) {
+	if value, ok := Get[T](c, key); ok {
+		return value, nil
+	}
+	value, size, err := load()
+	if err == nil {
+		c.Put(key, value, size)
+	}
+	return value, err
+}
