@@ -1,0 +1,92 @@
+"""Installs and builds what the tests and the benchmark run.
+
+Everything lands in $WORK_DIR (.work in the checkout by default) and is reused until its inputs
+change. Only the standard library is used, since this runs before any environment exists:
+`python3 -m interop.toolchain interop|bench` prints the interpreter of that folder's environment.
+"""
+
+import fcntl
+import functools
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+WORK = Path(os.environ.get("WORK_DIR", ROOT / ".work")).resolve()
+
+
+def run(*command: str | Path) -> None:
+    """Runs a set-up command, keeping standard output free for results."""
+    subprocess.run(command, check=True, cwd=ROOT, stdout=sys.stderr)
+
+
+def cached(name: str, inputs: list[Path], make: Callable[[Path], None]) -> Path:
+    """Returns the folder WORK/name, which `make` fills unless it did so for the same inputs."""
+    folder = WORK / name
+    stamp = folder / ".inputs"
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in inputs)).hexdigest()
+    WORK.mkdir(parents=True, exist_ok=True)
+    with open(WORK / f".{name}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not stamp.exists() or stamp.read_text() != digest:
+            print(f"making {folder}", file=sys.stderr)
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+            make(folder)
+            stamp.write_text(digest)
+    return folder
+
+
+@functools.cache
+def python(folder: str) -> Path:
+    """Returns the interpreter of an environment that holds folder/requirements.txt."""
+    requirements = ROOT / folder / "requirements.txt"
+
+    def install(env: Path) -> None:
+        run(sys.executable, "-m", "venv", env)
+        run(env / "bin/pip", "install", "--quiet", "--requirement", requirements)
+
+    return cached(f"python-{folder}", [requirements], install) / "bin/python"
+
+
+@functools.cache
+def java(folder: str) -> tuple[str, ...]:
+    """Compiles the Java sources in a folder; returns the command that a class name completes."""
+    pom = ROOT / "interop/java/pom.xml"
+    sources = sorted((ROOT / folder).glob("*.java"))
+
+    def download(out: Path) -> None:
+        goal = "org.apache.maven.plugins:maven-dependency-plugin:3.11.0:copy-dependencies"
+        run("mvn", "--batch-mode", "--quiet", "--file", pom, goal, f"-DoutputDirectory={out}")
+
+    # The JDBC driver goes last, so that nothing bundled in it hides a library.
+    jars = sorted(cached("jars", [pom], download).glob("*.jar"), key=lambda j: "jdbc" in j.name)
+    class_path = os.pathsep.join(map(str, jars))
+    classes = cached(
+        "classes-" + folder.replace("/", "-"),
+        [pom, *sources],
+        lambda out: run("javac", "-proc:none", "-cp", class_path, "-d", out, *sources),
+    )
+    return (
+        "java",
+        "--add-opens=java.base/java.nio=ALL-UNNAMED",
+        "-Duser.timezone=UTC",
+        "-cp",
+        f"{classes}{os.pathsep}{class_path}",
+    )
+
+
+@functools.cache
+def flightd() -> Path:
+    """Builds the server from the checkout and returns the binary."""
+    binary = WORK / "bin/flightd"
+    run("env", "CGO_ENABLED=0", "go", "build", "-o", binary, "./cmd/flightd")
+    return binary
+
+
+if __name__ == "__main__":
+    print(python(sys.argv[1]))
