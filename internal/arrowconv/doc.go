@@ -1,0 +1,9 @@
+// Package arrowconv converts between flightd's types and vectors and Arrow's.
+//
+// Going out, only plain types are used, which every client reads: no views,
+// dictionaries or narrow decimals. An Encoder writes vectors straight into the
+// body of an IPC message, with no Arrow array in between.
+//
+// Coming in, every type that has a Paimon counterpart is taken. Arrays are
+// untrusted: they are validated and copied, so the vectors own their buffers.
+package arrowconv

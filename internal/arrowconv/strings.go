@@ -1,0 +1,98 @@
+package arrowconv
+
+import (
+	"unsafe"
+
+	"github.com/flightd/flightd/internal/types"
+	"github.com/flightd/flightd/internal/vector"
+)
+
+type offset interface{ int32 | int64 }
+
+func offsetBuffer[T offset](e *Encoder, rows int) []T {
+	return vector.As[T](e.buffer((rows + 1) * int(unsafe.Sizeof(T(0)))))
+}
+
+func rebase[T offset](dst []T, src []int64) {
+	first := src[0]
+	for i, at := range src[:len(dst)] {
+		dst[i] = T(at - first)
+	}
+}
+
+func encodeStrings[T offset](e *Encoder, v *vector.Vector) {
+	offsets := offsetBuffer[T](e, v.Len)
+	if v.Dict == nil {
+		rebase(offsets, v.Offsets)
+		copy(e.buffer(int(offsets[v.Len])), v.Data[v.Offsets[0]:])
+		return
+	}
+	offsets[0] = 0
+	if _, ok := longestShortString(v.Dict, v.Len); ok {
+		expandShort(offsets[1:], e.free(), e.shortStrings(v.Dict), vector.Values[int32](v), v.Valid)
+	} else {
+		expand(offsets[1:], e.free(), v.Dict, vector.Values[int32](v), v.Valid)
+	}
+	e.buffer(int(offsets[v.Len]))
+}
+
+// expand writes the value of each code to dst, and where it ends to ends.
+func expand[T offset](ends []T, dst []byte, dict *vector.Vector, codes []int32, valid []bool) {
+	offsets, data := dict.Offsets, dict.Data
+	ends = ends[:len(codes)]
+	at := 0
+	for i, code := range codes {
+		if i >= len(valid) || valid[i] {
+			start := offsets[code]
+			n := int(offsets[code+1] - start)
+			vector.CopyString(dst[at:], data[start:], n)
+			at += n
+		}
+		ends[i] = T(at)
+	}
+}
+
+// shortString is a value of up to maxShortString bytes, with its length in the
+// last byte. It is copied whole, which needs no branch on the length.
+type shortString [maxShortString + 1]byte
+
+const maxShortString = 31
+
+// longestShortString reports whether it pays to turn a dictionary into
+// shortStrings for so many rows, and if so the length of its longest value.
+func longestShortString(dict *vector.Vector, rows int) (longest int64, ok bool) {
+	if dict.Len > rows/4 {
+		return 0, false
+	}
+	for i := range dict.Len {
+		longest = max(longest, dict.Offsets[i+1]-dict.Offsets[i])
+	}
+	return longest, longest <= maxShortString
+}
+
+func (e *Encoder) shortStrings(dict *vector.Vector) []shortString {
+	values := vector.Resize(&e.short, dict.Len)
+	for i := range values {
+		values[i][maxShortString] = byte(copy(values[i][:], dict.Bytes(i)))
+	}
+	return values
+}
+
+// expandShort is expand for shortStrings. It writes up to one past the end.
+func expandShort[T offset](ends []T, dst []byte, values []shortString, codes []int32, valid []bool) {
+	ends = ends[:len(codes)]
+	at := 0
+	for i, code := range codes {
+		value := &values[code]
+		out := dst[at : at+len(value)]
+		// Go moves 16 bytes inline, but calls memmove for 32 that may overlap.
+		*(*[16]byte)(out) = [16]byte(value[:16])
+		*(*[16]byte)(out[16:]) = [16]byte(value[16:])
+		n := int(value[maxShortString])
+		if i < len(valid) {
+			n &= -types.Bit(valid[i])
+		}
+		at += n
+		ends[i] = T(at)
+	}
+}
