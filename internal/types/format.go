@@ -3,6 +3,7 @@ package types
 import (
 	"fmt"
 	"math"
+	"math/bits"
 	"strconv"
 	"strings"
 	"time"
@@ -14,22 +15,17 @@ func Format(t *Type, v Value) string {
 		return "NULL"
 	}
 	switch t.Kind {
-	case Float:
-		return formatFloat(v.(float64), 32)
-	case Double:
-		return formatFloat(v.(float64), 64)
+	case Float, Double:
+		return string(t.AppendFloat(nil, v.(float64)))
 	case Decimal:
-		return formatDecimal(v, t.Scale)
+		if short, ok := v.(int64); ok {
+			v = Widen(short)
+		}
+		return string(t.AppendDecimal(nil, v.(Int128)))
 	case Binary, VarBinary, Blob:
-		return formatBytes(v.(string))
-	case Date:
-		return time.Unix(v.(int64)*86400, 0).UTC().Format(time.DateOnly)
-	case Time:
-		return time.UnixMilli(v.(int64)).UTC().Format("15:04:05.999")
-	case Timestamp:
-		return t.ToTime(v.(int64)).Format("2006-01-02 15:04:05.999999999")
-	case TimestampLTZ:
-		return t.ToTime(v.(int64)).Format("2006-01-02 15:04:05.999999999-07")
+		return string(AppendEscaped(nil, []byte(v.(string))))
+	case Date, Time, Timestamp, TimestampLTZ:
+		return string(t.AppendTime(nil, v.(int64)))
 	case Array:
 		return formatItems("[", v, "]", func(_ int, item Value) string { return Format(t.Fields[0].Type, item) })
 	case Map, Multiset:
@@ -72,47 +68,74 @@ func (t *Type) Ticks(seconds, nanos int64) (int64, bool) {
 	return ticks, back == seconds
 }
 
-func formatFloat(f float64, bits int) string {
+// AppendTime spells a value of a date, time or timestamp type.
+func (t *Type) AppendTime(dst []byte, n int64) []byte {
+	switch t.Kind {
+	case Date:
+		return time.Unix(n*86400, 0).UTC().AppendFormat(dst, time.DateOnly)
+	case Time:
+		return time.UnixMilli(n).UTC().AppendFormat(dst, "15:04:05.999")
+	case Timestamp:
+		return t.ToTime(n).AppendFormat(dst, "2006-01-02 15:04:05.999999999")
+	}
+	return t.ToTime(n).AppendFormat(dst, "2006-01-02 15:04:05.999999999-07")
+}
+
+// AppendFloat spells a value of a floating type.
+func (t *Type) AppendFloat(dst []byte, f float64) []byte {
+	width := 8 * t.Layout().Width()
 	switch size := math.Abs(f); {
 	case math.IsNaN(f):
-		return "nan"
+		return append(dst, "nan"...)
 	case math.IsInf(f, 1):
-		return "inf"
+		return append(dst, "inf"...)
 	case math.IsInf(f, -1):
-		return "-inf"
+		return append(dst, "-inf"...)
 	case size >= 1e16 || size != 0 && size < 1e-4:
-		return strconv.FormatFloat(f, 'e', -1, bits)
+		return strconv.AppendFloat(dst, f, 'e', -1, width)
 	case f == math.Trunc(f):
-		return strconv.FormatFloat(f, 'f', -1, bits) + ".0"
+		return append(strconv.AppendFloat(dst, f, 'f', -1, width), ".0"...)
 	}
-	return strconv.FormatFloat(f, 'f', -1, bits)
+	return strconv.AppendFloat(dst, f, 'f', -1, width)
 }
 
-func formatDecimal(unscaled Value, scale int) string {
-	if wide, ok := unscaled.(Int128); ok {
-		unscaled = wide.BigInt()
+// AppendDecimal spells an unscaled value of a decimal type.
+func (t *Type) AppendDecimal(dst []byte, unscaled Int128) []byte {
+	if unscaled.Sign() < 0 {
+		dst = append(dst, '-')
 	}
-	digits, negative := strings.CutPrefix(fmt.Sprint(unscaled), "-")
-	if scale > 0 {
-		digits = strings.Repeat("0", max(0, scale+1-len(digits))) + digits
-		digits = digits[:len(digits)-scale] + "." + digits[len(digits)-scale:]
-	}
-	if negative {
-		return "-" + digits
-	}
-	return digits
-}
-
-func formatBytes(data string) string {
-	var out strings.Builder
-	for _, c := range []byte(data) {
-		if c < ' ' || c > '~' || c == '\\' || c == '\'' || c == '"' {
-			fmt.Fprintf(&out, `\x%02X`, c)
+	var buffer [MaxDecimalPrecision + 3]byte
+	at := len(buffer)
+	high, low := magnitude(unscaled)
+	for digits := 0; high|low != 0 || digits <= t.Scale; digits++ {
+		if digits == t.Scale && digits > 0 {
+			at--
+			buffer[at] = '.'
+		}
+		digit := low % 10
+		if high == 0 {
+			low /= 10
 		} else {
-			out.WriteByte(c)
+			low, digit = bits.Div64(high%10, low, 10)
+			high /= 10
+		}
+		at--
+		buffer[at] = '0' + byte(digit)
+	}
+	return append(dst, buffer[at:]...)
+}
+
+// AppendEscaped spells bytes in printable ASCII, with \xHH for the rest.
+func AppendEscaped(dst, data []byte) []byte {
+	const hex = "0123456789ABCDEF"
+	for _, c := range data {
+		if c < ' ' || c > '~' || c == '\\' || c == '\'' || c == '"' {
+			dst = append(dst, '\\', 'x', hex[c>>4], hex[c&15])
+		} else {
+			dst = append(dst, c)
 		}
 	}
-	return out.String()
+	return dst
 }
 
 func formatItems(opening string, v Value, closing string, format func(int, Value) string) string {
