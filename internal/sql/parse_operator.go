@@ -1,0 +1,215 @@
+package sql
+
+// precedence says how tightly an operator binds. The order is DuckDB's, which is PostgreSQL's.
+type precedence int
+
+const (
+	precNone precedence = iota
+	precOr
+	precAnd
+	precNot
+	precIs
+	precCompare
+	precPredicate // BETWEEN, IN, LIKE
+	precOther     // || and the bit operators
+	precAdd
+	precMul
+	precPow
+	precAtZone
+	precSign
+	precPostfix // ::, [] and .
+)
+
+// infix returns the precedence of the operator that comes next, and its Op if it has one.
+func (p *parser) infix() (precedence, Op) {
+	switch key := p.tok.key; key {
+	case "OR":
+		return precOr, OpOr
+	case "AND":
+		return precAnd, OpAnd
+	case "IS", "ISNULL", "NOTNULL":
+		return precIs, ""
+	case "=", "==":
+		return precCompare, OpEq
+	case "<>", "!=":
+		return precCompare, OpNe
+	case "<", "<=", ">", ">=":
+		return precCompare, Op(key)
+	case "NOT", "BETWEEN", "IN", "LIKE", "ILIKE":
+		return precPredicate, ""
+	case "||", "&", "|", "<<", ">>":
+		return precOther, Op(key)
+	case "+", "-":
+		return precAdd, Op(key)
+	case "*", "/", "//", "%":
+		return precMul, Op(key)
+	case "^", "**":
+		return precPow, OpPow
+	case "AT":
+		if p.at("AT TIME") {
+			return precAtZone, ""
+		}
+	case "::", "[", ".":
+		if !p.at(". *") {
+			return precPostfix, ""
+		}
+	case "COLLATE", "SIMILAR", "GLOB", "REGEXP", "RLIKE", "OVERLAPS", "DIV", "XOR", "~", "->", "=>":
+		p.refuseOperator()
+	}
+	return precNone, ""
+}
+
+// refuseOperator fails at an operator of another dialect. A word with no operand after it is an alias.
+func (p *parser) refuseOperator() {
+	p.refuseAs("a named argument (=>)", "=>")
+	p.refuse("", "COLLATE", "SIMILAR TO")
+	next := p.peek(1)
+	if p.tok.kind == symbolToken || next.key == "(" || next.isName() || next.key == "" && next.kind != endToken {
+		panic(unsupported(p.tok.pos, "the operator "+p.tok.key))
+	}
+}
+
+func (p *parser) expr() Expr { return p.exprAbove(precNone) }
+
+// exprAbove parses an expression whose operators all bind more tightly than floor.
+func (p *parser) exprAbove(floor precedence) Expr {
+	defer p.leave(p.enter())
+	left := p.prefix()
+	for {
+		prec, op := p.infix()
+		if prec <= floor {
+			return left
+		}
+		p.deepen()
+		switch prec {
+		case precOr, precAnd:
+			left = p.logical(left, op, prec)
+		case precIs:
+			left = p.isTest(left)
+		case precCompare:
+			left = p.comparison(left, op)
+		case precPredicate:
+			left = p.predicate(left)
+		case precAtZone:
+			pos := p.tok.pos
+			p.expect("AT TIME ZONE")
+			left = &Call{Pos: pos, Name: "timezone", Args: []Expr{p.exprAbove(prec), left}}
+		case precPostfix:
+			left = p.postfix(left)
+		default:
+			left = &Binary{Pos: p.advance(), Op: op, Left: left, Right: p.exprAbove(prec)}
+		}
+	}
+}
+
+// prefix parses an operand with the operators before it.
+func (p *parser) prefix() Expr {
+	switch p.tok.key {
+	case "NOT":
+		return p.unary(OpNot, precNot)
+	case "~":
+		return p.unary(OpBitNot, precOther)
+	case "+":
+		return p.unary(OpAdd, precSign)
+	case "-":
+		// A cast binds more tightly than a sign, so the sign of -1::TEXT is not the number's.
+		if p.peek(1).isNumber() && p.peek(2).key != "::" {
+			return p.negativeNumber()
+		}
+		return p.unary(OpSub, precSign)
+	}
+	return p.primary()
+}
+
+func (p *parser) unary(op Op, prec precedence) Expr {
+	return &Unary{Pos: p.advance(), Op: op, Operand: p.exprAbove(prec)}
+}
+
+func (p *parser) logical(first Expr, op Op, prec precedence) Expr {
+	node := &Logical{Pos: p.tok.pos, Op: op, Operands: []Expr{first}}
+	for p.skip(string(op)) {
+		node.Operands = append(node.Operands, p.exprAbove(prec))
+	}
+	return node
+}
+
+func (p *parser) isTest(operand Expr) Expr {
+	node := &Is{Pos: p.tok.pos, Operand: operand, Not: p.is("NOTNULL"), Test: IsNull}
+	if p.skip("ISNULL") || p.skip("NOTNULL") {
+		return node
+	}
+	p.expect("IS")
+	node.Not = p.accept("NOT")
+	switch {
+	case p.accept("NULL"), p.skip("UNKNOWN"):
+	case p.accept("TRUE"):
+		node.Test = IsTrue
+	case p.accept("FALSE"):
+		node.Test = IsFalse
+	default:
+		p.expect("DISTINCT FROM")
+		op := OpDistinct
+		if node.Not {
+			op = OpNotDistinct
+		}
+		return &Binary{Pos: node.Pos, Op: op, Left: operand, Right: p.exprAbove(precIs)}
+	}
+	return node
+}
+
+func (p *parser) comparison(left Expr, op Op) Expr {
+	pos := p.advance()
+	if quantifier := p.tok.key; p.skip("ANY") || p.skip("SOME") || p.skip("ALL") {
+		if p.is("(") && !p.atQuery(1) && p.peek(1).key != "(" {
+			panic(unsupported(pos, quantifier+" of anything but a subquery"))
+		}
+		return &Quantified{Pos: pos, Operand: left, Op: op, All: quantifier == "ALL", Query: parenthesised(p, p.query)}
+	}
+	node := &Binary{Pos: pos, Op: op, Left: left, Right: p.exprAbove(precCompare)}
+	// Whoever writes 1 < x < 9 does not mean (1 < x) < 9.
+	if prec, _ := p.infix(); prec == precCompare {
+		panic(p.unexpected("AND or OR between two comparisons"))
+	}
+	return node
+}
+
+func (p *parser) predicate(operand Expr) Expr {
+	pos, not := p.tok.pos, p.skip("NOT")
+	p.refuse("", "SIMILAR TO", "GLOB", "REGEXP", "RLIKE", "BETWEEN SYMMETRIC")
+	switch ignoreCase := p.is("ILIKE"); {
+	case p.accept("BETWEEN"):
+		low := p.exprAbove(precPredicate)
+		p.expect("AND")
+		return &Between{Pos: pos, Operand: operand, Not: not, Low: low, High: p.exprAbove(precPredicate)}
+	case p.accept("IN"):
+		query, list := p.queryOrList()
+		if query != nil {
+			return &InQuery{Pos: pos, Operand: operand, Not: not, Query: query}
+		}
+		return &InList{Pos: pos, Operand: operand, Not: not, List: list}
+	case p.accept("LIKE"), p.accept("ILIKE"):
+		p.refuse("LIKE ", "ANY", "SOME", "ALL")
+		node := &Like{Pos: pos, Operand: operand, Not: not, IgnoreCase: ignoreCase, Pattern: p.exprAbove(precPredicate)}
+		if p.skip("ESCAPE") {
+			node.Escape = p.exprAbove(precPredicate)
+		}
+		return node
+	}
+	panic(p.unexpected())
+}
+
+func (p *parser) postfix(operand Expr) Expr {
+	pos := p.tok.pos
+	switch {
+	case p.skip("::"):
+		return p.casts.add(Cast{Pos: pos, Operand: operand, Type: p.dataType()})
+	case p.skip("."):
+		return &FieldAccess{Pos: pos, Operand: operand, Field: p.label()}
+	}
+	p.expect("[")
+	p.refuseAs("a slice", ":")
+	index := p.expr()
+	p.refuseAs("a slice", ":")
+	p.expect("]")
+	return &Subscript{Pos: pos, Operand: operand, Index: index}
+}

@@ -1,0 +1,171 @@
+package sql
+
+// otherStatements are the first words of statements that the tree cannot hold.
+var otherStatements = wordSet(`ABORT ALTER ANALYZE ATTACH BEGIN CACHE CALL CHECKPOINT COMMENT COMMIT COPY DEALLOCATE
+	DECLARE DELETE DETACH DROP EXECUTE EXPORT GRANT IMPORT INSTALL LOAD LOCK MERGE MSCK OPTIMIZE PIVOT PRAGMA PREPARE
+	REFRESH RELEASE RENAME REPLACE REVOKE ROLLBACK SAVEPOINT START SUMMARIZE TRUNCATE UNCACHE UNPIVOT UPDATE UPSERT
+	VACUUM`)
+
+// After a verb such as CREATE, DROP or SHOW, modifiers and then an object belong to the statement's name.
+var (
+	modifiers = wordSet(`CREATE CURRENT EXTERNAL GLOBAL LOCAL MATERIALIZED OR REPLACE TEMP TEMPORARY UNIQUE`)
+	objects   = wordSet(`BRANCH CATALOG CATALOGS COLUMNS DATABASE FUNCTION FUNCTIONS INDEX MACRO PARTITIONS PROCEDURE
+		PROCEDURES ROLE SCHEMA SEQUENCE TABLE TAG TBLPROPERTIES TRANSACTION TRIGGER TYPE USER VIEW VIEWS`)
+)
+
+func (p *parser) statement() Statement {
+	switch p.tok.key {
+	case "SELECT", "WITH", "VALUES", "(":
+		return p.query()
+	case "INSERT":
+		return p.insert()
+	case "CREATE":
+		return p.create()
+	case "EXPLAIN":
+		return p.explain()
+	case "SET":
+		return p.set()
+	case "RESET":
+		return p.reset()
+	case "USE":
+		return p.use()
+	case "SHOW":
+		return p.show()
+	case "DESCRIBE", "DESC":
+		return p.describe()
+	}
+	p.refuseOtherStatement()
+	panic(p.unexpected("a statement such as SELECT, INSERT or CREATE TABLE"))
+}
+
+func (p *parser) refuseOtherStatement() {
+	if verb := p.tok.key; otherStatements[verb] {
+		pos := p.advance()
+		if verb != "UPDATE" && verb != "CALL" { // what follows these is a user's name
+			verb += p.objectKind()
+		}
+		panic(unsupported(pos, verb))
+	}
+}
+
+// objectKind reads words such as OR REPLACE VIEW, and returns each with a space before it.
+func (p *parser) objectKind() string {
+	const mostModifiers = 4
+	kind := ""
+	for n := 0; n < mostModifiers && modifiers[p.tok.key]; n++ {
+		kind += " " + p.tok.key
+		p.advance()
+	}
+	if objects[p.tok.key] {
+		kind += " " + p.tok.key
+	}
+	return kind
+}
+
+// refuseObject fails if the verb at pos, which is already read, acts on a kind of object that is known.
+func (p *parser) refuseObject(pos Pos, verb string) {
+	if kind := p.objectKind(); kind != "" {
+		panic(unsupported(pos, verb+kind))
+	}
+}
+
+func (p *parser) atEnd() bool { return p.tok.kind == endToken || p.is(";") }
+
+func (p *parser) insert() *Insert {
+	defer p.leave(p.enter())
+	node := &Insert{Pos: p.advance()}
+	p.refuse("INSERT ", "OVERWRITE", "OR REPLACE", "OR IGNORE", "IGNORE")
+	p.expect("INTO")
+	p.skip("TABLE")
+	node.Table = p.name("a table's name")
+	node.Options = p.hints(nil)
+	p.refuse("INSERT with ", "PARTITION")
+	if p.is("(") && !p.atQuery(1) && p.peek(1).key != "(" {
+		node.Columns = p.columnNames()
+	}
+	node.Options = distinctOptions(p.hints(node.Options))
+	p.refuse("INSERT with ", "BY NAME", "DEFAULT VALUES", "REPLACE WHERE")
+	node.Source = p.query()
+	p.refuse("INSERT with ", "ON CONFLICT", "ON DUPLICATE KEY", "RETURNING")
+	return node
+}
+
+func (p *parser) explain() *Explain {
+	defer p.leave(p.enter())
+	node := &Explain{Pos: p.advance()}
+	p.refuse("EXPLAIN ", "ANALYZE", "VERBOSE", "EXTENDED", "FORMATTED", "COST", "CODEGEN", "CREATE")
+	if p.is("(") && p.peek(1).isName() && !p.atQuery(1) {
+		panic(unsupported(p.tok.pos, "EXPLAIN with options"))
+	}
+	p.skip("PLAN FOR")
+	p.refuseOtherStatement()
+	if p.is("INSERT") {
+		node.Statement = p.insert()
+	} else {
+		node.Statement = p.query()
+	}
+	return node
+}
+
+func (p *parser) set() *Set {
+	node := &Set{Pos: p.advance()}
+	p.refuse("SET ", "TIME ZONE", "TRANSACTION", "SESSION CHARACTERISTICS")
+	if !p.atEnd() {
+		node.Option = new(p.option())
+	}
+	return node
+}
+
+func (p *parser) reset() *Reset {
+	node := &Reset{Pos: p.advance()}
+	if !p.atEnd() && !p.skip("ALL") {
+		node.Key = p.optionKey()
+	}
+	return node
+}
+
+func (p *parser) use() *Use {
+	node := &Use{Pos: p.advance()}
+	// Alone, each of these words is the name of a database.
+	if p.peek(1).isName() {
+		node.Catalog = p.skip("CATALOG")
+		_ = node.Catalog || p.skip("DATABASE") || p.skip("SCHEMA")
+	}
+	if node.Catalog {
+		node.Name = Name{p.ident("a catalog's name")}
+	} else {
+		node.Name = p.name("a database's name")
+	}
+	return node
+}
+
+func (p *parser) show() Statement {
+	pos := p.advance()
+	switch {
+	case p.accept("DATABASES"), p.skip("SCHEMAS"):
+		p.refuse("SHOW DATABASES with ", "LIKE", "ILIKE", "NOT LIKE", "FROM", "IN")
+		return &ShowDatabases{Pos: pos}
+	case p.accept("TABLES"):
+		node := &ShowTables{Pos: pos}
+		if p.accept("FROM") || p.skip("IN") {
+			node.Database = p.name("a database's name")
+		}
+		p.refuse("SHOW TABLES with ", "LIKE", "ILIKE", "NOT LIKE")
+		return node
+	}
+	p.refuseObject(pos, "SHOW")
+	panic(p.unexpected())
+}
+
+func (p *parser) describe() *Describe {
+	node := &Describe{Pos: p.advance()}
+	p.skip("TABLE")
+	if p.atQuery(0) || p.is("(") {
+		panic(unsupported(node.Pos, "DESCRIBE of a query"))
+	}
+	if p.peek(1).isName() {
+		p.refuse("DESCRIBE ", "EXTENDED", "FORMATTED", "CATALOG", "DATABASE", "SCHEMA", "FUNCTION")
+	}
+	node.Table = p.name("a table's name")
+	return node
+}
