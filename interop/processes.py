@@ -45,6 +45,10 @@ class Server(Child):
         super().__exit__()
         os.close(self._output)
 
+    @property
+    def jdbc_url(self) -> str:
+        return self.url.replace("grpc://", "jdbc:arrow-flight-sql://") + "?useEncryption=false"
+
     def output(self) -> str:
         return os.pread(self._output, 1 << 20, 0).decode()
 
@@ -68,14 +72,19 @@ class JavaError(Exception):
 
 
 class Java(Child):
-    """A program of interop/java; Requests.java describes the protocol."""
+    """A Java program; Requests.java describes the protocol."""
 
     def __init__(self, main_class: str, argument: str | Path) -> None:
-        command = [*toolchain.java("interop/java"), main_class, str(argument)]
-        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        command = [*toolchain.java(), main_class, str(argument)]
+        # Java spells file names in the locale's encoding, and partition folders need all Unicode.
+        environment = {**os.environ, "LC_ALL": "C.UTF-8"}
+        self.process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment
+        )
 
     def call(self, operation: str, **arguments: object) -> Any:
-        assert self.process.stdin and self.process.stdout
+        assert self.process.stdin
+        assert self.process.stdout
         self.process.stdin.write(json.dumps({"operation": operation, **arguments}).encode() + b"\n")
         self.process.stdin.flush()
         line = self.process.stdout.readline()
@@ -85,9 +94,3 @@ class Java(Child):
         if "error" in reply:
             raise JavaError(reply["error"])
         return reply["result"]
-
-
-def jdbc(server: Server) -> Java:
-    """Connects the Flight SQL JDBC driver to a server."""
-    url = server.url.replace("grpc://", "jdbc:arrow-flight-sql://")
-    return Java("Jdbc", f"{url}?useEncryption=false")

@@ -54,10 +54,10 @@ def python(folder: str) -> Path:
 
 
 @functools.cache
-def java(folder: str) -> tuple[str, ...]:
-    """Compiles the Java sources in a folder; returns the command that a class name completes."""
+def java() -> tuple[str, ...]:
+    """Compiles interop/java and bench/java; returns the command that a class name completes."""
     pom = ROOT / "interop/java/pom.xml"
-    sources = sorted((ROOT / folder).glob("*.java"))
+    sources = [*sorted(ROOT.glob("interop/java/*.java")), *sorted(ROOT.glob("bench/java/*.java"))]
 
     def download(out: Path) -> None:
         goal = "org.apache.maven.plugins:maven-dependency-plugin:3.11.0:copy-dependencies"
@@ -67,7 +67,7 @@ def java(folder: str) -> tuple[str, ...]:
     jars = sorted(cached("jars", [pom], download).glob("*.jar"), key=lambda j: "jdbc" in j.name)
     class_path = os.pathsep.join(map(str, jars))
     classes = cached(
-        "classes-" + folder.replace("/", "-"),
+        "classes",
         [pom, *sources],
         lambda out: run("javac", "-proc:none", "-cp", class_path, "-d", out, *sources),
     )
@@ -75,6 +75,7 @@ def java(folder: str) -> tuple[str, ...]:
         "java",
         "--add-opens=java.base/java.nio=ALL-UNNAMED",
         "-Duser.timezone=UTC",
+        "-Dfile.encoding=UTF-8",
         "-cp",
         f"{classes}{os.pathsep}{class_path}",
     )

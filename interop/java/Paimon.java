@@ -1,0 +1,127 @@
+import com.fasterxml.jackson.databind.JsonNode;
+import java.nio.file.Files;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.Map;
+import org.apache.paimon.catalog.*;
+import org.apache.paimon.data.InternalRow;
+import org.apache.paimon.disk.IOManager;
+import org.apache.paimon.fs.Path;
+import org.apache.paimon.options.Options;
+import org.apache.paimon.predicate.PredicateBuilder;
+import org.apache.paimon.schema.Schema;
+import org.apache.paimon.table.Table;
+import org.apache.paimon.table.sink.BatchTableWrite;
+import org.apache.paimon.table.source.DataSplit;
+import org.apache.paimon.table.source.Split;
+import org.apache.paimon.types.RowKind;
+import org.apache.paimon.types.RowType;
+import org.apache.paimon.utils.JsonSerdeUtil;
+
+/**
+ * Java Paimon on the warehouse that the argument names. Each request has a "table" (db.name) and
+ * may have "options" that apply to it alone. Values are spelled as in Spelling.
+ */
+final class Paimon {
+  private final Catalog catalog;
+
+  Paimon(String warehouse) {
+    var options = new Options();
+    options.set("warehouse", new Path(warehouse).toString());
+    // Other processes write the same tables.
+    options.set("cache-enabled", "false");
+    catalog = CatalogFactory.createCatalog(CatalogContext.create(options));
+  }
+
+  public static void main(String[] arguments) throws Exception {
+    var paimon = new Paimon(arguments[0]);
+    Requests.serve(
+        Map.of(
+            "create", paimon::create,
+            "write", paimon::write,
+            "compact", paimon::compact,
+            "read", paimon::read));
+  }
+
+  Table table(String name, Map<String, String> options) throws Exception {
+    return catalog.getTable(Identifier.fromString(name)).copy(options);
+  }
+
+  private Table table(JsonNode request) throws Exception {
+    var options = new HashMap<String, String>();
+    request.path("options").properties().forEach(e -> options.put(e.getKey(), e.getValue().asText()));
+    return table(request.get("table").asText(), options);
+  }
+
+  /** Creates a table from "schema", the text of Paimon's own JSON for one. */
+  private Object create(JsonNode request) throws Exception {
+    var name = Identifier.fromString(request.get("table").asText());
+    catalog.createDatabase(name.getDatabaseName(), true);
+    Schema schema = JsonSerdeUtil.fromJson(request.get("schema").asText(), Schema.class);
+    catalog.createTable(name, schema, false);
+    return null;
+  }
+
+  /** Commits "rows"; "kinds", if present, gives each row's +I, -U, +U or -D. */
+  private Object write(JsonNode request) throws Exception {
+    Table table = table(request);
+    JsonNode rows = request.get("rows");
+    commit(
+        table,
+        write -> {
+          for (int i = 0; i < rows.size(); i++) {
+            var row = (InternalRow) Spelling.parse(rows.get(i), table.rowType());
+            row.setRowKind(RowKind.fromShortString(request.path("kinds").path(i).asText("+I")));
+            write.write(row);
+          }
+        });
+    return null;
+  }
+
+  /** Compacts every bucket in full. */
+  private Object compact(JsonNode request) throws Exception {
+    Table table = table(request);
+    commit(
+        table,
+        write -> {
+          for (Split split : table.newReadBuilder().newScan().plan().splits()) {
+            write.compact(((DataSplit) split).partition(), ((DataSplit) split).bucket(), true);
+          }
+        });
+    return null;
+  }
+
+  /** Returns the rows; "equal" maps columns to values that they must have, and prunes by them. */
+  private Object read(JsonNode request) throws Exception {
+    Table table = table(request);
+    RowType type = table.rowType();
+    var builder = table.newReadBuilder();
+    for (var condition : request.path("equal").properties()) {
+      int column = type.getFieldIndex(condition.getKey());
+      Object value = Spelling.parse(condition.getValue(), type.getTypeAt(column));
+      builder.withFilter(new PredicateBuilder(type).equal(column, value));
+    }
+    var rows = new ArrayList<>();
+    var reader = builder.newRead().executeFilter().createReader(builder.newScan().plan());
+    reader.forEachRemaining(row -> rows.add(Spelling.spell(row, type)));
+    return rows;
+  }
+
+  interface Change {
+    void apply(BatchTableWrite write) throws Exception;
+  }
+
+  static void commit(Table table, Change change) throws Exception {
+    var builder = table.newBatchWriteBuilder();
+    var spill = Files.createTempDirectory("paimon");
+    try (var io = IOManager.create(spill.toString());
+        var write = builder.newWrite();
+        var commit = builder.newCommit()) {
+      write.withIOManager(io);
+      change.apply(write);
+      commit.commit(write.prepareCommit());
+    } finally {
+      Files.delete(spill);
+    }
+  }
+}

@@ -1,0 +1,81 @@
+"""Every case of the conformance corpus matches, or is refused for a feature that is not built."""
+
+import contextlib
+import hashlib
+import json
+import shutil
+import subprocess
+
+import pyarrow as pa
+import pytest
+from adbc_driver_flightsql import dbapi
+
+from interop import engines, processes, spelling, toolchain
+
+CORPUS = toolchain.ROOT.parent / "shared/corpus"
+CASES = [json.loads(line) for line in (CORPUS / "expected.jsonl").read_text().splitlines()]
+LEAST_MATCHES = 14
+
+# The tags of the features that flightd does not read, each with a word that its refusal holds.
+NOT_BUILT = {
+    "orc-manifests": "orc",
+    "orc-data": "orc",
+    "avro-data": "avro",
+    "deletion-vectors": "deletion",
+    "first-row": "first-row",
+    "partial-update": "partial-update",
+    "aggregation": "aggregation",
+    "sequence-field": "sequence",
+    "schema-cast": "type",
+    "fallback-branch": "branch",
+}
+
+
+@pytest.fixture(scope="module")
+def connections(tmp_path_factory):
+    """Connects to a copy of each of the corpus's warehouses."""
+    with contextlib.ExitStack() as stack:
+        connections = {}
+        for name in {case["warehouse"] for case in CASES}:
+            copy = tmp_path_factory.mktemp("corpus") / name
+            shutil.copytree(CORPUS / name, copy)
+            subprocess.run(["chmod", "-R", "u+w", copy], check=True)
+            server = stack.enter_context(processes.flightd("--warehouse", copy))
+            connections[name] = stack.enter_context(dbapi.connect(server.url, autocommit=True))
+        yield connections
+
+
+def shorten_long_bytes(rows, schema):
+    for i, field in enumerate(schema):
+        if pa.types.is_binary(field.type) or pa.types.is_large_binary(field.type):
+            for row in rows:
+                if len(data := bytes.fromhex(row[i] or "")) > 1024:
+                    row[i] = f"sha256:{len(data)}:{hashlib.sha256(data).hexdigest()}"
+    return rows
+
+
+def allowed_refusals(case):
+    return [word for tag, word in NOT_BUILT.items() if tag in case["features"]]
+
+
+def test_enough_cases_must_match():
+    assert sum(not allowed_refusals(case) for case in CASES) >= LEAST_MATCHES
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda c: "{warehouse}/{table}@{snapshot}".format(**c))
+def test_case(connections, case):
+    sql = f"SELECT * FROM {case['table']}"
+    if case["snapshot"] is not None:
+        sql += f" VERSION AS OF {case['snapshot']}"
+    try:
+        table = engines.Adbc(connections[case["warehouse"]]).query(sql)
+    except Exception as error:
+        # An error in the middle of a stream reaches Python with its status only in its text.
+        message = str(error).lower()
+        refused = "unimplemented" in message and "not supported" in message
+        message = message.replace(case["table"], "")
+        if refused and any(word in message for word in allowed_refusals(case)):
+            return
+        raise
+    assert table.column_names == [column["name"] for column in case["columns"]]
+    spelling.assert_same_rows(shorten_long_bytes(spelling.rows(table), table.schema), case["rows"])
