@@ -1,0 +1,219 @@
+package parquet
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/binary"
+	"io"
+	"runtime"
+
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/types"
+	"github.com/flightd/flightd/internal/vector"
+)
+
+// Rows gather into a stripe, of which each column becomes one page, or several
+// if it is large. Stripes gather, compressed, into a row group.
+const (
+	stripeRows     = 2 * vector.BatchRows
+	stripeBytes    = 8 << 20
+	parallelBytes  = 128 << 10 // a smaller stripe is not worth goroutines
+	fullGroupRows  = 32 * stripeRows
+	fullGroupBytes = 32 << 20
+	outputBuffer   = 32 << 10
+	fileMarker     = "PAR1"
+	createdBy      = "flightd version 1" // Java distrusts statistics unless it can parse this
+)
+
+// ColumnStats describes one column of a written file. Min and Max are exact,
+// and nil for a column that is nested, is all NULL or holds a NaN.
+type ColumnStats struct {
+	Min, Max types.Value
+	Nulls    int64
+}
+
+// Writer writes one Parquet file in the layout of Java Paimon. After an error
+// the file must be discarded.
+type Writer struct {
+	out        *bufio.Writer
+	offset     int64
+	err        error
+	schema     fileSchema
+	stripe     *vector.Batch
+	stripeSize int64
+	groupRows  int64
+	groups     []format.RowGroup
+	indexes    []pageIndexes // of each chunk of groups
+	nulls      []int64       // of each column
+}
+
+// NewWriter returns a writer of the given columns to w.
+func NewWriter(w io.Writer, fields []types.Field) *Writer {
+	writer := &Writer{
+		out:    bufio.NewWriterSize(w, outputBuffer),
+		stripe: vector.NewBatch(fields),
+		nulls:  make([]int64, len(fields)),
+	}
+	writer.err = writer.schema.build(fields)
+	writer.put([]byte(fileMarker))
+	return writer
+}
+
+// Write adds rows. They must hold no NULL in a NOT NULL place or a map's key.
+func (w *Writer) Write(b *vector.Batch) error {
+	for from := 0; from < b.Len && w.err == nil; {
+		rows := b.Slice(from, min(b.Len, from+stripeRows-w.stripe.Len))
+		fits := rows.Cut(0, stripeBytes-w.stripeSize)
+		w.stripe.Append(rows.Slice(0, fits))
+		w.stripeSize += rows.Size(0, fits)
+		from += fits
+		if fits < rows.Len || w.stripe.Len == stripeRows || w.stripeSize >= stripeBytes {
+			w.encodeStripe()
+		}
+		if w.groupRows >= fullGroupRows || w.encodedSize() >= fullGroupBytes {
+			w.flushGroup()
+		}
+	}
+	return w.err
+}
+
+// Size estimates the file's size so far; after Close it is exact.
+func (w *Writer) Size() int64 { return w.offset + w.encodedSize() + w.stripeSize }
+
+// Held estimates the memory that w holds.
+func (w *Writer) Held() int64 {
+	held := outputBuffer + 2*w.stripeSize
+	for _, chunk := range w.schema.chunks {
+		held += chunk.held()
+	}
+	return held
+}
+
+func (w *Writer) encodedSize() (size int64) {
+	for _, chunk := range w.schema.chunks {
+		size += chunk.size
+	}
+	return size
+}
+
+func (w *Writer) encodeStripe() {
+	if w.stripe.Len == 0 || w.err != nil {
+		return
+	}
+	var workers errgroup.Group
+	workers.SetLimit(runtime.GOMAXPROCS(0))
+	for _, chunk := range w.schema.chunks {
+		encode := func() (err error) {
+			defer fault.Recover(&err)
+			return chunk.addRows(w.stripe.Columns[chunk.column], w.groupRows)
+		}
+		if w.stripeSize >= parallelBytes {
+			workers.Go(encode)
+		} else {
+			w.err = cmp.Or(w.err, encode())
+		}
+	}
+	w.err = cmp.Or(w.err, workers.Wait())
+	for i, values := range w.stripe.Columns {
+		for _, valid := range values.Valid {
+			w.nulls[i] += int64(types.Bit(!valid))
+		}
+	}
+	w.groupRows += int64(w.stripe.Len)
+	w.stripe.Reset()
+	w.stripeSize = 0
+}
+
+func (w *Writer) flushGroup() {
+	if w.groupRows == 0 || w.err != nil {
+		return
+	}
+	group := format.RowGroup{NumRows: w.groupRows, FileOffset: w.offset, Ordinal: int16(len(w.groups))}
+	for _, chunk := range w.schema.chunks {
+		done, err := chunk.finish(w.offset)
+		if err != nil {
+			w.err = err
+			return
+		}
+		for _, data := range done.pages {
+			w.put(data)
+		}
+		group.Columns = append(group.Columns, format.ColumnChunk{MetaData: done.meta})
+		group.TotalByteSize += done.meta.TotalUncompressedSize
+		group.TotalCompressedSize += done.meta.TotalCompressedSize
+		w.indexes = append(w.indexes, done.indexes)
+	}
+	w.groups, w.groupRows = append(w.groups, group), 0
+}
+
+// Close finishes the file and describes each column. It does not close the
+// underlying writer.
+func (w *Writer) Close() ([]ColumnStats, error) {
+	w.encodeStripe()
+	w.flushGroup()
+	w.putIndexes()
+	w.putFooter()
+	if w.err = cmp.Or(w.err, w.out.Flush()); w.err != nil {
+		return nil, w.err
+	}
+	stats := make([]ColumnStats, len(w.nulls))
+	for i, nulls := range w.nulls {
+		stats[i].Nulls = nulls
+	}
+	for _, chunk := range w.schema.chunks {
+		if len(chunk.steps) == 1 {
+			stats[chunk.column].Min, stats[chunk.column].Max = chunk.fileRange.min, chunk.fileRange.max
+		}
+	}
+	return stats, nil
+}
+
+// putIndexes writes all column indexes and then all offset indexes, so that
+// one read fetches those of a kind.
+func (w *Writer) putIndexes() {
+	columns := len(w.schema.chunks)
+	for i, indexes := range w.indexes {
+		if chunk := &w.groups[i/columns].Columns[i%columns]; indexes.bounds != nil {
+			chunk.ColumnIndexOffset, chunk.ColumnIndexLength = w.putThrift(indexes.bounds)
+		}
+	}
+	for i, indexes := range w.indexes {
+		chunk := &w.groups[i/columns].Columns[i%columns]
+		chunk.OffsetIndexOffset, chunk.OffsetIndexLength = w.putThrift(indexes.offsets)
+	}
+}
+
+func (w *Writer) putFooter() {
+	footer := writtenFooter{
+		Version:   1,
+		Schema:    w.schema.elements,
+		RowGroups: append([]format.RowGroup{}, w.groups...), // a nil list would be left out
+		CreatedBy: createdBy,
+	}
+	for _, group := range w.groups {
+		footer.NumRows += group.NumRows
+	}
+	for range w.schema.chunks {
+		footer.ColumnOrders = append(footer.ColumnOrders, format.ColumnOrder{Value: &format.TypeDefinedOrder{}})
+	}
+	_, length := w.putThrift(&footer)
+	w.put(append(binary.LittleEndian.AppendUint32(nil, uint32(length)), fileMarker...))
+}
+
+func (w *Writer) putThrift(value any) (offset int64, length int32) {
+	data, err := thrift.Marshal(new(thrift.CompactProtocol), value)
+	w.err, offset = cmp.Or(w.err, err), w.offset
+	w.put(data)
+	return offset, int32(len(data))
+}
+
+func (w *Writer) put(data []byte) {
+	if w.err == nil {
+		_, w.err = w.out.Write(data)
+		w.offset += int64(len(data))
+	}
+}
