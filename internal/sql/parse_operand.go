@@ -37,7 +37,8 @@ func (p *parser) literal(kind LiteralKind, text string) *Literal {
 }
 
 func (p *parser) negativeNumber() *Literal {
-	start, pos := p.tok.start, p.advance()
+	start := p.tok.start
+	pos := p.advance()
 	text := p.lexer.text[start:p.tok.end]
 	if len(text) > 1+len(p.tok.text) {
 		text = "-" + p.tok.text
@@ -93,10 +94,10 @@ func (p *parser) keywordOperand() Expr {
 	case p.at("MAP ["):
 		return &Call{Pos: p.advance(), Name: "map", Args: p.enclosedList("[", "]")}
 	case p.atTypedLiteral():
-		pos, dataType := p.tok.pos, p.dataType()
+		dataType := p.dataType()
 		text := Literal{Pos: p.tok.pos, Kind: StringLiteral}
 		text.Text = p.text()
-		return p.casts.add(Cast{Pos: pos, Operand: p.literals.add(text), Type: dataType})
+		return p.casts.add(Cast{Pos: dataType.Pos, Operand: p.literals.add(text), Type: dataType})
 	case bareFunctions[p.tok.key]:
 		name := p.label()
 		return &Call{Pos: name.Pos, Name: strings.ToLower(name.Name)}

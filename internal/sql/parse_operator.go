@@ -174,7 +174,8 @@ func (p *parser) comparison(left Expr, op Op) Expr {
 }
 
 func (p *parser) predicate(operand Expr) Expr {
-	pos, not := p.tok.pos, p.skip("NOT")
+	pos := p.tok.pos
+	not := p.skip("NOT")
 	p.refuse("", "SIMILAR TO", "GLOB", "REGEXP", "RLIKE", "BETWEEN SYMMETRIC")
 	switch ignoreCase := p.is("ILIKE"); {
 	case p.accept("BETWEEN"):

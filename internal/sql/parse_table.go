@@ -19,7 +19,8 @@ func (p *parser) joinedTable() TableExpr {
 // joins parses the joins that follow left.
 func (p *parser) joins(left TableExpr) TableExpr {
 	for {
-		node := Join{Pos: p.tok.pos, Left: left, Natural: p.skip("NATURAL")}
+		node := Join{Pos: p.tok.pos, Left: left}
+		node.Natural = p.skip("NATURAL")
 		if node.Kind = p.joinKind(node.Natural); node.Kind == "" {
 			return left
 		}
