@@ -1,0 +1,181 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/flightd/flightd/internal/cache"
+	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/paimon"
+	"github.com/flightd/flightd/internal/storage"
+)
+
+// Filesystem is Paimon's filesystem catalog: a table is the directory
+// <database>.db/<table>, if that holds a schema.
+type Filesystem struct {
+	fs    storage.FS
+	cache *cache.Cache
+}
+
+var _ Catalog = (*Filesystem)(nil)
+
+// NewFilesystem returns the catalog of a warehouse.
+func NewFilesystem(fs storage.FS, c *cache.Cache) *Filesystem { return &Filesystem{fs, c} }
+
+// Name implements Catalog.
+func (c *Filesystem) Name() string { return "paimon" }
+
+// directories returns the sorted, valid names of the directories in dir that
+// end in suffix, without it.
+func (c *Filesystem) directories(ctx context.Context, dir, suffix string) ([]string, error) {
+	entries, err := c.fs.List(ctx, dir)
+	var names []string
+	for _, e := range entries {
+		if name, ok := strings.CutSuffix(e.Name, suffix); ok && e.IsDir && checkName("directory", name) == nil {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names, err
+}
+
+// Databases implements Catalog.
+func (c *Filesystem) Databases(ctx context.Context) ([]string, error) {
+	names, err := c.directories(ctx, ".", databaseSuffix)
+	if err != nil {
+		return nil, fmt.Errorf("listing databases: %w", err)
+	}
+	if i, found := slices.BinarySearch(names, DefaultDatabase); !found {
+		names = slices.Insert(names, i, DefaultDatabase)
+	}
+	return names, nil
+}
+
+// Database implements Catalog.
+func (c *Filesystem) Database(ctx context.Context, name string) (string, error) {
+	if err := checkName("database", name); err != nil {
+		return "", err
+	}
+	names, err := c.Databases(ctx)
+	if err != nil {
+		return "", err
+	}
+	return pick(fmt.Sprintf("database %q", name), name, names)
+}
+
+// handle returns a table that is not loaded and need not exist.
+func (c *Filesystem) handle(db, name string) *paimon.Table {
+	return &paimon.Table{Database: db, Name: name, FS: c.fs, Dir: path.Join(db+databaseSuffix, name), Cache: c.cache}
+}
+
+// Tables implements Catalog.
+func (c *Filesystem) Tables(ctx context.Context, db string) ([]string, error) {
+	db, err := c.Database(ctx, db)
+	if err != nil {
+		return nil, err
+	}
+	return c.tables(ctx, db, func(string) bool { return true })
+}
+
+// tables lists the wanted tables of a database, whose name is exact.
+func (c *Filesystem) tables(ctx context.Context, db string, wanted func(name string) bool) ([]string, error) {
+	names, err := c.directories(ctx, db+databaseSuffix, "")
+	if err != nil {
+		return nil, fmt.Errorf("listing database %q: %w", db, err)
+	}
+	names = slices.DeleteFunc(names, func(name string) bool {
+		if !wanted(name) {
+			return true
+		}
+		exists, err := c.handle(db, name).Exists(ctx)
+		if err != nil && ctx.Err() == nil {
+			slog.Warn("leaving a directory out of a listing", "error", err)
+		}
+		return !exists
+	})
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return names, nil
+}
+
+// Table implements Catalog. An exact name costs one listing and one small read.
+func (c *Filesystem) Table(ctx context.Context, db, name string) (*paimon.Table, error) {
+	if base, _, found := strings.Cut(name, "$"); found && base != "" {
+		return nil, fault.Unsupportedf("a system table or branch (%q)", name)
+	}
+	if err := errors.Join(checkName("database", db), checkName("table", name)); err != nil {
+		return nil, err
+	}
+	t, err := c.handle(db, name).Load(ctx)
+	if fault.KindOf(err) != fault.NotFound {
+		return t, err
+	}
+	if db, err = c.Database(ctx, db); err != nil {
+		return nil, err
+	}
+	names, err := c.tables(ctx, db, sameIgnoringCase(name))
+	if err == nil && len(names) == 0 {
+		names, err = c.Tables(ctx, db) // for the nearest match
+	}
+	if err != nil {
+		return nil, err
+	}
+	if name, err = pick(fmt.Sprintf("table %q", db+"."+name), name, names); err != nil {
+		return nil, err
+	}
+	return c.handle(db, name).Load(ctx)
+}
+
+func sameIgnoringCase(name string) func(string) bool {
+	return func(other string) bool { return strings.EqualFold(name, other) }
+}
+
+// CreateDatabase implements Catalog.
+func (c *Filesystem) CreateDatabase(ctx context.Context, name string) error {
+	if err := checkNewName("database", name); err != nil {
+		return err
+	}
+	if strings.EqualFold(name, systemDatabase) {
+		return fault.Invalidf("the database name %q is reserved by Paimon", name)
+	}
+	names, err := c.Databases(ctx)
+	if err != nil {
+		return err
+	}
+	if found := matches(name, names); len(found) > 0 {
+		return fault.New(fault.Exists, "database %q already exists", found[0])
+	}
+	switch err := c.fs.MakeDir(ctx, name+databaseSuffix); {
+	case errors.Is(err, fs.ErrExist):
+		return fault.New(fault.Exists, "database %q already exists", name)
+	case err != nil:
+		return fmt.Errorf("creating database %q: %w", name, err)
+	}
+	return nil
+}
+
+// CreateTable implements Catalog.
+func (c *Filesystem) CreateTable(ctx context.Context, db, name string, def paimon.Definition) error {
+	if err := checkNewName("table", name); err != nil {
+		return err
+	}
+	db, err := c.Database(ctx, db)
+	if err != nil {
+		return err
+	}
+	names, err := c.tables(ctx, db, sameIgnoringCase(name))
+	if err != nil {
+		return err
+	}
+	if found := matches(name, names); len(found) > 0 {
+		return fault.New(fault.Exists, "table %s.%s already exists", db, found[0])
+	}
+	return c.handle(db, name).Create(ctx, def)
+}

@@ -1,0 +1,67 @@
+package catalog
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/paimon"
+)
+
+const (
+	databaseSuffix = ".db"
+	maxNameLength  = paimon.MaxNameLength - len(databaseSuffix)
+	systemDatabase = "sys" // Java's, which hides any real one
+)
+
+// checkName refuses a name that cannot safely be a directory's. The $ would
+// start the name of a system table or a branch.
+func checkName(kind, name string) error {
+	switch {
+	case len(name) > maxNameLength:
+		return fault.Invalidf("a %s name may have at most %d bytes, not %d", kind, maxNameLength, len(name))
+	case strings.TrimSpace(name) == "":
+		return fault.Invalidf("a %s name cannot be blank", kind)
+	case strings.HasPrefix(name, "."):
+		return fault.Invalidf("%s name %q cannot start with a dot", kind, name)
+	case strings.ContainsAny(name, `/\$`):
+		return fault.Invalidf(`%s name %q cannot contain /, \ or $`, kind, name)
+	case !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl):
+		return fault.Invalidf("%s name %q must be UTF-8 without control characters", kind, name)
+	}
+	return nil
+}
+
+// checkNewName also refuses what Java could not open: its paths take the text
+// before a colon for a scheme.
+func checkNewName(kind, name string) error {
+	if err := checkName(kind, name); err != nil {
+		return err
+	}
+	if strings.Contains(name, ":") {
+		return fault.Invalidf("%s name %q cannot contain a colon", kind, name)
+	}
+	return nil
+}
+
+// matches returns the names that name can mean.
+func matches(name string, names []string) []string {
+	if slices.Contains(names, name) {
+		return []string{name}
+	}
+	return slices.DeleteFunc(slices.Clone(names), func(n string) bool { return !strings.EqualFold(n, name) })
+}
+
+// pick returns the one of names that name means. what describes it in an error.
+func pick(what, name string, names []string) (string, error) {
+	switch found := matches(name, names); len(found) {
+	case 0:
+		return "", fault.New(fault.NotFound, "%s not found%s", what, fault.Suggest(name, names))
+	case 1:
+		return found[0], nil
+	default:
+		return "", fault.Invalidf("%s is ambiguous: it could be %q or %q", what, found[0], found[1])
+	}
+}

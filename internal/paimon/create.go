@@ -1,0 +1,247 @@
+package paimon
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/types"
+)
+
+// MaxFields bounds a new table's columns and ROW fields together.
+const MaxFields = 1 << 15
+
+// Definition is what CREATE TABLE says. Field ids are ignored. Keys name
+// columns exactly, or else ignoring case.
+type Definition struct {
+	Fields        []types.Field
+	PrimaryKeys   []string
+	PartitionKeys []string
+	Options       map[string]string
+	Comment       string
+}
+
+// Create makes a table in Dir, or fails with fault.Exists. It refuses a
+// definition that Java would reject or that flightd could not then write to.
+func (t *Table) Create(ctx context.Context, def Definition) error {
+	schema, err := newSchema(def)
+	if err != nil {
+		return t.wrap(err)
+	}
+	data, err := schema.marshal()
+	if err != nil {
+		return t.wrap(err)
+	}
+	// Snapshots without a schema are a half-deleted table, whose rows would come back.
+	for _, kind := range []string{"schema", "snapshot"} {
+		ids, err := t.listNumbered(ctx, kind)
+		if err != nil {
+			return t.wrap(err)
+		}
+		if len(ids) > 0 {
+			return fault.New(fault.Exists, "table %s already exists: %s holds %s files", t, t.Dir, kind)
+		}
+	}
+	err = t.FS.Publish(ctx, t.numberedPath("schema", 0), data)
+	if errors.Is(err, fs.ErrExist) {
+		return fault.New(fault.Exists, "table %s already exists", t)
+	}
+	return t.wrap(err)
+}
+
+func newSchema(def Definition) (*Schema, error) {
+	s := &Schema{
+		HighestFieldID: -1, PrimaryKeys: def.PrimaryKeys, PartitionKeys: def.PartitionKeys,
+		Options: Options{}, Comment: def.Comment, TimeMillis: time.Now().UnixMilli(),
+	}
+	maps.Copy(s.Options, def.Options)
+	var err error
+	if s.Fields, err = s.adoptFields(def.Fields, 0); err != nil {
+		return nil, err
+	}
+	for _, step := range []func() error{
+		s.normalizeOptions, s.adoptKeys, s.adoptBlobs, s.checkKeys, s.checkColumnNames, s.checkBuckets,
+		s.checkWritable, s.checkHousekeeping,
+	} {
+		if err := step(); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+// adoptFields copies the columns or a ROW's fields, and numbers them.
+func (s *Schema) adoptFields(fields []types.Field, depth int) ([]types.Field, error) {
+	if len(fields) == 0 {
+		return nil, fault.Invalidf("a table or a ROW needs at least one column")
+	}
+	fields = slices.Clone(fields)
+	seen := make(map[string]bool, len(fields))
+	for i := range fields {
+		f := &fields[i]
+		switch {
+		case strings.TrimFunc(f.Name, isJavaSpace) == "" || !utf8.ValidString(f.Name):
+			return nil, fault.Invalidf("%q cannot be a column's name", f.Name)
+		case seen[f.Name]:
+			return nil, fault.Invalidf("column %q is defined twice", f.Name)
+		case s.HighestFieldID+1 == MaxFields:
+			return nil, fault.New(fault.Limit, "a table may have at most %d columns and ROW fields", MaxFields)
+		}
+		seen[f.Name] = true
+		s.HighestFieldID++
+		f.ID = s.HighestFieldID
+		var err error
+		if f.Type, err = s.adoptType(f.Name, f.Type, depth); err != nil {
+			return nil, err
+		}
+	}
+	return fields, nil
+}
+
+func (s *Schema) adoptType(column string, t *types.Type, depth int) (*types.Type, error) {
+	if depth > MaxTypeDepth {
+		return nil, fault.New(fault.Limit, "column %q: types may nest at most %d deep", column, MaxTypeDepth)
+	}
+	if t.Kind == types.Null {
+		return nil, fault.Invalidf("column %q has no type; cast its NULL to one", column)
+	}
+	err := checkTypeParameters(t)
+	if err != nil {
+		return nil, fault.Invalidf("column %q: %w", column, err)
+	}
+	adopted := *t
+	if t.Kind == types.Row {
+		adopted.Fields, err = s.adoptFields(t.Fields, depth+1)
+		return &adopted, err
+	}
+	adopted.Fields = slices.Clone(t.Fields)
+	for i := 0; i < len(t.Fields) && err == nil; i++ {
+		adopted.Fields[i].Type, err = s.adoptType(column, t.Fields[i].Type, depth+1)
+	}
+	return &adopted, err
+}
+
+// normalizeOptions stores known options in the one spelling that every engine
+// parses.
+func (s *Schema) normalizeOptions() error {
+	for _, key := range s.Options.keys() {
+		known := lookupOption(key)
+		if known == nil {
+			continue
+		}
+		if err := known.syntax.check(key, s.Options[key]); err != nil {
+			return err
+		}
+		s.Options[key] = known.syntax.normalize(s.Options[key])
+	}
+	// By default Java names a date's partition by its number, where pypaimon does not look.
+	s.Options.setIfAbsent("partition.legacy-name", "false")
+	return nil
+}
+
+// resolve returns the columns' own spelling of names.
+func (s *Schema) resolve(role string, names []string) ([]string, error) {
+	var resolved []string
+	for _, name := range names {
+		i := s.indexOf(name)
+		if i < 0 {
+			i = slices.IndexFunc(s.Fields, func(f types.Field) bool { return strings.EqualFold(f.Name, name) })
+		}
+		if i < 0 {
+			return nil, fault.Invalidf("%s column %q not found%s", role, name, fault.Suggest(name, types.Names(s.Fields)))
+		}
+		if slices.Contains(resolved, s.Fields[i].Name) {
+			return nil, fault.Invalidf("%s names column %q twice", role, name)
+		}
+		resolved = append(resolved, s.Fields[i].Name)
+	}
+	return resolved, nil
+}
+
+// adoptKey takes a key from its clause or, as Spark passes it, from an option.
+func (s *Schema) adoptKey(role, option string, names []string) ([]string, error) {
+	if list, ok := s.Options[option]; ok {
+		if len(names) > 0 {
+			return nil, fault.Invalidf("the %s is given both as a clause and as the option '%s'", role, option)
+		}
+		names = splitList(list)
+		delete(s.Options, option)
+	}
+	return s.resolve(role, names)
+}
+
+func (s *Schema) adoptKeys() (err error) {
+	if s.PrimaryKeys, err = s.adoptKey("primary key", "primary-key", s.PrimaryKeys); err != nil {
+		return err
+	}
+	if s.PartitionKeys, err = s.adoptKey("partition key", "partition", s.PartitionKeys); err != nil {
+		return err
+	}
+	for _, name := range s.PrimaryKeys {
+		f := &s.Fields[s.indexOf(name)]
+		f.Type = f.Type.WithNotNull(true)
+	}
+	bucketKeys, err := s.adoptKey("bucket-key", "bucket-key", nil)
+	if bucketKeys != nil {
+		s.Options["bucket-key"] = strings.Join(bucketKeys, ",")
+	}
+	return err
+}
+
+// adoptBlobs makes BLOBs of the binary columns that the option blob-field or a
+// comment marks, and turns on what BLOBs need.
+func (s *Schema) adoptBlobs() error {
+	marked, err := s.resolve("blob-field", splitList(s.Options["blob-field"]))
+	if err != nil {
+		return err
+	}
+	var listed []string
+	for i := range s.Fields {
+		f := &s.Fields[i]
+		hasDirective, err := cutBlobDirective(f)
+		if err != nil {
+			return err
+		}
+		if hasDirective || slices.Contains(marked, f.Name) {
+			if !f.Type.IsBinary() && f.Type.Find(types.Blob) == nil {
+				return fault.Invalidf("blob column %q must be BLOB or BYTES, not %s", f.Name, f.Type.Name())
+			}
+			if f.Type.IsBinary() {
+				f.Type = types.BlobType.WithNotNull(f.Type.NotNull)
+			}
+			if slices.Equal(splitList(f.Name), []string{f.Name}) { // the type alone suffices for a name that a list cannot hold
+				listed = append(listed, f.Name)
+			}
+		}
+		if f.Type.Kind == types.Blob && len(s.PrimaryKeys) == 0 {
+			s.Options.setIfAbsent("row-tracking.enabled", "true")
+			s.Options.setIfAbsent("data-evolution.enabled", "true")
+		}
+	}
+	if listed != nil {
+		s.Options["blob-field"] = strings.Join(listed, ",")
+	}
+	return nil
+}
+
+// cutBlobDirective takes __BLOB_FIELD off a comment such as "__BLOB_FIELD; text".
+func cutBlobDirective(f *types.Field) (bool, error) {
+	directive, rest, _ := strings.Cut(strings.TrimSpace(f.Comment), ";")
+	switch {
+	case directive == "__BLOB_FIELD":
+		f.Comment = strings.TrimSpace(rest)
+		return true, nil
+	case directive == "__BLOB_DESCRIPTOR_FIELD" || directive == "__BLOB_VIEW_FIELD" || directive == "__VECTOR_FIELD":
+		return false, fault.Unsupportedf("the directive %s (column %q)", directive, f.Name)
+	case strings.HasPrefix(directive, "__BLOB") || strings.HasPrefix(directive, "__VECTOR"):
+		return false, fault.Invalidf("column %q: unknown directive %q; a blob's comment is '__BLOB_FIELD; text'",
+			f.Name, directive)
+	}
+	return false, nil
+}

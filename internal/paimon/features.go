@@ -1,0 +1,110 @@
+package paimon
+
+import (
+	"path/filepath"
+
+	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/types"
+)
+
+// CheckReadable refuses, by name, a feature that a scan would get wrong. It
+// lets Opaque columns pass: only a scan that reads one must fail.
+func (t *Table) CheckReadable() error { return t.wrap(t.Schema.checkReadable()) }
+
+// CheckWritable refuses, by name, a feature that an insert would get wrong.
+func (t *Table) CheckWritable() error { return t.wrap(t.Schema.checkWritable()) }
+
+func (s *Schema) checkReadable() error {
+	if err := s.Options.check(reading); err != nil {
+		return err
+	}
+	if dir := s.Options.value("data-file.path-directory"); dir != "" && !filepath.IsLocal(dir) {
+		return fault.Unsupportedf("a 'data-file.path-directory' outside the table (%q)", dir)
+	}
+	for _, f := range s.PartitionFields() {
+		if f.Type.IsBinary() && s.Options.isTrue("partition.legacy-name") {
+			return fault.Unsupportedf("binary partition column %q with 'partition.legacy-name' = 'true'", f.Name)
+		}
+	}
+	if err := s.checkRowTracking(); err != nil {
+		return err
+	}
+	return s.checkBlobs()
+}
+
+func (s *Schema) checkRowTracking() error {
+	switch tracked := s.Options.RowTracking(); {
+	case tracked && len(s.PrimaryKeys) > 0:
+		return fault.Invalidf("a table with 'row-tracking.enabled' cannot have a primary key")
+	case tracked && s.Options.Buckets() != -1:
+		return fault.Invalidf("a table with BLOB columns or 'row-tracking.enabled' needs 'bucket' = '-1'")
+	case !tracked && s.Options.DataEvolution():
+		return fault.Invalidf("a table with BLOB columns or 'data-evolution.enabled' needs 'row-tracking.enabled' = 'true'")
+	}
+	return nil
+}
+
+func (s *Schema) checkBlobs() error {
+	blobs := 0
+	for _, f := range s.Fields {
+		switch {
+		case f.Type.Find(types.Blob) == nil:
+			continue
+		case f.Type.Kind != types.Blob:
+			return fault.Unsupportedf("a BLOB inside %s (column %q)", f.Type.Kind, f.Name)
+		case len(s.PrimaryKeys) > 0:
+			return fault.Unsupportedf("a BLOB column (%q) in a primary-key table", f.Name)
+		case !s.Options.DataEvolution():
+			return fault.Invalidf("BLOB column %q needs 'data-evolution.enabled' = 'true'", f.Name)
+		}
+		blobs++
+	}
+	if blobs == len(s.Fields) {
+		return fault.Invalidf("a table needs a column that is not a BLOB")
+	}
+	return nil
+}
+
+func (s *Schema) checkWritable() error {
+	if err := s.checkReadable(); err != nil {
+		return err
+	}
+	if err := s.Options.check(writing); err != nil {
+		return err
+	}
+	if id, pinned := s.Options.ScanSnapshotID(); pinned {
+		return fault.Unsupportedf("writing to a table with 'scan.snapshot-id' = '%d'", id)
+	}
+	for _, f := range s.Fields {
+		if opaque := f.Type.Find(types.Opaque); opaque != nil {
+			return fault.Unsupportedf("writing type %s (column %q)", opaque.Name(), f.Name)
+		}
+		if _, ok := s.Defaults[f.Name]; ok {
+			return fault.Unsupportedf("writing to a table with a column default value (column %q)", f.Name)
+		}
+	}
+	for _, f := range s.PartitionFields() {
+		if f.Type.IsBinary() {
+			return fault.Unsupportedf("writing to a table with a binary partition column (%q)", f.Name)
+		}
+	}
+	return s.checkPlacement()
+}
+
+// checkPlacement makes sure that a row's bucket can be computed.
+func (s *Schema) checkPlacement() error {
+	switch buckets, keyed := s.Options.Buckets(), len(s.PrimaryKeys) > 0; {
+	case buckets == PostponeBucket:
+		return fault.Unsupportedf("writing to a table with postponed buckets ('bucket' = '-2')")
+	case buckets < 0 && keyed:
+		return fault.Unsupportedf("writing to a primary-key table with dynamic buckets ('bucket' = '-1')")
+	case buckets < 0:
+		return nil
+	case len(s.BucketFields()) == 0:
+		return fault.Unsupportedf("writing to an append table with 'bucket' = '%d' and no 'bucket-key'", buckets)
+	case s.NewBucketer() == nil:
+		return fault.Unsupportedf("'bucket-function.type' = '%s' on %s", s.Options.value("bucket-function.type"),
+			types.RowOf(s.BucketFields()...))
+	}
+	return nil
+}

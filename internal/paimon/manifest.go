@@ -1,0 +1,218 @@
+package paimon
+
+import (
+	"bytes"
+	"context"
+	_ "embed" // the Avro schemas
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"unsafe"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/flightd/flightd/internal/cache"
+	"github.com/flightd/flightd/internal/fault"
+)
+
+// The records of the three kinds of file in manifest/.
+type (
+	listRecord struct {
+		Version int32 `avro:"_VERSION"`
+		Manifest
+	}
+	entryRecord struct {
+		Version int32 `avro:"_VERSION"`
+		Entry
+	}
+	indexRecord struct {
+		Version int32 `avro:"_VERSION"`
+		IndexEntry
+	}
+)
+
+const (
+	manifestVersion      = 2 // of lists too
+	indexManifestVersion = 1
+	concurrentReads      = 8
+)
+
+var (
+	//go:embed avro/manifest_list.avsc
+	listSchema string
+	//go:embed avro/manifest.avsc
+	entrySchema string
+	//go:embed avro/index_manifest.avsc
+	indexSchema string
+
+	listFormat  = newAvroFormat[listRecord](listSchema)
+	entryFormat = newAvroFormat[entryRecord](entrySchema)
+	indexFormat = newAvroFormat[indexRecord](indexSchema)
+)
+
+func checkVersion(version, known int32) error {
+	if version != known {
+		return fault.Unsupportedf("manifest version %d", version)
+	}
+	return nil
+}
+
+func (r *listRecord) unwrap() (*Manifest, error) {
+	return &r.Manifest, checkVersion(r.Version, manifestVersion)
+}
+
+func (r *entryRecord) unwrap() (*Entry, error) {
+	if err := checkVersion(r.Version, manifestVersion); err != nil {
+		return nil, err
+	}
+	if r.Kind != Add && r.Kind != Delete || r.File.Rows < 0 || r.File.Size < 0 || r.File.Level < 0 {
+		return nil, fmt.Errorf("the entry for %q has an impossible kind, size, row count or level", r.File.Name)
+	}
+	return &r.Entry, nil
+}
+
+func (r *indexRecord) unwrap() (*IndexEntry, error) {
+	if r.Kind != Add || slices.Contains(r.DeletionVectors, nil) {
+		return nil, fmt.Errorf("the entry for %q is a deletion or holds a null range", r.Name)
+	}
+	return &r.IndexEntry, checkVersion(r.Version, indexManifestVersion)
+}
+
+// decodeRecords is the one place that tells the formats of manifests apart.
+func decodeRecords[R any](format *avroFormat[R], data []byte) (records []R, held int64, err error) {
+	if bytes.HasPrefix(data, []byte("ORC")) {
+		return nil, 0, fault.Unsupportedf("a manifest in ORC ('manifest.format' = 'orc')")
+	}
+	return format.decode(data)
+}
+
+func (t *Table) manifestPath(name string) string { return path.Join(t.Dir, "manifest", name) }
+
+// readRecords reads a file in manifest/, through the cache. A size of 0 is unknown.
+func readRecords[R, T any](ctx context.Context, t *Table, format *avroFormat[R], unwrap func(*R) (*T, error),
+	kind, name string, size int64) ([]*T, error) {
+	if err := checkFileName(name); err != nil {
+		return nil, err
+	}
+	name = t.manifestPath(name)
+	return cache.Load(t.Cache, cache.Key{Kind: kind, File: name, Part: size}, func() ([]*T, int64, error) {
+		data, err := t.readReferenced(ctx, name)
+		if err == nil && size != 0 {
+			err = checkSize(name, int64(len(data)), size)
+		}
+		if err != nil {
+			return nil, 0, err
+		}
+		records, held, err := decodeRecords(format, data)
+		items := make([]*T, len(records))
+		for i := 0; i < len(records) && err == nil; i++ {
+			items[i], err = unwrap(&records[i])
+		}
+		if err != nil {
+			return nil, 0, damaged(name, err)
+		}
+		// The decoded null counts and lists take about as much again as the bytes.
+		return slices.Clip(items), 2*held + int64(cap(records))*int64(unsafe.Sizeof(*new(R))), nil
+	})
+}
+
+// Manifests returns a snapshot's manifests in the order to replay them: the
+// base, then the delta. A nil snapshot has none. The slice is the caller's.
+func (t *Table) Manifests(ctx context.Context, s *Snapshot) ([]*Manifest, error) {
+	if s == nil {
+		return nil, nil
+	}
+	base, err := t.readList(ctx, s.BaseManifestList, s.BaseManifestListSize, s.TotalRecordCount-s.DeltaRecordCount)
+	if err != nil {
+		return nil, t.wrap(err)
+	}
+	delta, err := t.readList(ctx, s.DeltaManifestList, s.DeltaManifestListSize, s.DeltaRecordCount)
+	if err != nil {
+		return nil, t.wrap(err)
+	}
+	return slices.Concat(base, delta), nil
+}
+
+func (t *Table) readList(ctx context.Context, name string, size, rows int64) ([]*Manifest, error) {
+	list, err := readRecords(ctx, t, listFormat, (*listRecord).unwrap, "manifest list", name, size)
+	// A file cut after its header is valid Avro, and pypaimon records no size.
+	if err == nil && size == 0 && len(list) == 0 && rows > 0 {
+		return nil, damaged(t.manifestPath(name), fmt.Errorf("it is empty, but %d rows were committed", rows))
+	}
+	return list, err
+}
+
+// Entries returns all of a manifest's entries, deletions included.
+func (t *Table) Entries(ctx context.Context, m *Manifest) ([]*Entry, error) {
+	entries, err := readRecords(ctx, t, entryFormat, (*entryRecord).unwrap, "manifest", m.Name, m.Size)
+	if err != nil {
+		return nil, t.wrap(err)
+	}
+	if added, deleted := countKinds(entries); added != m.Added || deleted != m.Deleted {
+		return nil, t.wrap(damaged(t.manifestPath(m.Name), fmt.Errorf(
+			"it adds %d files and deletes %d, but %d and %d were committed", added, deleted, m.Added, m.Deleted)))
+	}
+	return entries, nil
+}
+
+func countKinds(entries []*Entry) (added, deleted int64) {
+	for _, e := range entries {
+		if e.Kind == Add {
+			added++
+		}
+	}
+	return added, int64(len(entries)) - added
+}
+
+// LiveFiles replays manifests and returns the files that remain, in the order
+// they were added. A caller that left out manifests by their bounds must apply
+// the same test to the files, since it may have left out their deletions. The
+// slice is the caller's.
+func (t *Table) LiveFiles(ctx context.Context, manifests []*Manifest) ([]*Entry, error) {
+	lists := make([][]*Entry, len(manifests))
+	group, ctx := errgroup.WithContext(ctx)
+	workers := min(concurrentReads, len(manifests))
+	for first := range workers {
+		group.Go(func() (err error) {
+			defer fault.Recover(&err)
+			for i := first; i < len(manifests) && err == nil; i += workers {
+				lists[i], err = t.Entries(ctx, manifests[i])
+			}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	live, err := replay(slices.Concat(lists...))
+	return live, t.wrap(err)
+}
+
+// replay cancels additions against later deletions, in place.
+func replay(entries []*Entry) ([]*Entry, error) {
+	added := make(map[identity]int, len(entries))
+	for i, e := range entries {
+		id := e.identity()
+		at, isLive := added[id]
+		switch {
+		case e.Kind == Add && isLive:
+			return nil, damaged("the manifest history", errors.New("it adds "+e.File.Name+" twice"))
+		case e.Kind == Add:
+			added[id] = i
+		case isLive:
+			delete(added, id)
+			entries[at] = nil
+		}
+	}
+	return slices.DeleteFunc(entries, func(e *Entry) bool { return e == nil || e.Kind == Delete }), nil
+}
+
+// IndexFiles returns a snapshot's live index files. A nil snapshot has none.
+func (t *Table) IndexFiles(ctx context.Context, s *Snapshot) ([]*IndexEntry, error) {
+	if s == nil || s.IndexManifest == "" {
+		return nil, nil
+	}
+	entries, err := readRecords(ctx, t, indexFormat, (*indexRecord).unwrap, "index manifest", s.IndexManifest, 0)
+	return entries, t.wrap(err)
+}

@@ -1,0 +1,221 @@
+package paimon
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/flightd/flightd/internal/fault"
+)
+
+// activity is what an option bears on. Writing needs all that reading does.
+type activity int
+
+const (
+	reading activity = iota
+	writing
+	housekeeping // other engines act on it; flightd only checks it in CREATE TABLE
+)
+
+// option is one row of knownOptions.
+type option struct {
+	names     []string // the current one first
+	syntax    syntax
+	fallback  string // Java's default
+	bearsOn   activity
+	limited   bool     // whether only the default and the values in built are implemented
+	built     []string // see limited
+	immutable bool
+}
+
+// known describes an option whose every value is implemented or harmless.
+func known(bearsOn activity, key string, s syntax, fallback string) option {
+	return option{names: []string{key}, syntax: s, fallback: fallback, bearsOn: bearsOn}
+}
+
+// refused describes an option that rules out an activity, unless it has its
+// default or one of the built values.
+func refused(bearsOn activity, key string, s syntax, fallback string, built ...string) option {
+	o := known(bearsOn, key, s, fallback)
+	o.limited, o.built = true, built
+	return o
+}
+
+func (o option) fixed() option {
+	o.immutable = true
+	return o
+}
+
+func (o option) formerly(names ...string) option {
+	o.names = append(o.names, names...)
+	return o
+}
+
+// knownOptions lists every option that flightd knows. Others are kept in the
+// schema and ignored. A * stands for column names.
+var knownOptions = []option{
+	known(reading, "bucket", bucketCount, "-1"),
+	known(reading, "bucket-key", anyText, "").fixed(),
+	known(reading, "bucket-function.type", anyText, "default").fixed(),
+	known(reading, "ignore-delete", boolean, "false").
+		formerly("first-row.ignore-delete", "deduplicate.ignore-delete", "partial-update.ignore-delete"),
+	known(reading, "row-tracking.enabled", boolean, "false").fixed(),
+	known(reading, "data-evolution.enabled", boolean, "false").fixed(),
+	known(reading, "blob-field", anyText, "").fixed(),
+	known(reading, "blob-as-descriptor", boolean, "false"),
+	known(reading, "partition.legacy-name", boolean, "true").fixed(),
+	known(reading, "partition.default-name", anyText, "__DEFAULT_PARTITION__").fixed(),
+	known(reading, "data-file.path-directory", anyText, "").fixed(),
+	known(reading, "data-file.thin-mode", boolean, "false"),
+	known(reading, "scan.snapshot-id", positiveLong, ""),
+
+	// These change which rows a table holds.
+	refused(reading, "type", anyText, "table", "materialized-table").fixed(),
+	refused(reading, "merge-engine", oneOf("deduplicate", "partial-update", "aggregation", "first-row"),
+		"deduplicate").fixed(),
+	refused(reading, "sequence.field", anyText, ""),
+	refused(reading, "sequence.snapshot-ordering", boolean, "false").fixed(),
+	refused(reading, "fields.*.sequence-group", anyText, ""),
+	refused(reading, "fields.*.aggregate-function", anyText, ""),
+	refused(reading, "fields.default-aggregate-function", anyText, ""),
+	refused(reading, "aggregation.remove-record-on-delete", boolean, "false").fixed(),
+	refused(reading, "partial-update.remove-record-on-delete", boolean, "false").fixed(),
+	refused(reading, "partial-update.remove-record-on-sequence-group", anyText, "").fixed(),
+	refused(reading, "deletion-vectors.enabled", boolean, "false"),
+	refused(reading, "deletion-vectors.merge-on-read", boolean, "false"),
+	refused(reading, "postpone.merge-on-read", boolean, "false"),
+	refused(reading, "pk-clustering-override", boolean, "false").fixed(),
+	refused(reading, "primary-key.nullable", boolean, "false").fixed(),
+	refused(reading, "query-auth.enabled", boolean, "false"),
+
+	// These change how a column is stored.
+	refused(reading, "blob-descriptor-field", anyText, "").formerly("blob.stored-descriptor-fields").fixed(),
+	refused(reading, "blob-view-field", anyText, "").fixed(),
+	refused(reading, "vector.file.format", anyText, ""),
+	refused(reading, "fields.*.map.storage-layout", anyText, "default"),
+
+	// These mean other data than the newest snapshot of the main branch.
+	refused(reading, "branch", anyText, "main"),
+	refused(reading, "chain-table.enabled", boolean, "false"),
+	refused(reading, "scan.fallback-branch", anyText, ""),
+	refused(reading, "scan.fallback-snapshot-branch", anyText, ""),
+	refused(reading, "scan.fallback-delta-branch", anyText, ""),
+	refused(reading, "scan.primary-branch", anyText, ""),
+	refused(reading, "scan.mode", anyText, "default", "latest", "latest-full", "full").formerly("log.scan"),
+	refused(reading, "scan.tag-name", anyText, ""),
+	refused(reading, "scan.version", anyText, ""),
+	refused(reading, "scan.timestamp", anyText, ""),
+	refused(reading, "scan.timestamp-millis", anyText, "").formerly("log.scan.timestamp-millis"),
+	refused(reading, "scan.watermark", anyText, ""),
+	refused(reading, "scan.creation-time-millis", anyText, ""),
+	refused(reading, "scan.file-creation-time-millis", anyText, ""),
+	refused(reading, "scan.bucket", anyText, ""),
+	refused(reading, "incremental-between", anyText, ""),
+	refused(reading, "incremental-between-timestamp", anyText, ""),
+	refused(reading, "incremental-to-auto-tag", anyText, ""),
+
+	known(writing, "target-file-size", byteSize, ""),
+	known(writing, "blob.target-file-size", byteSize, ""),
+	// The other two producers make their changelog when a compaction runs.
+	refused(writing, "changelog-producer", oneOf("none", "input", "lookup", "full-compaction"),
+		"none", "lookup", "full-compaction"),
+	refused(writing, "rowkind.field", anyText, "").fixed(),
+	refused(writing, "ignore-update-before", boolean, "false"),
+	refused(writing, "fields.*.default-value", anyText, ""),
+	refused(writing, "vector-field", anyText, ""),
+	refused(writing, "write.sequence-number-init-mode", oneOf("scan", "snapshot"), "scan"),
+	refused(writing, "data-file.external-paths", anyText, ""),
+	refused(writing, "data-file.external-paths.strategy", anyText, "none"),
+	// Releases that have this option choose their manifest decoder by it.
+	refused(writing, "manifest.format", anyText, "avro"),
+	// A commit that skipped these would leave an outside system stale.
+	refused(writing, "commit.callbacks", anyText, ""),
+	refused(writing, "metadata.iceberg.storage", anyText, "disabled"),
+	refused(writing, "metastore.partitioned-table", boolean, "false"),
+	refused(writing, "metastore.tag-to-partition", anyText, ""),
+
+	// A table may mix formats, so Parquet can be added to any; but a new table
+	// must not promise a format that it will not get.
+	refused(housekeeping, "file.format", anyText, "parquet"),
+	refused(housekeeping, "file.format.per.level", anyText, ""),
+	known(housekeeping, "primary-key", anyText, "").fixed(),
+	known(housekeeping, "partition", anyText, "").fixed(),
+	known(housekeeping, "file.compression", oneOf(
+		"zstd", "snappy", "gzip", "lz4", "lz4_raw", "lzo", "brotli", "none", "uncompressed"), "zstd"),
+	known(housekeeping, "file.compression.zstd-level", anyInt, "1"),
+	known(housekeeping, "file.block-size", byteSize, ""),
+	known(housekeeping, "target-file-row-num", positiveLong, ""),
+	known(housekeeping, "metadata.stats-mode", statsMode, "truncate(16)"),
+	known(housekeeping, "fields.*.stats-mode", statsMode, ""),
+	known(housekeeping, "metadata.stats-dense-store", boolean, "true"),
+	known(housekeeping, "manifest.target-file-size", byteSize, "8 mb"),
+	known(housekeeping, "manifest.merge-min-count", positiveInt, "30"),
+	known(housekeeping, "index-file-in-data-file-dir", boolean, "false").fixed(),
+	known(housekeeping, "deletion-vectors.bitmap64", boolean, "false"),
+	known(housekeeping, "sequence.field.sort-order", oneOf("ascending", "descending"), "ascending"),
+	known(housekeeping, "dynamic-partition-overwrite", boolean, "true"),
+	known(housekeeping, "force-lookup", boolean, "false").fixed(),
+	known(housekeeping, "write-only", boolean, "false"),
+	known(housekeeping, "write-buffer-size", byteSize, "256 mb"),
+	known(housekeeping, "source.split.target-size", byteSize, "128 mb"),
+	known(housekeeping, "num-levels", positiveInt, ""),
+	known(housekeeping, "num-sorted-run.compaction-trigger", positiveInt, "5"),
+	known(housekeeping, "num-sorted-run.stop-trigger", positiveInt, ""),
+	known(housekeeping, "compaction.min.file-num", positiveInt, "5"),
+	known(housekeeping, "full-compaction.delta-commits", positiveInt, ""),
+	known(housekeeping, "streaming-read-overwrite", boolean, "false"),
+	known(housekeeping, "commit.max-retries", anyInt, "10"),
+	known(housekeeping, "commit.timeout", duration, ""),
+	known(housekeeping, "snapshot.num-retained.min", positiveInt, "10"),
+	known(housekeeping, "snapshot.num-retained.max", positiveInt, "2147483647"),
+	known(housekeeping, "snapshot.time-retained", duration, "1 h"),
+	known(housekeeping, "changelog.num-retained.min", positiveInt, ""),
+	known(housekeeping, "changelog.num-retained.max", positiveInt, ""),
+	known(housekeeping, "changelog.time-retained", duration, ""),
+	known(housekeeping, "consumer.expiration-time", duration, ""),
+	known(housekeeping, "partition.expiration-time", duration, ""),
+	known(housekeeping, "record-level.expire-time", duration, ""),
+	known(housekeeping, "record-level.time-field", anyText, ""),
+}
+
+var optionsByKey = func() map[string]*option {
+	byKey := map[string]*option{}
+	for i, o := range knownOptions {
+		for _, name := range o.names {
+			byKey[name] = &knownOptions[i]
+		}
+	}
+	return byKey
+}()
+
+// lookupOption returns nil for an option that flightd does not know.
+func lookupOption(key string) *option {
+	if o := optionsByKey[key]; o != nil || !strings.HasPrefix(key, "fields.") {
+		return o
+	}
+	for i, o := range knownOptions {
+		if suffix, ok := strings.CutPrefix(o.names[0], "fields.*"); ok && strings.HasSuffix(key, suffix) {
+			return &knownOptions[i]
+		}
+	}
+	return nil
+}
+
+// check reports the first option that rules out an activity.
+func (o Options) check(a activity) error {
+	for _, key := range o.keys() {
+		known := lookupOption(key)
+		if known == nil || known.bearsOn != a {
+			continue
+		}
+		if err := known.syntax.check(key, o[key]); err != nil {
+			return err
+		}
+		value := strings.ToLower(strings.TrimSpace(o[key]))
+		if known.limited && value != known.fallback && !slices.Contains(known.built, value) {
+			return fault.Unsupportedf("%s a table with '%s' = '%s'", activityNames[a], key, o[key])
+		}
+	}
+	return nil
+}
+
+var activityNames = [...]string{reading: "reading", writing: "writing to", housekeeping: "creating"}

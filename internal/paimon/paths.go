@@ -1,0 +1,139 @@
+package paimon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/storage"
+	"github.com/flightd/flightd/internal/types"
+)
+
+// MaxNameLength is the most bytes that file systems allow in one name.
+const MaxNameLength = 255
+
+// BucketDir returns the directory of a bucket's files, as Java spells it.
+func (t *Table) BucketDir(partition []byte, bucket int32) (string, error) {
+	values, err := t.partitionValues(partition)
+	if err != nil {
+		return "", t.wrap(err)
+	}
+	segments := t.partitionSegments(values, t.spellings()[0])
+	for i, segment := range segments {
+		if len(segment) > MaxNameLength {
+			return "", t.wrap(fault.New(fault.Limit,
+				"a value of partition column %q makes a directory name of %d bytes; the limit is %d",
+				t.Schema.PartitionKeys[i], len(segment), MaxNameLength))
+		}
+	}
+	dir, ok := t.bucketDir(segments, bucket)
+	if !ok {
+		return "", t.wrap(fault.Unsupportedf("a data directory outside the table (%q)", dir))
+	}
+	return dir, nil
+}
+
+func (t *Table) partitionValues(partition []byte) ([]types.Value, error) {
+	if len(t.Schema.PartitionKeys) == 0 {
+		return nil, nil
+	}
+	return DecodeRow(partition, t.Schema.PartitionFields())
+}
+
+// spellings lists the ways in which writers name a partition, the table's own first.
+func (t *Table) spellings() []spelling {
+	if t.Options.isTrue("partition.legacy-name") {
+		return []spelling{javaLegacySpelling, pythonSpelling, javaSpelling}
+	}
+	return []spelling{javaSpelling, pythonSpelling, javaLegacySpelling}
+}
+
+func (t *Table) partitionSegments(values []types.Value, s spelling) []string {
+	segments := make([]string, len(values))
+	for i, f := range t.Schema.PartitionFields() {
+		text := ""
+		if values[i] != nil {
+			text = s.format(f.Type, values[i])
+		}
+		if strings.TrimFunc(text, s.isSpace) == "" {
+			text = t.Options.value("partition.default-name")
+		}
+		segments[i] = s.escape(f.Name) + "=" + s.escape(text)
+	}
+	return segments
+}
+
+// bucketDir also reports whether the directory is inside the table, which an
+// unescaped value need not be.
+func (t *Table) bucketDir(segments []string, bucket int32) (string, bool) {
+	name := "bucket-" + strconv.Itoa(int(bucket))
+	if bucket == PostponeBucket {
+		name = "bucket-postpone"
+	}
+	dir := path.Join(t.Dir, t.Options.value("data-file.path-directory"), path.Join(segments...), name)
+	return dir, strings.HasPrefix(dir, t.Dir+"/") && !strings.Contains(dir, "\x00")
+}
+
+// OpenFile opens an entry's data file and checks its size. Manifests do not say
+// where a file lies, so it tries each writer's spelling of the partition.
+func (t *Table) OpenFile(ctx context.Context, e *Entry) (f storage.File, name string, err error) {
+	if e.File.ExternalPath != "" {
+		f, name, err = t.openExternal(ctx, e.File.ExternalPath)
+	} else {
+		f, name, err = t.openInBucket(ctx, e)
+	}
+	if err != nil {
+		return nil, "", t.wrap(err)
+	}
+	if err := checkSize(name, f.Size(), e.File.Size); err != nil {
+		f.Close()
+		return nil, "", t.wrap(err)
+	}
+	return f, name, nil
+}
+
+func (t *Table) openExternal(ctx context.Context, uri string) (storage.File, string, error) {
+	name, err := t.FS.Path(uri)
+	if err != nil {
+		return nil, "", fmt.Errorf("external path: %w", err)
+	}
+	f, err := t.FS.Open(ctx, name)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = missing(name)
+	}
+	return f, name, err
+}
+
+func (t *Table) openInBucket(ctx context.Context, e *Entry) (storage.File, string, error) {
+	if err := checkFileName(e.File.Name); err != nil {
+		return nil, "", err
+	}
+	values, err := t.partitionValues(e.Partition)
+	if err != nil {
+		return nil, "", err
+	}
+	var tried []string
+	for _, s := range t.spellings() {
+		dir, ok := t.bucketDir(t.partitionSegments(values, s), e.Bucket)
+		name := path.Join(dir, e.File.Name)
+		if !ok || slices.Contains(tried, name) {
+			continue
+		}
+		f, err := t.FS.Open(ctx, name)
+		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENAMETOOLONG) {
+			return f, name, err
+		}
+		tried = append(tried, name)
+	}
+	if tried == nil {
+		return nil, "", fault.Unsupportedf("a data directory outside the table (for %s)", e.File.Name)
+	}
+	return nil, "", missing(tried[0])
+}

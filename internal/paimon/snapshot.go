@@ -1,0 +1,136 @@
+package paimon
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"path"
+	"slices"
+	"strconv"
+
+	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/storage"
+)
+
+// CommitAppend is the kind of a commit that only adds files.
+const CommitAppend = "APPEND"
+
+const snapshotVersion = 3
+
+// Snapshot is a table's state after one commit. A size of 0 is not recorded.
+type Snapshot struct {
+	Version                   int               `json:"version"`
+	UUID                      string            `json:"uuid,omitempty"`
+	ID                        int64             `json:"id"`
+	SchemaID                  int64             `json:"schemaId"`
+	BaseManifestList          string            `json:"baseManifestList"`
+	BaseManifestListSize      int64             `json:"baseManifestListSize,omitempty"`
+	DeltaManifestList         string            `json:"deltaManifestList"`
+	DeltaManifestListSize     int64             `json:"deltaManifestListSize,omitempty"`
+	ChangelogManifestList     string            `json:"changelogManifestList,omitempty"`
+	ChangelogManifestListSize int64             `json:"changelogManifestListSize,omitempty"`
+	IndexManifest             string            `json:"indexManifest,omitempty"`
+	CommitUser                string            `json:"commitUser"`
+	CommitIdentifier          int64             `json:"commitIdentifier"`
+	CommitKind                string            `json:"commitKind"`
+	TimeMillis                int64             `json:"timeMillis"`
+	TotalRecordCount          int64             `json:"totalRecordCount"` // stored rows, before any merge
+	DeltaRecordCount          int64             `json:"deltaRecordCount"`
+	ChangelogRecordCount      int64             `json:"changelogRecordCount,omitempty"`
+	Watermark                 *int64            `json:"watermark,omitempty"`
+	Statistics                string            `json:"statistics,omitempty"`
+	Properties                map[string]string `json:"properties,omitempty"`
+	NextRowID                 *int64            `json:"nextRowId,omitempty"`
+}
+
+// LatestSnapshot returns the newest snapshot, or nil if nothing was committed.
+func (t *Table) LatestSnapshot(ctx context.Context) (*Snapshot, error) {
+	const attempts = 3 // a rollback or an expiry can delete the one that was just listed
+	if id, ok := t.latestHint(ctx); ok {
+		if s, err := t.readSnapshot(ctx, id); !errors.Is(err, fs.ErrNotExist) {
+			return s, t.wrap(err)
+		}
+	}
+	for attempt := 1; ; attempt++ {
+		ids, err := t.listNumbered(ctx, "snapshot")
+		if err != nil || len(ids) == 0 {
+			return nil, t.wrap(err)
+		}
+		if s, err := t.readSnapshot(ctx, slices.Max(ids)); !errors.Is(err, fs.ErrNotExist) || attempt == attempts {
+			return s, t.wrap(err)
+		}
+	}
+}
+
+func (t *Table) hintPath() string { return path.Join(t.Dir, "snapshot", "LATEST") }
+
+// latestHint returns the id in LATEST if it has no successor. Expiry deletes
+// the oldest first, so if that snapshot is still there afterwards, it was the
+// newest.
+func (t *Table) latestHint(ctx context.Context) (int64, bool) {
+	data, err := storage.ReadFile(ctx, t.FS, t.hintPath())
+	if err != nil {
+		return 0, false
+	}
+	id, err := strconv.ParseInt(string(data), 10, 64)
+	if err != nil {
+		return 0, false
+	}
+	stale, err := t.FS.Exists(ctx, t.numberedPath("snapshot", id+1))
+	return id, err == nil && !stale
+}
+
+// Snapshot returns the snapshot with the given id, or fault.NotFound.
+func (t *Table) Snapshot(ctx context.Context, id int64) (*Snapshot, error) {
+	s, err := t.readSnapshot(ctx, id)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return s, t.wrap(err)
+	}
+	kept := ""
+	if ids, _ := t.listNumbered(ctx, "snapshot"); len(ids) > 0 {
+		kept = fmt.Sprintf("; it has snapshots %d to %d", slices.Min(ids), slices.Max(ids))
+	}
+	return nil, fault.New(fault.NotFound, "table %s: snapshot %d not found%s", t, id, kept)
+}
+
+func (t *Table) readSnapshot(ctx context.Context, id int64) (*Snapshot, error) {
+	name := t.numberedPath("snapshot", id)
+	data, err := t.readReferenced(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	s := new(Snapshot)
+	switch err = json.Unmarshal(data, s); {
+	case err != nil:
+	case s.Version > snapshotVersion:
+		err = fault.Unsupportedf("snapshot version %d", s.Version)
+	case s.BaseManifestList == "" || s.DeltaManifestList == "":
+		err = errors.New("it names no manifest lists")
+	case s.ID != id:
+		err = fmt.Errorf("it holds snapshot %d", s.ID)
+	default:
+		return s, nil
+	}
+	return nil, damaged(name, err)
+}
+
+// PublishSnapshot commits s, and sets its Version. It fails with fs.ErrExist if
+// another writer took the id. After any other error the commit may stand.
+func (t *Table) PublishSnapshot(ctx context.Context, s *Snapshot) error {
+	s.Version = snapshotVersion
+	data, err := json.MarshalIndent(s, "", "  ")
+	if err == nil {
+		err = t.FS.Publish(ctx, t.numberedPath("snapshot", s.ID), data)
+	}
+	if err != nil {
+		return t.wrap(err)
+	}
+	// The commit stands: readers notice a stale hint and list the directory.
+	if err := t.FS.Replace(context.WithoutCancel(ctx), t.hintPath(), strconv.AppendInt(nil, s.ID, 10)); err != nil {
+		slog.Warn("cannot update the LATEST hint", "table", t.String(), "error", err)
+	}
+	return nil
+}

@@ -1,0 +1,169 @@
+package paimon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/flightd/flightd/internal/cache"
+	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/storage"
+)
+
+// Table is a table as one statement sees it. It is safe for concurrent use.
+type Table struct {
+	Database, Name string
+	FS             storage.FS
+	Dir            string
+	Cache          *cache.Cache
+	Schema         *Schema // the newest when the table was loaded
+	Options        Options // the schema's, and the statement's on top
+}
+
+// String returns db.table.
+func (t *Table) String() string { return t.Database + "." + t.Name }
+
+// wrap names the table in an error, if there is one.
+func (t *Table) wrap(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("table %s: %w", t, err)
+}
+
+// Exists reports whether Dir holds a table, readable or not.
+func (t *Table) Exists(ctx context.Context) (bool, error) {
+	if found, err := t.FS.Exists(ctx, t.numberedPath("schema", 0)); found || err != nil {
+		return found, t.wrap(err)
+	}
+	ids, err := t.listNumbered(ctx, "schema")
+	return len(ids) > 0, t.wrap(err)
+}
+
+// Load returns a copy of t with the newest schema and its options. It fails
+// with fault.NotFound if Dir holds no table.
+func (t *Table) Load(ctx context.Context) (*Table, error) {
+	ids, err := t.listNumbered(ctx, "schema")
+	if err != nil {
+		return nil, t.wrap(err)
+	}
+	if len(ids) == 0 {
+		return nil, fault.New(fault.NotFound, "table %s not found", t)
+	}
+	schema, err := t.readSchema(ctx, slices.Max(ids))
+	if err != nil {
+		return nil, t.wrap(err)
+	}
+	return t.withSchema(schema), nil
+}
+
+func (t *Table) withSchema(schema *Schema) *Table {
+	changed := *t
+	changed.Schema, changed.Options = schema, schema.Options
+	return &changed
+}
+
+// WithOptions returns a copy of t with options from SET or a hint on top.
+func (t *Table) WithOptions(options map[string]string) (*Table, error) {
+	if len(options) == 0 {
+		return t, nil
+	}
+	changed := *t
+	changed.Options = Options{}
+	maps.Copy(changed.Options, t.Options)
+	for _, key := range Options(options).keys() {
+		if err := CheckReadOption(key, options[key]); err != nil {
+			return nil, t.wrap(err)
+		}
+		changed.Options[key] = options[key]
+	}
+	return &changed, nil
+}
+
+// SchemaByID returns the schema that a snapshot or a data file names.
+func (t *Table) SchemaByID(ctx context.Context, id int64) (*Schema, error) {
+	if id == t.Schema.ID {
+		return t.Schema, nil
+	}
+	schema, err := t.readSchema(ctx, id)
+	return schema, t.wrap(err)
+}
+
+func (t *Table) readSchema(ctx context.Context, id int64) (*Schema, error) {
+	name := t.numberedPath("schema", id)
+	data, err := t.readReferenced(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	schema, err := cache.Load(t.Cache, cache.Key{Kind: "schema", File: string(data)}, func() (*Schema, int64, error) {
+		schema, err := parseSchema(data)
+		return schema, 2 * int64(len(data)), err
+	})
+	if err == nil && schema.ID != id {
+		err = fmt.Errorf("it holds schema %d", schema.ID)
+	}
+	if err != nil {
+		return nil, damaged(name, err)
+	}
+	return schema, nil
+}
+
+// numberedPath is the path of a schema or a snapshot.
+func (t *Table) numberedPath(kind string, id int64) string {
+	return path.Join(t.Dir, kind, kind+"-"+strconv.FormatInt(id, 10))
+}
+
+// listNumbered returns the ids of the schemas or the snapshots, in any order.
+func (t *Table) listNumbered(ctx context.Context, kind string) ([]int64, error) {
+	entries, err := t.FS.List(ctx, path.Join(t.Dir, kind))
+	var ids []int64
+	for _, e := range entries {
+		digits, found := strings.CutPrefix(e.Name, kind+"-")
+		if id, err := strconv.ParseUint(digits, 10, 63); found && err == nil {
+			ids = append(ids, int64(id))
+		}
+	}
+	return ids, err
+}
+
+// readReferenced reads a file that other metadata says is there.
+func (t *Table) readReferenced(ctx context.Context, name string) ([]byte, error) {
+	data, err := storage.ReadFile(ctx, t.FS, name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, missing(name)
+	}
+	return data, err
+}
+
+func missing(name string) error {
+	return fault.Corruptf("%s: %w", name, fs.ErrNotExist)
+}
+
+// damaged names the file whose contents gave err. A refusal stays a refusal.
+func damaged(name string, err error) error {
+	if fault.KindOf(err) == fault.Unsupported {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return fault.Corruptf("%s is damaged: %w", name, err)
+}
+
+func checkSize(name string, size, recorded int64) error {
+	if size != recorded {
+		return damaged(name, fmt.Errorf("it has %d bytes, but %d were committed", size, recorded))
+	}
+	return nil
+}
+
+// checkFileName keeps a name from metadata inside the directory it belongs in.
+func checkFileName(name string) error {
+	if name == "" || name == "." || name == ".." || strings.ContainsAny(name, "/\\\x00") {
+		return fault.Corruptf("the metadata holds %q, which is not a file name", name)
+	}
+	return nil
+}
