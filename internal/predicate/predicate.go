@@ -77,16 +77,18 @@ func join(op Op, ps []*Predicate) *Predicate {
 	return joined
 }
 
-// Only weakens p to what it implies about the given columns.
+// Only weakens p to what it implies about the given columns, and gives each the
+// name and type that it has there. A column whose type differs is left out.
 func (p *Predicate) Only(fields []types.Field) *Predicate {
 	if p == nil {
 		return nil
 	}
 	if p.Op != And && p.Op != Or {
-		if slices.ContainsFunc(fields, func(f types.Field) bool { return f.ID == p.Field.ID }) {
-			return p
+		i := slices.IndexFunc(fields, func(f types.Field) bool { return f.ID == p.Field.ID })
+		if i < 0 || !fields[i].Type.Equal(p.Field.Type) {
+			return nil
 		}
-		return nil
+		return &Predicate{Op: p.Op, Field: fields[i], Values: p.Values}
 	}
 	children := make([]*Predicate, len(p.Children))
 	for i, child := range p.Children {
@@ -96,6 +98,37 @@ func (p *Predicate) Only(fields []types.Field) *Predicate {
 		return AllOf(children...)
 	}
 	return AnyOf(children...)
+}
+
+// Bounds returns values between which, inclusive, p holds the column. Nil means
+// that there is no such bound.
+func (p *Predicate) Bounds(fieldID int) (low, high types.Value) {
+	switch {
+	case p == nil:
+	case p.Op == And || p.Op == Or:
+		low, high = p.Children[0].Bounds(fieldID)
+		for _, child := range p.Children[1:] {
+			childLow, childHigh := child.Bounds(fieldID)
+			low, high = joinBounds(p.Op, low, childLow, 1), joinBounds(p.Op, high, childHigh, -1)
+		}
+	case p.Field.ID != fieldID || len(p.Values) == 0:
+	case p.Op == In:
+		return p.Values[0], p.Values[len(p.Values)-1]
+	case p.Op == Less || p.Op == LessOrEqual:
+		return nil, p.Values[0]
+	case p.Op == Greater || p.Op == GreaterOrEqual:
+		return p.Values[0], nil
+	}
+	return low, high
+}
+
+// joinBounds returns the tighter bound for And and the looser for Or. A bound is
+// tighter if it compares to the other as tighter does.
+func joinBounds(op Op, a, b types.Value, tighter int) types.Value {
+	if (b == nil || a != nil && types.Compare(a, b) == tighter) == (op == And) {
+		return a
+	}
+	return b
 }
 
 // Choices returns values of which the column must equal one, if p says so.

@@ -1,0 +1,72 @@
+// Package datafile says what a reader of one data file offers, whatever its
+// format. The formats are in the packages below it.
+//
+// Rows are named by their position in the file, from 0, so that masks, deletion
+// vectors and row ids hold however much is skipped. Columns are named, and
+// typed, as in the schema that the file was written with.
+package datafile
+
+import (
+	"errors"
+	"io"
+
+	"github.com/flightd/flightd/internal/cache"
+	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/predicate"
+	"github.com/flightd/flightd/internal/types"
+	"github.com/flightd/flightd/internal/vector"
+)
+
+// Input is the bytes of a file.
+type Input struct {
+	io.ReaderAt
+	Size  int64
+	Cache *cache.Cache
+	Path  string // names the file in the cache
+}
+
+// Fill reads len(dst) bytes at an offset that the file itself gave.
+func (in Input) Fill(dst []byte, offset int64) error {
+	if offset < 0 || offset > in.Size-int64(len(dst)) {
+		return fault.Corruptf("%d bytes at offset %d lie outside the file", len(dst), offset)
+	}
+	if n, err := in.ReadAt(dst, offset); n < len(dst) {
+		return err
+	}
+	return nil
+}
+
+// Bytes is Fill into a new buffer.
+func (in Input) Bytes(offset, length int64) ([]byte, error) {
+	if length < 0 || length > in.Size {
+		return nil, fault.Corruptf("a part of %d bytes cannot lie in a file of %d", length, in.Size)
+	}
+	data := make([]byte, length)
+	return data, in.Fill(data, offset)
+}
+
+// Reader reads one file. It is safe for concurrent use and holds nothing that
+// needs closing.
+type Reader interface {
+	// Rows is the number of rows in the file.
+	Rows() int64
+	// Select returns, for each row group in order, the rows that may match p.
+	Select(p *predicate.Predicate) ([]Ranges, error)
+	// Column starts to read a column, or fails with ErrNoColumn.
+	Column(field types.Field) (Column, error)
+}
+
+// ErrNoColumn says that a file does not hold a column.
+var ErrNoColumn = errors.New("the file lacks the column")
+
+// Column reads one column, forwards. It belongs to one goroutine.
+type Column interface {
+	// Read returns the n rows that start at position from or, unless picks is
+	// nil, only those at the ascending offsets it lists. n is positive, from is
+	// at or after the end of the last read, and the result is lent until the next.
+	Read(from int64, n int, picks []int32) (*vector.Vector, error)
+	// RowSize estimates the bytes that a row takes in memory.
+	RowSize() int64
+	// Close gives the buffers back.
+	Close()
+}

@@ -1,0 +1,189 @@
+package parquet
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"github.com/flightd/flightd/internal/datafile"
+	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/types"
+	"github.com/flightd/flightd/internal/vector"
+)
+
+// Column starts to read a column.
+func (f *File) Column(field types.Field) (datafile.Column, error) {
+	n := f.root.byName[field.Name]
+	switch {
+	case n == nil:
+		return nil, datafile.ErrNoColumn
+	case field.Type.IsNested():
+		return f.nestedColumn(n, field.Type)
+	case n.isRepeated():
+		return nil, mismatch(n, field.Type)
+	}
+	l, err := f.newLeaf(n, field.Type)
+	return &column{leaf: l, out: vector.New(field.Type)}, err
+}
+
+// leaf is the state of reading one physical column, across row groups.
+type leaf struct {
+	chunk  chunk
+	values values
+	row    int64 // the position of the next row
+}
+
+func (f *File) newLeaf(n *node, t *types.Type) (leaf, error) {
+	c, err := newConversion(n, t)
+	return leaf{
+		chunk:  chunk{file: f, node: n, conversion: c, buffers: leafBuffers.Get().(*buffers), group: -1},
+		values: values{conversion: c},
+	}, err
+}
+
+// groupEnd is the position after the last row of the open row group.
+func (l *leaf) groupEnd() int64 { return l.chunk.file.starts[l.chunk.group+1] }
+
+// approach moves as near to a row as the footer and the page index allow, and
+// reports whether that left the current page.
+func (l *leaf) approach(row int64) (moved bool, err error) {
+	f := l.chunk.file
+	if row >= f.Rows() {
+		return false, fault.Corruptf("it has no row %d", row)
+	}
+	if moved = row >= l.groupEnd(); moved {
+		l.chunk.open(f.groupOf(row))
+		l.row = f.starts[l.chunk.group]
+	}
+	if row-l.row > vector.BatchRows {
+		start := f.starts[l.chunk.group]
+		first, ok, err := l.chunk.jump(row - start)
+		if ok {
+			l.row = start + first
+		}
+		return moved || ok, err
+	}
+	return moved, nil
+}
+
+func (l *leaf) RowSize() int64 {
+	var size int64
+	for _, group := range l.chunk.file.groups {
+		size += group.Columns[l.chunk.node.leaf].MetaData.TotalUncompressedSize
+	}
+	return max(size/max(l.chunk.file.Rows(), 1), 4)
+}
+
+func (l *leaf) Close() {
+	leafBuffers.Put(l.chunk.buffers)
+	l.chunk.buffers = nil
+}
+
+func (l *leaf) explain(err error) error {
+	return fmt.Errorf("column %q: %w", l.chunk.node.Name, err)
+}
+
+// column reads a column that is not nested.
+type column struct {
+	leaf
+	left    int // rows of the current page
+	defs    rleDecoder
+	valid   []bool
+	shifted []int32
+	out     *vector.Vector
+	view    vector.Vector
+}
+
+func (c *column) Read(from int64, n int, picks []int32) (*vector.Vector, error) {
+	c.out.Reset()
+	for done := 0; done < n && (picks == nil || len(picks) > 0); {
+		if picks != nil {
+			done = int(picks[0])
+		}
+		if err := c.seek(from + int64(done)); err != nil {
+			return nil, c.explain(err)
+		}
+		step := min(n-done, c.left)
+		var inPage []int32
+		if picks != nil {
+			count, _ := slices.BinarySearch(picks, int32(done+step))
+			inPage, picks = c.shift(picks[:count], done), picks[count:]
+			step = int(inPage[count-1]) + 1
+		}
+		valid, err := c.advance(step)
+		if v := &c.values; err == nil && step == n && inPage == nil && valid == nil &&
+			v.dictionary == nil && v.width > 0 && v.apply == nil {
+			c.view = vector.Vector{Type: v.to, Len: n}
+			if c.view.Data, err = v.take(n); err == nil {
+				return &c.view, nil
+			}
+		}
+		if err == nil {
+			err = c.values.read(c.out, step, valid, inPage)
+		}
+		if err != nil {
+			return nil, c.explain(err)
+		}
+		done += step
+	}
+	return c.out, nil
+}
+
+func (c *column) shift(picks []int32, by int) []int32 {
+	if by == 0 {
+		return picks
+	}
+	shifted := vector.Resize(&c.shifted, len(picks))[:len(picks)]
+	for i, pick := range picks {
+		shifted[i] = pick - int32(by)
+	}
+	return shifted
+}
+
+// advance passes n rows of the current page, and returns which are not NULL, or
+// nil if all are. Their values are still to be consumed.
+func (c *column) advance(n int) ([]bool, error) {
+	c.left -= n
+	c.row += int64(n)
+	if c.chunk.node.def == 0 || c.defs.skipOnes(n) {
+		return nil, nil
+	}
+	return vector.Resize(&c.valid, n), c.defs.readBools(c.valid)
+}
+
+// seek makes a row the next one of the current page.
+func (c *column) seek(row int64) error {
+	if row >= c.row+int64(c.left) {
+		c.row += int64(c.left)
+		if _, err := c.approach(row); err != nil {
+			return err
+		}
+		p, skipped, err := c.chunk.nextPage(row - c.row)
+		if err != nil {
+			return err
+		}
+		c.row, c.left, c.defs = c.row+skipped, p.count, rleDecoder{data: p.defs, width: 1}
+		if c.row+int64(c.left) > c.groupEnd() {
+			return fault.Corruptf("row group %d has more values than rows", c.chunk.group)
+		}
+		if err := c.values.start(p, &c.chunk); err != nil {
+			return err
+		}
+	}
+	for c.row < row {
+		count := int(min(row-c.row, vector.BatchRows))
+		valid, err := c.advance(count)
+		if valid != nil {
+			count = countTrue(valid)
+		}
+		if err == nil {
+			err = c.values.skip(count)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func countTrue(flags []bool) int { return bytes.Count(vector.AsBytes(flags), []byte{1}) }

@@ -1,0 +1,236 @@
+package parquet
+
+import (
+	"math/bits"
+
+	"github.com/flightd/flightd/internal/datafile"
+	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/types"
+	"github.com/flightd/flightd/internal/vector"
+)
+
+// nestedColumn reads an ARRAY, MAP, MULTISET or ROW: each leaf fills its vector
+// and keeps its levels, from which the vectors above it are rebuilt.
+type nestedColumn struct {
+	root   *shape
+	leaves []*nestedLeaf
+	picked *vector.Vector
+}
+
+// shape ties a vector of a nested column to levels. A pair of levels starts a
+// slot of the vector if it repeats at most at rep and is defined to slotDef.
+type shape struct {
+	out          *vector.Vector
+	slotDef, rep int32
+	def          int32       // at which a slot is not NULL
+	levels       *nestedLeaf // the first leaf below; nil for a field that the file lacks
+	children     []*shape
+}
+
+func (f *File) nestedColumn(n *node, t *types.Type) (datafile.Column, error) {
+	c := &nestedColumn{picked: vector.New(t)}
+	var err error
+	c.root, err = c.bind(f, n, vector.New(t), 0, 0)
+	return c, err
+}
+
+func (c *nestedColumn) bind(f *File, n *node, out *vector.Vector, slotDef, rep int32) (*shape, error) {
+	s, t := &shape{out: out, slotDef: slotDef, rep: rep}, out.Type
+	if n == nil {
+		return s, nil
+	}
+	s.def = n.def
+	var parts []*node
+	switch {
+	case n.rep != rep:
+		return nil, mismatch(n, t)
+	case !t.IsNested():
+		l, err := f.newLeaf(n, t)
+		s.levels = &nestedLeaf{leaf: l, shape: s}
+		c.leaves = append(c.leaves, s.levels)
+		return s, err
+	case t.Kind == types.Row:
+		for _, field := range t.Fields {
+			parts = append(parts, n.byName[field.Name])
+		}
+	case len(n.children) == 1 && n.children[0].isRepeated():
+		repeated := n.children[0]
+		parts, slotDef, rep = repeated.children, repeated.def, repeated.rep
+		if t.Kind == types.Array && (len(parts) != 1 || repeated.Name == "array" || repeated.Name == n.Name+"_tuple") {
+			parts = []*node{repeated} // the older form, in which the element itself repeats
+		}
+	}
+	if len(parts) != len(out.Children) {
+		return nil, mismatch(n, t)
+	}
+	for i, part := range parts {
+		child, err := c.bind(f, part, out.Children[i], slotDef, rep)
+		if err != nil {
+			return nil, err
+		}
+		if s.children = append(s.children, child); s.levels == nil {
+			s.levels = child.levels
+		}
+	}
+	if s.levels == nil {
+		return nil, mismatch(n, t)
+	}
+	return s, nil
+}
+
+func (c *nestedColumn) Read(from int64, n int, picks []int32) (*vector.Vector, error) {
+	c.root.out.Reset()
+	for _, l := range c.leaves {
+		if err := l.read(from, n); err != nil {
+			return nil, l.explain(err)
+		}
+	}
+	if !c.root.assemble(n) {
+		return nil, c.root.levels.explain(fault.Corruptf("the parts of a nested value disagree"))
+	}
+	if picks == nil {
+		return c.root.out, nil
+	}
+	c.picked.Take(c.root.out, picks)
+	return c.picked, nil
+}
+
+func (c *nestedColumn) RowSize() (size int64) {
+	for _, l := range c.leaves {
+		size += l.RowSize()
+	}
+	return size
+}
+
+func (c *nestedColumn) Close() {
+	for _, l := range c.leaves {
+		l.Close()
+	}
+}
+
+// assemble fills in the vectors above the leaves, and reports whether s then has
+// the number of slots that its parent expects.
+func (s *shape) assemble(slots int) bool {
+	out := s.out
+	if s.levels == nil {
+		out.AppendNulls(slots)
+	}
+	if s.children == nil {
+		return out.Len == slots
+	}
+	isList, elements, hasNulls := out.Type.Kind != types.Row, 0, false
+	out.Offsets = out.Offsets[:0]
+	for i, def := range s.levels.defs {
+		rep := s.levels.reps[i]
+		if rep <= s.rep && def >= s.slotDef {
+			out.Valid = append(out.Valid, def >= s.def)
+			hasNulls = hasNulls || def < s.def
+			if isList {
+				out.Offsets = append(out.Offsets, int64(elements))
+			}
+		}
+		elements += types.Bit(rep <= s.rep+1 && def > s.def)
+	}
+	if out.Len = len(out.Valid); !hasNulls {
+		out.Valid = out.Valid[:0]
+	}
+	if isList {
+		out.Offsets = append(out.Offsets, int64(elements))
+	} else {
+		elements = out.Len
+	}
+	for _, child := range s.children {
+		if !child.assemble(elements) {
+			return false
+		}
+	}
+	return out.Len == slots
+}
+
+// nestedLeaf reads the levels and values of whole rows, which may span pages.
+type nestedLeaf struct {
+	leaf
+	shape              *shape
+	pageDefs, pageReps []int32
+	at                 int     // the levels of the page that were consumed
+	defs, reps         []int32 // of the last read
+	valid              []bool
+}
+
+func (l *nestedLeaf) read(from int64, n int) error {
+	l.defs, l.reps = l.defs[:0], l.reps[:0]
+	for row, end := from, from+int64(n); row < end; row = l.row {
+		moved, err := l.approach(row)
+		if moved {
+			l.at = len(l.pageDefs)
+		}
+		if err == nil {
+			err = l.consume(row, false)
+		}
+		if err == nil {
+			err = l.consume(min(end, l.groupEnd()), true)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	l.values.flatten(l.shape.out)
+	return nil
+}
+
+// consume goes on to the start of row end, which is at most the group's end.
+func (l *nestedLeaf) consume(end int64, keep bool) error {
+	for {
+		if l.at == len(l.pageDefs) {
+			if l.row == end && (l.chunk.offset >= l.chunk.end || l.chunk.node.rep == 0) {
+				return nil
+			}
+			if err := l.loadPage(); err != nil {
+				return err
+			}
+		}
+		from := l.at
+		for ; l.at < len(l.pageReps) && (l.pageReps[l.at] != 0 || l.row < end); l.at++ {
+			l.row += int64(types.Bit(l.pageReps[l.at] == 0))
+		}
+		l.valid = l.valid[:0]
+		for _, def := range l.pageDefs[from:l.at] {
+			if def >= l.shape.slotDef {
+				l.valid = append(l.valid, def == l.shape.def)
+			}
+		}
+		var err error
+		if keep {
+			l.defs, l.reps = append(l.defs, l.pageDefs[from:l.at]...), append(l.reps, l.pageReps[from:l.at]...)
+			err = l.values.read(l.shape.out, len(l.valid), l.valid, nil)
+		} else {
+			err = l.values.skip(countTrue(l.valid))
+		}
+		if err != nil || l.at < len(l.pageDefs) {
+			return err
+		}
+	}
+}
+
+func (l *nestedLeaf) loadPage() error {
+	p, _, err := l.chunk.nextPage(0)
+	if err != nil {
+		return err
+	}
+	l.at = 0
+	if err := decodeLevels(vector.Resize(&l.pageReps, p.count), p.reps, l.chunk.node.rep); err != nil {
+		return err
+	}
+	if err := decodeLevels(vector.Resize(&l.pageDefs, p.count), p.defs, l.chunk.node.def); err != nil {
+		return err
+	}
+	return l.values.start(p, &l.chunk)
+}
+
+func decodeLevels(dst []int32, runs []byte, maxLevel int32) error {
+	if maxLevel == 0 {
+		clear(dst)
+		return nil
+	}
+	return (&rleDecoder{data: runs, width: uint(bits.Len32(uint32(maxLevel)))}).read(dst)
+}

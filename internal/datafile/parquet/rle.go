@@ -1,0 +1,144 @@
+package parquet
+
+import (
+	"encoding/binary"
+
+	"github.com/parquet-go/bitpack"
+
+	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/vector"
+)
+
+// rleDecoder reads Parquet's hybrid of repeated and bit-packed runs a part at a
+// time. Its data is followed by padding.
+type rleDecoder struct {
+	data   []byte
+	width  uint
+	left   int    // values left in the run
+	value  int32  // of a repeated run
+	packed []byte // of a bit-packed run, else nil
+	at     int    // values of packed that were read
+}
+
+var errShortPage = fault.Corruptf("a page holds fewer values than it says")
+
+// next makes sure that the current run has a value left.
+func (d *rleDecoder) next() error {
+	for d.left == 0 {
+		header, n := binary.Uvarint(d.data)
+		if n <= 0 || header > 1<<32 {
+			return errShortPage
+		}
+		d.data, d.left, d.packed, d.value = d.data[n:], int(header>>1), nil, 0
+		size := int(d.width+7) / 8
+		switch {
+		case header&1 == 0 && size > len(d.data):
+			return errShortPage
+		case header&1 == 0:
+			for i, b := range d.data[:size] {
+				d.value |= int32(b) << (8 * i)
+			}
+		case d.width == 0:
+			d.left *= 8
+		default:
+			size = min(d.left*int(d.width), len(d.data)) // writers may cut the last group short
+			d.packed, d.at, d.left = d.data[:size], 0, size*8/int(d.width)
+		}
+		d.data = d.data[size:]
+	}
+	return nil
+}
+
+func (d *rleDecoder) advance(n int) {
+	d.left -= n
+	d.at += n
+}
+
+func (d *rleDecoder) skip(n int) error {
+	for n > 0 {
+		if err := d.next(); err != nil {
+			return err
+		}
+		step := min(n, d.left)
+		d.advance(step)
+		n -= step
+	}
+	return nil
+}
+
+func (d *rleDecoder) read(dst []int32) error {
+	for len(dst) > 0 {
+		if err := d.next(); err != nil {
+			return err
+		}
+		n := min(len(dst), d.left)
+		if d.packed == nil {
+			vector.Fill(dst[:n], d.value)
+		} else if group, done := d.packed[d.at/8*int(d.width):], d.at%8; done == 0 {
+			bitpack.Unpack(dst[:n], group, d.width)
+		} else {
+			var eight [8]int32
+			bitpack.Unpack(eight[:], group, d.width)
+			n = copy(dst[:n], eight[done:])
+		}
+		d.advance(n)
+		dst = dst[n:]
+	}
+	return nil
+}
+
+// skipOnes skips the next n values if one run says that all are 1.
+func (d *rleDecoder) skipOnes(n int) bool {
+	if d.next() != nil || d.packed != nil || d.value != 1 || d.left < n {
+		return false
+	}
+	d.advance(n)
+	return true
+}
+
+// readBools reads values of one bit.
+func (d *rleDecoder) readBools(dst []bool) error {
+	for len(dst) > 0 {
+		if err := d.next(); err != nil {
+			return err
+		}
+		n := min(len(dst), d.left)
+		if d.packed != nil {
+			unpackBools(dst[:n], d.packed, d.at)
+		} else {
+			fillBools(dst[:n], d.value != 0)
+		}
+		d.advance(n)
+		dst = dst[n:]
+	}
+	return nil
+}
+
+var trues = func() (all [1024]bool) {
+	vector.Fill(all[:], true)
+	return all
+}()
+
+func fillBools(dst []bool, value bool) {
+	if value && len(dst) <= len(trues) {
+		copy(dst, trues[:])
+	} else {
+		vector.Fill(dst, value)
+	}
+}
+
+// unpackBools fills dst from the bits of src, starting at bit at.
+func unpackBools(dst []bool, src []byte, at int) {
+	out := vector.AsBytes(dst)
+	for len(out) > 0 {
+		if at%8 == 0 && len(out) >= 8 {
+			// Copy the byte eight times, keep one bit of each, and carry it to the top.
+			spread := uint64(src[at/8]) * 0x0101010101010101 & 0x8040201008040201
+			binary.LittleEndian.PutUint64(out, (spread+0x7f7f7f7f7f7f7f7f)>>7&0x0101010101010101)
+			out, at = out[8:], at+8
+		} else {
+			out[0] = src[at/8] >> (at % 8) & 1
+			out, at = out[1:], at+1
+		}
+	}
+}

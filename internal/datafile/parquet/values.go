@@ -1,0 +1,249 @@
+package parquet
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/types"
+	"github.com/flightd/flightd/internal/vector"
+)
+
+// values reads the non-null values of one page.
+type values struct {
+	conversion
+	plain      []byte         // what is left of a PLAIN page
+	codes      rleDecoder     // or of a page of codes
+	dictionary *vector.Vector // set only with codes
+
+	ranks, decoded, picked []int32
+	converted              []byte
+	flags                  []bool
+	spare                  *vector.Vector
+}
+
+func (v *values) start(p *page, c *chunk) error {
+	v.plain, v.dictionary = p.values, nil
+	if !p.isCoded || len(p.values) == 0 {
+		return nil
+	}
+	if p.values[0] > 32 {
+		return fault.Corruptf("dictionary codes of %d bits", p.values[0])
+	}
+	v.codes = rleDecoder{data: p.values[1:], width: uint(p.values[0])}
+	err := c.loadDictionary()
+	v.dictionary = c.dictionary
+	return err
+}
+
+func (v *values) skip(count int) (err error) {
+	switch {
+	case v.dictionary != nil:
+		return v.codes.skip(count)
+	case v.width > 0:
+		_, err = v.take(count)
+		return err
+	}
+	for ; count > 0 && err == nil; count-- {
+		_, v.plain, err = cutSized(v.plain)
+	}
+	return err
+}
+
+// take consumes count values of a fixed width.
+func (v *values) take(count int) ([]byte, error) {
+	if count*v.width > len(v.plain) {
+		return nil, errShortPage
+	}
+	taken := v.plain[:count*v.width]
+	v.plain = v.plain[len(taken):]
+	return taken, nil
+}
+
+// read consumes the values of n slots, of which valid (nil for all) says which
+// are not NULL. It adds to dst the slots that picks lists (nil for all).
+func (v *values) read(dst *vector.Vector, n int, valid []bool, picks []int32) error {
+	count, slots := n, n
+	if picks != nil {
+		slots = len(picks)
+	}
+	if valid != nil {
+		count = countTrue(valid)
+	}
+	if count == n {
+		valid = nil
+	}
+	if count == 0 {
+		v.flatten(dst)
+		dst.AppendNulls(slots)
+		return nil
+	}
+	if valid == nil {
+		dst.MarkValid(slots)
+	} else {
+		// From here on, picks and valid speak of the output: a slot takes its own
+		// value or, if it is NULL, a neighbour's.
+		ranks := rankValues(vector.Resize(&v.ranks, n), valid, count)
+		if picks != nil {
+			vector.Gather(vector.Resize(&v.flags, slots), valid, picks)
+			vector.Gather(ranks, ranks, picks)
+			valid = v.flags
+		}
+		picks = ranks[:slots]
+		copy(dst.GrowValid(slots), valid)
+	}
+	if v.dictionary != nil {
+		return v.readCoded(dst, count, picks)
+	}
+	return v.readPlain(dst, count, picks, valid)
+}
+
+// rankValues gives each slot the number of values before it, below count.
+func rankValues(ranks []int32, valid []bool, count int) []int32 {
+	ranks = ranks[:len(valid)]
+	rank := int32(0)
+	for i, isValid := range valid {
+		ranks[i] = rank
+		rank += int32(types.Bit(isValid))
+	}
+	for i := len(ranks) - 1; int(ranks[i]) == count; i-- {
+		ranks[i]--
+	}
+	return ranks
+}
+
+// flatten drops dst's dictionary, before values that are not in it are added.
+// It leaves Valid, which may be ahead of the values.
+func (v *values) flatten(dst *vector.Vector) {
+	if dst.Dict == nil {
+		return
+	}
+	if v.spare == nil {
+		v.spare = vector.New(v.to)
+	}
+	v.spare.Reset()
+	v.spare.AppendRows(dst.Dict, vector.Values[int32](dst))
+	dst.Data, v.spare.Data = v.spare.Data, dst.Data
+	dst.Offsets, v.spare.Offsets = v.spare.Offsets, dst.Offsets
+	dst.Dict = nil
+}
+
+func (v *values) readCoded(dst *vector.Vector, count int, picks []int32) error {
+	width := v.to.Layout().Width()
+	if v.dictionary.Len == 1 && width == 1 && picks == nil { // row kinds, mostly
+		vector.Fill(vector.Extend[uint8](dst, count), v.dictionary.Data[0])
+		return v.codes.skip(count)
+	}
+	codes := vector.Resize(&v.decoded, count)
+	if err := v.codes.read(codes); err != nil {
+		return err
+	}
+	if picks != nil {
+		vector.Gather(vector.Resize(&v.picked, len(picks)), codes, picks)
+		codes = v.picked
+	}
+	if !allBelow(codes, v.dictionary.Len) {
+		return fault.Corruptf("a code lies outside its dictionary")
+	}
+	switch {
+	case width > 0:
+		dst.Len += len(codes)
+		vector.GatherWidth(vector.Grow(&dst.Data, len(codes)*width), v.dictionary.Data, codes, width)
+	case dst.Len == 0 || dst.Dict == v.dictionary:
+		dst.Dict = v.dictionary
+		copy(vector.Extend[int32](dst, len(codes)), codes)
+	default:
+		v.flatten(dst)
+		valid := dst.Valid
+		dst.Valid = nil
+		dst.AppendRows(v.dictionary, codes)
+		dst.Valid = valid
+	}
+	return nil
+}
+
+// allBelow reports whether all codes are in [0, limit). It tests two at a time:
+// a code is out of range if its top bit is set, or is after adding 2^31 - limit.
+func allBelow(codes []int32, limit int) bool {
+	const tops = 1<<63 | 1<<31
+	bias := uint64(1<<31-limit) * (1<<32 + 1)
+	var seen uint64
+	for _, pair := range vector.As[uint64](vector.AsBytes(codes)) {
+		seen |= pair | (pair + bias)
+	}
+	return seen&tops == 0 && (len(codes) == 0 || uint32(codes[len(codes)-1]) < uint32(limit))
+}
+
+func (v *values) readPlain(dst *vector.Vector, count int, picks []int32, valid []bool) error {
+	if v.width == 0 {
+		v.flatten(dst)
+		return v.readStrings(dst, count, picks, valid)
+	}
+	src, err := v.take(count)
+	if err != nil {
+		return err
+	}
+	width := v.to.Layout().Width()
+	if picks == nil {
+		dst.Len += count
+		out := vector.Grow(&dst.Data, count*width)
+		if v.apply != nil {
+			return v.apply(out, src)
+		}
+		copy(out, src)
+		return nil
+	}
+	if v.apply != nil {
+		err = v.apply(vector.Resize(&v.converted, count*width), src)
+		src = v.converted
+	}
+	dst.Len += len(picks)
+	vector.GatherWidth(vector.Grow(&dst.Data, len(picks)*width), src, picks, width)
+	return err
+}
+
+func (v *values) readStrings(dst *vector.Vector, count int, picks []int32, valid []bool) error {
+	// Each length says where the next is, so find them all before copying any.
+	starts, src := vector.Resize(&v.decoded, count+1), v.plain
+	at := 0
+	for i := range count {
+		if at+4 > len(src) {
+			return errShortPage
+		}
+		starts[i] = int32(at)
+		at += 4 + int(binary.LittleEndian.Uint32(src[at:]))
+	}
+	if at > len(src) {
+		return errShortPage
+	}
+	starts[count], v.plain, src = int32(at), src[at:], src[:cap(src)]
+
+	slots := count
+	if picks != nil {
+		slots = len(picks)
+	}
+	dst.Len += slots
+	ends, end := vector.Grow(&dst.Offsets, slots), len(dst.Data)
+	out := slices.Grow(dst.Data, at+padding)
+	out = out[:cap(out)]
+	for slot := range ends {
+		i := slot
+		if picks != nil {
+			i = int(picks[slot])
+		}
+		from := int(starts[i]) + 4
+		size := int(starts[i+1]) - from
+		if valid != nil && !valid[slot] {
+			size = 0
+		}
+		if size <= 48 { // one fixed move is faster than a call
+			*(*[48]byte)(out[end:]) = *(*[48]byte)(src[from:])
+		} else {
+			copy(out[end:end+size], src[from:])
+		}
+		end += size
+		ends[slot] = int64(end)
+	}
+	dst.Data = out[:end]
+	return nil
+}

@@ -1,0 +1,11 @@
+// Package mergeread says which rows of a primary-key table's bucket are live.
+//
+// A bucket's files fall into sections, whose key ranges are disjoint, and a
+// section's files into sorted runs. The merge reads only key columns and row
+// kinds, and sequence numbers only where the manifest's ranges leave the order of
+// versions open. Its result is a mask per file, after which each file is read on
+// its own, with any predicate on values: before the merge, such a predicate would
+// bring back a row that a newer version hides.
+//
+// The package opens no file. Its caller supplies a Reader for each.
+package mergeread

@@ -1,0 +1,242 @@
+package mergeread
+
+import (
+	"cmp"
+	"context"
+	"math/bits"
+	"slices"
+
+	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/paimon"
+	"github.com/flightd/flightd/internal/predicate"
+	"github.com/flightd/flightd/internal/types"
+	"github.com/flightd/flightd/internal/vector"
+)
+
+// Rules are a table's rules for merging.
+type Rules struct {
+	KeyFields      []types.Field
+	IgnoreRetracts bool
+}
+
+// rowBits is enough for the number of a row in its block.
+var rowBits = bits.Len(vector.BatchRows - 1)
+
+// merge puts the records of a section's runs in order, a window at a time.
+//
+// A window is every buffered record up to the least last key of any block, so it
+// holds all versions of each of its keys. Each record becomes one 64-bit item: the
+// leading bits of its key's distance from the window's first key, then its run,
+// then its row. Runs of items are merged in pairs without branches, and only
+// neighbours whose leading bits tie are looked at again: they are the versions of
+// one key, or keys that those bits cannot tell apart.
+type merge struct {
+	Rules
+	section    *Section
+	open       Opener
+	keyRange   KeyRange
+	predicate  *predicate.Predicate
+	columns    []types.Field // the keys, the kind and the sequence number
+	hasIntKey  bool
+	hasTextKey bool
+	live       []Live // per file
+	cursors    []*cursor
+
+	// The window.
+	active  []*cursor // from the oldest file to the newest
+	items   []uint64  // in order of key, then of version
+	refBits int       // the bits of an item that name its record
+	// superseded lists the items that the next item is a newer version of.
+	superseded []int32
+
+	spare []uint64
+	ends  []int
+	ties  []int32
+}
+
+func newMerge(rules Rules, section *Section, open Opener, keyRange KeyRange, p *predicate.Predicate) *merge {
+	leading := rules.KeyFields[0]
+	isSimple := len(rules.KeyFields) == 1 && leading.Type.NotNull
+	m := &merge{
+		Rules: rules, section: section, open: open, keyRange: keyRange,
+		predicate:  predicate.AllOf(p, keyRange.predicate(leading)),
+		columns:    append(slices.Clone(rules.KeyFields), paimon.KindField, paimon.SequenceField),
+		hasIntKey:  isSimple && leading.Type.Layout().IsInt(),
+		hasTextKey: isSimple && leading.Type.Layout() == types.Strings,
+		live:       make([]Live, len(section.Files)),
+	}
+	for _, run := range section.runs {
+		m.cursors = append(m.cursors, &cursor{merge: m, pending: run})
+	}
+	return m
+}
+
+// run calls visit for each window.
+func (m *merge) run(ctx context.Context, visit func()) error {
+	defer func() {
+		for _, c := range m.cursors {
+			c.close()
+		}
+	}()
+	for {
+		if err := cmp.Or(ctx.Err(), m.refill()); err != nil || len(m.cursors) == 0 {
+			return err
+		}
+		m.chooseWindow()
+		if err := m.orderWindow(); err != nil {
+			return err
+		}
+		visit()
+		for _, c := range m.active {
+			c.at = c.to
+		}
+	}
+}
+
+// refill gives every cursor a block with rows left, and drops those at their end.
+func (m *merge) refill() (err error) {
+	m.cursors = slices.DeleteFunc(m.cursors, func(c *cursor) bool {
+		more := c.at < c.end || err != nil
+		if !more {
+			more, err = c.advance()
+		}
+		if !more {
+			c.close()
+		}
+		return !more
+	})
+	return err
+}
+
+func (m *merge) chooseWindow() {
+	var bound record
+	for _, c := range m.cursors {
+		if last := (record{c, c.end - 1}); !c.isLast && (bound.cursor == nil || compareKeys(last, bound) < 0) {
+			bound = last
+		}
+	}
+	m.active = m.active[:0]
+	for _, c := range m.cursors {
+		if c.to = c.end; bound.cursor != nil && bound.cursor != c {
+			c.to = c.after(bound)
+		}
+		if c.at < c.to {
+			m.active = append(m.active, c)
+		}
+	}
+	slices.SortFunc(m.active, func(a, b *cursor) int {
+		return cmp.Or(cmp.Compare(a.file.MaxSequence, b.file.MaxSequence), cmp.Compare(a.file.MinSequence, b.file.MinSequence))
+	})
+}
+
+// record returns the record that an item stands for.
+func (m *merge) record(item uint64) record {
+	ref := int(item & (1<<m.refBits - 1))
+	return record{m.active[ref>>rowBits], ref & (1<<rowBits - 1)}
+}
+
+func (m *merge) orderWindow() error {
+	m.items, m.ends, m.superseded = m.items[:0], m.ends[:0], m.superseded[:0]
+	if len(m.active) == 1 {
+		return nil // keys are unique within a file
+	}
+	isExact, err := m.makeItems()
+	if err != nil {
+		return err
+	}
+	m.items, m.spare = mergeAll(m.items, vector.Resize(&m.spare, len(m.items)), m.ends)
+	ties := findTies(&m.ties, m.items, m.refBits)
+
+	// If the files' sequence ranges do not overlap, ties are in order of version already.
+	byFile := true
+	for i, c := range m.active[1:] {
+		byFile = byFile && m.active[i].file.MaxSequence <= c.file.MinSequence && m.active[i].file.MaxSequence < c.file.MaxSequence
+	}
+	if isExact && byFile || len(ties) == 0 {
+		m.superseded = append(m.superseded, ties...)
+		return nil
+	}
+	for i := 0; i < len(m.active) && !byFile; i++ {
+		if err := m.active[i].loadSequences(); err != nil {
+			return err
+		}
+	}
+	m.settle(ties, byFile)
+	return nil
+}
+
+// makeItems makes a sorted list of items for each active cursor, and reports
+// whether they hold their keys whole.
+func (m *merge) makeItems() (isExact bool, err error) {
+	low, high := record{m.active[0], m.active[0].at}, record{m.active[0], m.active[0].to - 1}
+	for _, c := range m.active[1:] {
+		if first := (record{c, c.at}); compareKeys(first, low) < 0 {
+			low = first
+		}
+		if last := (record{c, c.to - 1}); compareKeys(last, high) > 0 {
+			high = last
+		}
+	}
+	var base, span uint64
+	shared := 0 // leading bytes that all keys have in common
+	if m.hasIntKey {
+		base, span = uint64(low.ints[low.row]), uint64(high.ints[high.row]-low.ints[low.row])
+	} else {
+		first, last := low.key(low.row), high.key(high.row)
+		for shared < min(len(first), len(last)) && first[shared] == last[shared] {
+			shared++
+		}
+		base = vector.KeyWord(first, shared)
+		span = vector.KeyWord(last, shared) - base
+	}
+	m.refBits = rowBits + bits.Len(uint(len(m.active)-1))
+	down, up := uint(max(0, bits.Len64(span)+m.refBits-64))&63, uint(m.refBits)&63
+
+	for run, c := range m.active {
+		items, ref := vector.Grow(&m.items, c.to-c.at), uint64(run<<rowBits|c.at)
+		if m.hasIntKey {
+			for i, key := range c.ints[c.at:c.to][:len(items)] {
+				items[i] = (uint64(key)-base)>>down<<up | (ref + uint64(i))
+			}
+		} else {
+			for i := range items {
+				items[i] = (vector.KeyWord(c.key(c.at+i), shared)-base)>>down<<up | (ref + uint64(i))
+			}
+		}
+		if !slices.IsSorted(items) {
+			return false, fault.Corruptf("file %s: its keys are not in order", c.file.Name)
+		}
+		if m.IgnoreRetracts && len(c.retracts) > 0 {
+			adds := slices.DeleteFunc(items, func(item uint64) bool { return c.retracts[m.record(item).row] })
+			m.items = m.items[:len(m.items)-len(items)+len(adds)]
+		}
+		m.ends = append(m.ends, len(m.items))
+	}
+	return m.hasIntKey && down == 0, nil
+}
+
+// settle sorts each stretch of tied items by key and version, and finds the
+// superseded ones.
+func (m *merge) settle(ties []int32, byFile bool) {
+	compare := func(x, y uint64) int {
+		a, b := m.record(x), m.record(y)
+		if order := compareKeys(a, b); order != 0 || byFile {
+			return cmp.Or(order, cmp.Compare(x, y))
+		}
+		return cmp.Or(cmp.Compare(a.sequences[a.row], b.sequences[b.row]),
+			types.Bit(b.isRetract(b.row))-types.Bit(a.isRetract(a.row)), cmp.Compare(x, y))
+	}
+	for len(ties) > 0 {
+		n := 1
+		for n < len(ties) && ties[n] == ties[n-1]+1 {
+			n++
+		}
+		slices.SortFunc(m.items[ties[0]:ties[n-1]+2], compare)
+		for _, i := range ties[:n] {
+			if compareKeys(m.record(m.items[i]), m.record(m.items[i+1])) == 0 {
+				m.superseded = append(m.superseded, i)
+			}
+		}
+		ties = ties[n:]
+	}
+}

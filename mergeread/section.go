@@ -1,0 +1,88 @@
+package mergeread
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/flightd/flightd/internal/predicate"
+	"github.com/flightd/flightd/internal/types"
+	"github.com/flightd/flightd/internal/vector"
+)
+
+// File is a data file, whose keys ascend.
+type File struct {
+	ID                       int // the caller's number for it
+	Name                     string
+	Rows                     int64
+	MinKey, MaxKey           []types.Value
+	MinSequence, MaxSequence int64
+}
+
+// An Opener starts to read some columns of a section's file, for at least the rows
+// that match p.
+type Opener func(file int, columns []types.Field, p *predicate.Predicate) (Reader, error)
+
+// Reader reads a file in blocks of consecutive rows.
+type Reader interface {
+	// Next moves to the next block, of at most vector.BatchRows rows, and returns
+	// the position of its first row. At the end n is 0.
+	Next() (first int64, n int)
+	// Column returns a column of the block, lent until the next call of Next.
+	Column(i int) (*vector.Vector, error)
+	Close()
+}
+
+// Section is files that share no key with any other file of their bucket.
+type Section struct {
+	Files []File
+	runs  [][]int // positions in Files; a run's files ascend and do not overlap
+}
+
+// Sections divides a bucket's files into as many sections, each of as few runs,
+// as their key ranges allow. They come in the order of their keys.
+func Sections(keyFields []types.Field, files []File) []*Section {
+	if len(files) == 0 {
+		return nil
+	}
+	if len(files) == 1 {
+		return []*Section{{Files: files, runs: [][]int{{0}}}}
+	}
+	bounds := vector.NewBatch(keyFields)
+	for _, f := range files {
+		bounds.AppendValues(f.MinKey...)
+		bounds.AppendValues(f.MaxKey...)
+	}
+	var keys vector.Keys
+	keys.Append(bounds.Columns, keyOrders(keyFields))
+
+	var (
+		sections []*Section
+		section  *Section
+		runEnds  [][]byte
+		end      []byte
+	)
+	for _, bound := range keys.Sort() {
+		if bound%2 == 1 {
+			continue
+		}
+		first, last := keys.At(int(bound)), keys.At(int(bound)+1)
+		if bytes.Compare(first, end) > 0 {
+			section, runEnds = &Section{}, nil
+			sections = append(sections, section)
+		}
+		run := slices.IndexFunc(runEnds, func(runEnd []byte) bool { return bytes.Compare(runEnd, first) < 0 })
+		if run < 0 {
+			run, runEnds, section.runs = len(runEnds), append(runEnds, nil), append(section.runs, nil)
+		}
+		runEnds[run], section.runs[run] = last, append(section.runs[run], len(section.Files))
+		section.Files = append(section.Files, files[bound/2])
+		if bytes.Compare(last, end) > 0 {
+			end = last
+		}
+	}
+	return sections
+}
+
+func keyOrders(keyFields []types.Field) []vector.Order {
+	return slices.Repeat([]vector.Order{vector.KeyOrder}, len(keyFields))
+}

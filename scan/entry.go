@@ -1,0 +1,87 @@
+package scan
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/flightd/flightd/internal/paimon"
+	"github.com/flightd/flightd/internal/types"
+)
+
+// entry is a live file.
+type entry struct {
+	*paimon.Entry
+	*layout
+	onlyMerged bool // no row of it can match, but it can hide rows of other files
+}
+
+// layout is the columns of a file, as they were when it was written.
+type layout struct {
+	fields    []types.Field
+	keyFields []types.Field
+}
+
+// field finds a column by id.
+func (l *layout) field(id int) (types.Field, bool) {
+	switch id {
+	case paimon.KindField.ID:
+		return paimon.KindField, true
+	case paimon.SequenceField.ID:
+		return paimon.SequenceField, true
+	}
+	if i := indexOfID(l.fields, id); i >= 0 {
+		return l.fields[i], true
+	}
+	return types.Field{}, false
+}
+
+// layouts shares one layout among all files that have it.
+type layouts struct {
+	source *Source
+	known  map[layoutKey]*layout
+}
+
+type layoutKey struct {
+	schemaID int64
+	columns  string
+	isWhole  bool
+}
+
+func (ls *layouts) of(ctx context.Context, file *paimon.DataFile) (*layout, error) {
+	key := layoutKey{file.SchemaID, strings.Join(file.WriteColumns, "\x00"), file.WriteColumns == nil}
+	if l := ls.known[key]; l != nil {
+		return l, nil
+	}
+	schema, err := ls.source.table.SchemaByID(ctx, file.SchemaID)
+	if err != nil {
+		return nil, err
+	}
+	l := &layout{fields: schema.Fields, keyFields: schema.KeyFields()}
+	if !key.isWhole {
+		l.fields = fieldsNamed(schema.Fields, file.WriteColumns)
+	}
+	if ls.known == nil {
+		ls.known = map[layoutKey]*layout{}
+	}
+	ls.known[key] = l
+	return l, nil
+}
+
+// fieldsNamed returns the fields that have the names, in the names' order. Hidden
+// columns, which no schema lists, are left out.
+func fieldsNamed(fields []types.Field, names []string) []types.Field {
+	var named []types.Field
+	for _, name := range names {
+		if i := slices.IndexFunc(fields, func(f types.Field) bool { return f.Name == name }); i >= 0 {
+			named = append(named, fields[i])
+		}
+	}
+	return named
+}
+
+func (e *entry) isBlob() bool { return strings.HasSuffix(e.File.Name, ".blob") }
+
+// isDedicated reports whether the file holds one column for a part of another
+// file's rows.
+func (e *entry) isDedicated() bool { return e.isBlob() || strings.Contains(e.File.Name, ".vector.") }

@@ -1,0 +1,158 @@
+package scan
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"sync"
+
+	"github.com/flightd/flightd/internal/datafile"
+	"github.com/flightd/flightd/internal/datafile/parquet"
+	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/paimon"
+	"github.com/flightd/flightd/internal/predicate"
+	"github.com/flightd/flightd/internal/storage"
+	"github.com/flightd/flightd/internal/types"
+	"github.com/flightd/flightd/internal/vector"
+)
+
+// file is a data file during one read of a plan. It is open only while it is in
+// use, and only if the cache does not have what is asked of it.
+type file struct {
+	*entry
+	ctx    context.Context
+	table  *paimon.Table
+	reader func() (datafile.Reader, error)
+
+	mu     sync.Mutex
+	users  int
+	handle storage.File
+}
+
+func newFile(ctx context.Context, table *paimon.Table, e *entry) *file {
+	f := &file{entry: e, ctx: ctx, table: table}
+	f.reader = sync.OnceValues(f.readFooter)
+	return f
+}
+
+// cacheName identifies the file, which no other table or bucket shares.
+func (f *file) cacheName() string {
+	return fmt.Sprintf("%s/%x/%d/%s", f.table.Dir, f.Partition, f.Bucket, f.File.Name)
+}
+
+func (f *file) readFooter() (r datafile.Reader, err error) {
+	in := datafile.Input{ReaderAt: f, Size: f.File.Size, Cache: f.table.Cache, Path: f.cacheName()}
+	switch format := path.Ext(f.File.Name); format {
+	case ".parquet":
+		r, err = parquet.Open(in)
+	case ".orc":
+		err = fault.Unsupportedf("the ORC file format")
+	case ".avro":
+		err = fault.Unsupportedf("the Avro file format")
+	default:
+		err = fault.Unsupportedf("the file format %q", format)
+	}
+	if err == nil && r.Rows() != f.File.Rows {
+		err = fault.Corruptf("it holds %d rows where its manifest says %d", r.Rows(), f.File.Rows)
+	}
+	return r, err
+}
+
+func (f *file) use() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.users++
+}
+
+func (f *file) release() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.users--; f.users == 0 && f.handle != nil {
+		f.handle.Close()
+		f.handle = nil
+	}
+}
+
+// ReadAt is called only between use and release.
+func (f *file) ReadAt(dst []byte, offset int64) (_ int, err error) {
+	f.mu.Lock()
+	if f.handle == nil {
+		f.handle, _, err = f.table.OpenFile(f.ctx, f.Entry)
+	}
+	handle := f.handle
+	f.mu.Unlock()
+	if err != nil {
+		return 0, openError{err}
+	}
+	return handle.ReadAt(dst, offset)
+}
+
+// openError names the table and the file already.
+type openError struct{ error }
+
+func (e openError) Unwrap() error { return e.error }
+
+func (f *file) explain(err error) error {
+	if open, ok := errors.AsType[openError](err); ok {
+		return open.error
+	}
+	if err != nil {
+		return fmt.Errorf("table %s: file %s: %w", f.table, f.File.Name, err)
+	}
+	return nil
+}
+
+// selectRows returns, for each row group, the rows that may match p.
+func (f *file) selectRows(p *predicate.Predicate) (groups []datafile.Ranges, err error) {
+	f.use()
+	defer f.release()
+	r, err := f.reader()
+	if err == nil {
+		groups, err = r.Select(p.Only(f.fields))
+	}
+	return groups, f.explain(err)
+}
+
+// column reads a stored column as the type that it has now.
+func (f *file) column(stored types.Field, now *types.Type) (datafile.Column, error) {
+	f.use()
+	c := &fileColumn{file: f}
+	r, err := f.reader()
+	if err == nil {
+		c.evolve, err = newEvolution(stored.Type, now)
+	}
+	if err == nil {
+		c.Column, err = r.Column(stored)
+	}
+	if err == nil {
+		return c, nil
+	}
+	f.release()
+	if errors.Is(err, datafile.ErrNoColumn) {
+		if !stored.Type.NotNull { // as in files that were migrated from Hive
+			return newConstant(now, nil), nil
+		}
+		err = fault.Corruptf("it lacks the column %q", stored.Name)
+	}
+	return nil, f.explain(err)
+}
+
+type fileColumn struct {
+	datafile.Column
+	file   *file
+	evolve evolution
+}
+
+func (c *fileColumn) Read(from int64, n int, picks []int32) (*vector.Vector, error) {
+	v, err := c.Column.Read(from, n, picks)
+	if err == nil && c.evolve != nil {
+		v, err = c.evolve(v)
+	}
+	return v, c.file.explain(err)
+}
+
+func (c *fileColumn) Close() {
+	c.Column.Close()
+	c.file.release()
+}

@@ -1,0 +1,69 @@
+package scan
+
+import (
+	"context"
+
+	"github.com/flightd/flightd/internal/datafile"
+	"github.com/flightd/flightd/internal/vector"
+	"github.com/flightd/flightd/mergeread"
+)
+
+// Bounds on the rows of a morsel. Below the least, a second worker costs more
+// than it saves.
+const (
+	leastMorselRows = 1 << 16
+	mostMorselRows  = 1 << 21
+)
+
+// reading is one run of a plan.
+type reading struct {
+	*Plan
+	share      int64 // stored rows per worker
+	morselRows int64
+}
+
+// Read streams the plan's rows. It calls newWorker, in turn, for each of at most
+// workers goroutines. A single worker reads in a stable order.
+func (p *Plan) Read(ctx context.Context, workers int, newWorker func() ([]Filter, vector.Sink)) error {
+	pool := make([]*worker, max(1, min(int64(workers), p.rows/leastMorselRows)))
+	for i := range pool {
+		filters, sink := newWorker()
+		pool[i] = newWorkerFor(&p.request, filters, sink)
+	}
+	r := &reading{Plan: p, share: p.rows/int64(len(pool)) + 1, morselRows: mostMorselRows}
+	if len(pool) > 1 {
+		r.morselRows = min(max(r.share/4, leastMorselRows), mostMorselRows)
+	}
+	tasks := make([]task, len(p.splits))
+	for i, s := range p.splits {
+		tasks[i] = func(ctx context.Context, _ *worker) ([]task, error) {
+			segments := p.segments(ctx, s)
+			if s.section != nil {
+				return r.merge(s, segments)
+			}
+			return r.morsels(segments[0], nil)
+		}
+	}
+	return runTasks(ctx, pool, tasks)
+}
+
+// morsels returns the tasks that read a segment: all of it, or only its live rows.
+func (r *reading) morsels(s *segment, live *mergeread.Live) ([]task, error) {
+	groups, err := s.selectRows(r.request.Predicate)
+	var dropped *datafile.Mask
+	if live != nil {
+		narrow(groups, live.Rows)
+		dropped = &live.Dropped
+	}
+	var tasks []task
+	for _, rest := range groups {
+		for parts := (rest.Rows() + r.morselRows - 1) / r.morselRows; parts > 0; parts-- {
+			var rows datafile.Ranges
+			rows, rest = rest.Cut(rest.Rows() / parts)
+			tasks = append(tasks, func(ctx context.Context, w *worker) ([]task, error) {
+				return nil, w.read(ctx, s, rows, dropped)
+			})
+		}
+	}
+	return tasks, err
+}

@@ -1,0 +1,129 @@
+package scan
+
+import (
+	"context"
+	"slices"
+
+	"github.com/flightd/flightd/internal/datafile"
+	"github.com/flightd/flightd/internal/predicate"
+	"github.com/flightd/flightd/internal/types"
+	"github.com/flightd/flightd/internal/vector"
+	"github.com/flightd/flightd/mergeread"
+)
+
+// segment is consecutive stored rows: one data file or, under data evolution,
+// several side by side. A column is in the first file that has it.
+type segment struct {
+	source    *Source
+	partition []types.Value
+	files     []*file // data files from the newest, then blob files likewise
+}
+
+// segments prepares a split for one read: a segment per file of a section, else one.
+func (p *Plan) segments(ctx context.Context, s *split) []*segment {
+	var segments []*segment
+	for _, e := range s.entries {
+		if s.section != nil || segments == nil {
+			segments = append(segments, &segment{source: p.source, partition: s.partition})
+		}
+		last := segments[len(segments)-1]
+		last.files = append(last.files, newFile(ctx, p.source.table, e))
+	}
+	return segments
+}
+
+func (s *segment) column(field types.Field) (datafile.Column, error) {
+	if i := indexOfID(s.source.partitionFields, field.ID); i >= 0 {
+		return newConstant(field.Type, s.partition[i]), nil
+	}
+	if field.Type.Kind == types.Blob {
+		return s.blobColumn(field), nil
+	}
+	for _, f := range s.files {
+		if stored, ok := f.field(field.ID); ok {
+			return f.column(stored, field.Type)
+		}
+	}
+	return newConstant(field.Type, nil), nil
+}
+
+// selectRows returns, for each row group of the first file, the rows that may match p.
+func (s *segment) selectRows(p *predicate.Predicate) ([]datafile.Ranges, error) {
+	groups, err := s.files[0].selectRows(p)
+	for i := 1; i < len(s.files) && err == nil && !s.files[i].isDedicated(); i++ {
+		supplied := slices.DeleteFunc(slices.Clone(s.files[i].fields), func(field types.Field) bool {
+			return slices.ContainsFunc(s.files[:i], func(newer *file) bool { return indexOfID(newer.fields, field.ID) >= 0 })
+		})
+		if part := p.Only(supplied); part != nil {
+			var others []datafile.Ranges
+			others, err = s.files[i].selectRows(part)
+			narrow(groups, slices.Concat(others...))
+		}
+	}
+	return groups, err
+}
+
+// narrow takes from each row group the rows that are not among rows.
+func narrow(groups []datafile.Ranges, rows datafile.Ranges) {
+	for g := range groups {
+		groups[g] = groups[g].Intersect(rows)
+	}
+}
+
+// open reads whole blocks of the rows that may match p, as a merge does.
+func (s *segment) open(fields []types.Field, p *predicate.Predicate) (mergeread.Reader, error) {
+	groups, err := s.selectRows(p)
+	return &blockReader{
+		segment: s, fields: fields, walk: blocks{rows: slices.Concat(groups...), size: vector.BatchRows},
+		columns: make([]datafile.Column, len(fields)), loaded: make([]*vector.Vector, len(fields)),
+	}, err
+}
+
+// blockReader opens and reads each column only when it is asked for.
+type blockReader struct {
+	segment *segment
+	fields  []types.Field
+	walk    blocks
+	columns []datafile.Column
+	from    int64
+	n       int
+	loaded  []*vector.Vector
+}
+
+func (r *blockReader) Next() (int64, int) {
+	clear(r.loaded)
+	r.from, r.n = r.walk.Next()
+	return r.from, r.n
+}
+
+func (r *blockReader) Column(i int) (_ *vector.Vector, err error) {
+	if r.columns[i] == nil {
+		r.columns[i], err = r.segment.column(r.fields[i])
+	}
+	if r.loaded[i] == nil && err == nil {
+		r.loaded[i], err = r.columns[i].Read(r.from, r.n, nil)
+	}
+	return r.loaded[i], err
+}
+
+func (r *blockReader) Close() { closeColumns(r.columns) }
+
+// constant is a column that has one value in every row.
+type constant struct{ one, out *vector.Vector }
+
+func newConstant(t *types.Type, value types.Value) *constant {
+	return &constant{vector.Of(t, value), vector.New(t)}
+}
+
+func (c *constant) Read(_ int64, n int, picks []int32) (*vector.Vector, error) {
+	if picks != nil {
+		n = len(picks)
+	}
+	if c.out.Len != n {
+		c.out.Repeat(c.one, n)
+	}
+	return c.out, nil
+}
+
+func (*constant) RowSize() int64 { return 8 }
+func (*constant) Close()         {}

@@ -1,0 +1,64 @@
+package scan
+
+import (
+	"context"
+
+	"github.com/flightd/flightd/internal/paimon"
+)
+
+// Count says how many of something a plan reads, and how many it does not.
+type Count struct{ Kept, Pruned int }
+
+// Stats says what a plan prunes. Row groups are counted within the kept files.
+type Stats struct {
+	Manifests, Partitions, Buckets, Files, RowGroups Count
+}
+
+// Stats reads all manifests and the kept files' footers.
+func (p *Plan) Stats(ctx context.Context) (Stats, error) {
+	stats := Stats{Manifests: p.manifests}
+	var kept []*paimon.Entry
+	for _, s := range p.splits {
+		for _, segment := range p.segments(ctx, s) {
+			test := p.request.Predicate
+			if len(s.entries) > 1 && s.section != nil { // every version of a matching key is merged
+				test = test.Only(p.source.rules.KeyFields)
+			}
+			groups, err := segment.selectRows(test)
+			if err != nil {
+				return stats, err
+			}
+			for _, group := range groups {
+				if len(group) > 0 {
+					stats.RowGroups.Kept++
+				} else {
+					stats.RowGroups.Pruned++
+				}
+			}
+		}
+		for _, e := range s.entries {
+			kept = append(kept, e.Entry)
+		}
+	}
+	manifests, err := p.source.manifests(ctx)
+	if err != nil {
+		return stats, err
+	}
+	all, err := p.source.table.LiveFiles(ctx, manifests)
+	count := func(name func(*paimon.Entry) any) Count {
+		n := distinct(kept, name)
+		return Count{n, distinct(all, name) - n}
+	}
+	stats.Partitions = count(func(e *paimon.Entry) any { return string(e.Partition) })
+	stats.Buckets = count(func(e *paimon.Entry) any { return [2]any{string(e.Partition), e.Bucket} })
+	stats.Files = Count{len(kept), len(all) - len(kept)}
+	return stats, err
+}
+
+func distinct(entries []*paimon.Entry, name func(*paimon.Entry) any) int {
+	names := map[any]bool{}
+	for _, e := range entries {
+		names[name(e)] = true
+	}
+	return len(names)
+}
