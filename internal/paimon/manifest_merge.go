@@ -1,0 +1,30 @@
+package paimon
+
+import (
+	"context"
+	"slices"
+)
+
+// MergeEntries returns entries that do what consecutive manifests do, without
+// the files that they both add and delete.
+func (t *Table) MergeEntries(ctx context.Context, manifests []*Manifest) ([]*Entry, error) {
+	var all, deletions []*Entry
+	for _, m := range manifests {
+		entries, err := t.Entries(ctx, m)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, entries...)
+	}
+	// A deletion of a file that an earlier manifest added must stay.
+	seen := make(map[identity]bool, len(all))
+	for _, e := range all {
+		id := e.identity()
+		if e.Kind == Delete && !seen[id] {
+			deletions = append(deletions, e)
+		}
+		seen[id] = true
+	}
+	live, err := replay(all)
+	return slices.Concat(deletions, live), t.wrap(err)
+}

@@ -1,0 +1,88 @@
+package write
+
+import (
+	"slices"
+	"sync/atomic"
+
+	"github.com/flightd/flightd/internal/paimon"
+	"github.com/flightd/flightd/internal/types"
+	"github.com/flightd/flightd/internal/vector"
+)
+
+// target is what all the buckets of one insert share.
+type target struct {
+	table   *paimon.Table
+	files   *staging
+	names   *paimon.FileNamer
+	streams atomic.Int32 // buckets with an open file
+
+	input         []types.Field // the table's columns, with keys NOT NULL even where the schema forgets to say so
+	partition     columns
+	bucketKey     columns
+	key           columns // none in an append table
+	values, blobs columns
+	stored        []types.Field // the columns of a Parquet file; values come last
+}
+
+// columns are some of a table's columns.
+type columns struct {
+	fields    []types.Field
+	positions []int
+}
+
+func newTarget(table *paimon.Table) *target {
+	s := table.Schema
+	t := &target{table: table, files: newStaging(table.FS), names: paimon.NewFileNamer(), input: slices.Clone(s.Fields)}
+	for i, f := range s.Fields {
+		if slices.Contains(s.PrimaryKeys, f.Name) {
+			t.input[i].Type = f.Type.WithNotNull(true)
+		}
+		if f.Type.Kind == types.Blob {
+			t.blobs.add(f, i)
+		} else {
+			t.values.add(f, i)
+		}
+	}
+	t.partition, t.bucketKey, t.key = t.find(s.PartitionFields()), t.find(s.BucketFields()), t.find(s.KeyFields())
+	for _, f := range t.key.fields {
+		t.stored = append(t.stored, paimon.KeyField(f))
+	}
+	if t.keyed() {
+		t.stored = append(t.stored, paimon.SequenceField, paimon.KindField)
+	}
+	t.stored = append(t.stored, t.values.fields...)
+	return t
+}
+
+func (t *target) keyed() bool { return len(t.key.fields) > 0 }
+
+// fixed reports whether rows are hashed to a fixed number of buckets.
+func (t *target) fixed() bool { return t.table.Options.Buckets() > 0 }
+
+func (t *target) find(fields []types.Field) (found columns) {
+	for _, f := range fields {
+		found.add(f, slices.IndexFunc(t.input, func(column types.Field) bool { return column.ID == f.ID }))
+	}
+	return found
+}
+
+func (c *columns) add(f types.Field, position int) {
+	c.fields, c.positions = append(c.fields, f), append(c.positions, position)
+}
+
+// of returns these columns of a batch of all the table's.
+func (c columns) of(b *vector.Batch) *vector.Batch {
+	view := &vector.Batch{Len: b.Len, Columns: make([]*vector.Vector, len(c.positions))}
+	for i, position := range c.positions {
+		view.Columns[i] = b.Columns[position]
+	}
+	return view
+}
+
+// sortRows orders the rows of b as Paimon orders keys; equal rows keep their
+// order. It leaves each row's key in keys.
+func sortRows(keys *vector.Keys, b *vector.Batch) []int32 {
+	keys.Reset()
+	keys.Append(b.Columns, slices.Repeat([]vector.Order{vector.KeyOrder}, len(b.Columns)))
+	return keys.Sort()
+}
