@@ -1,0 +1,41 @@
+package engine
+
+import (
+	"runtime"
+
+	"github.com/flightd/flightd/catalog"
+	"github.com/flightd/flightd/internal/exec"
+	"github.com/flightd/flightd/internal/memory"
+	"github.com/flightd/flightd/internal/storage"
+	"github.com/flightd/flightd/internal/write"
+)
+
+// Config is what an engine works with.
+type Config struct {
+	Catalog catalog.Catalog
+	FS      storage.FS
+	Budget  *memory.Budget
+	Workers int // per statement; 0 means one per core
+}
+
+// Engine is what the sessions of a server share.
+type Engine struct {
+	catalog catalog.Catalog
+	runner  exec.Runner
+	writer  *write.Writer
+}
+
+// New returns an engine.
+func New(config Config) *Engine {
+	if config.Workers <= 0 {
+		config.Workers = runtime.GOMAXPROCS(0)
+	}
+	return &Engine{
+		catalog: config.Catalog,
+		runner:  exec.Runner{FS: config.FS, Budget: config.Budget, Workers: config.Workers},
+		writer:  write.New(config.Budget),
+	}
+}
+
+// Catalog returns the engine's catalog.
+func (e *Engine) Catalog() catalog.Catalog { return e.catalog }

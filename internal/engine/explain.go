@@ -1,0 +1,45 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/flightd/flightd/internal/plan"
+	"github.com/flightd/flightd/internal/sql"
+	"github.com/flightd/flightd/internal/vector"
+)
+
+func (s *Session) prepareExplain(ctx context.Context, tree *sql.Explain, params int) (*Statement, error) {
+	_, paramTypes, err := s.planner().Describe(ctx, tree.Statement, params)
+	if err != nil {
+		return nil, err
+	}
+	st := s.lines("plan", func(ctx context.Context, params *vector.Batch) ([]string, error) {
+		if insert, ok := tree.Statement.(*sql.Insert); ok {
+			return s.explainInsert(ctx, insert, params)
+		}
+		root, err := s.planner().Query(ctx, tree.Statement.(*sql.Query), params)
+		if err != nil {
+			return nil, err
+		}
+		return plan.Explain(ctx, root)
+	})
+	st.params = paramTypes
+	return st, nil
+}
+
+func (s *Session) explainInsert(ctx context.Context, tree *sql.Insert, params *vector.Batch) ([]string, error) {
+	table, sources, err := s.planner().Insert(ctx, tree, params)
+	if err != nil {
+		return nil, err
+	}
+	var lines []string
+	for source, err := range sources { // one, as there is one row of parameters
+		if err == nil {
+			lines, err = plan.Explain(ctx, source)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return plan.Nest("Insert "+table.String(), lines), nil
+}

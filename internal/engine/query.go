@@ -1,0 +1,45 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/flightd/flightd/internal/exec"
+	"github.com/flightd/flightd/internal/plan"
+	"github.com/flightd/flightd/internal/sql"
+	"github.com/flightd/flightd/internal/vector"
+)
+
+// Query is a planned query, pinned to its snapshots.
+type Query struct {
+	runner exec.Runner
+	root   *plan.Output
+}
+
+// Columns describes the result.
+func (q *Query) Columns() []Column { return columnsOf(q.root.Results) }
+
+// Run pushes the result to sinks, and may be called again. It calls newSink
+// serially, perhaps never. The sinks run concurrently; an ordered result uses one.
+// A sink's error stops the query and is returned.
+func (q *Query) Run(ctx context.Context, newSink func() vector.Sink) error {
+	return q.runner.Run(ctx, q.root, newSink)
+}
+
+func (s *Session) prepareQuery(ctx context.Context, tree *sql.Query, params int) (*Statement, error) {
+	results, paramTypes, err := s.planner().Describe(ctx, tree, params)
+	if err != nil {
+		return nil, err
+	}
+	return &Statement{
+		session: s, columns: columnsOf(results), params: paramTypes,
+		query: func(ctx context.Context, params *vector.Batch) (*plan.Output, error) {
+			return s.planner().Query(ctx, tree, params)
+		},
+	}, nil
+}
+
+func columnsOf(results []plan.Result) []Column {
+	return plan.Map(results, func(r plan.Result) Column {
+		return Column{Name: r.Name, Type: r.Column.Type(), Database: r.Database, Table: r.Table}
+	})
+}

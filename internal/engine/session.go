@@ -1,0 +1,71 @@
+package engine
+
+import (
+	"context"
+	"maps"
+	"sync"
+
+	"github.com/flightd/flightd/catalog"
+	"github.com/flightd/flightd/internal/paimon"
+	"github.com/flightd/flightd/planner"
+)
+
+// Session is the state that a client's statements share.
+type Session struct {
+	engine *Engine
+
+	mu       sync.Mutex
+	database string
+	options  map[string]string
+}
+
+// NewSession returns a session in the default database.
+func (e *Engine) NewSession() *Session {
+	return &Session{engine: e, database: catalog.DefaultDatabase, options: map[string]string{}}
+}
+
+// Database returns the database of names that give none.
+func (s *Session) Database() string { return s.planner().Database }
+
+// Options returns a copy of what was set.
+func (s *Session) Options() map[string]string { return s.planner().Options }
+
+// planner returns a planner for the session as it is at this moment.
+func (s *Session) planner() planner.Planner {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return planner.Planner{Catalog: s.engine.catalog, Database: s.database, Options: maps.Clone(s.options)}
+}
+
+// Use makes an existing database the current one.
+func (s *Session) Use(ctx context.Context, database string) error {
+	database, err := s.engine.catalog.Database(ctx, database)
+	if err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.database = database
+	return nil
+}
+
+// Set overrides an option of every table that the session reads.
+func (s *Session) Set(key, value string) error {
+	if err := paimon.CheckReadOption(key, value); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.options[key] = value
+	return nil
+}
+
+// Reset undoes Set for a key or, if it is empty, for all.
+func (s *Session) Reset(key string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if key == "" {
+		clear(s.options)
+	}
+	delete(s.options, key)
+}

@@ -1,0 +1,148 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/plan"
+	"github.com/flightd/flightd/internal/sql"
+	"github.com/flightd/flightd/internal/types"
+	"github.com/flightd/flightd/internal/vector"
+)
+
+// Column describes a column of a result.
+type Column struct {
+	Name string
+	Type *types.Type
+	// Database and Table are set for a column that is a table's, unchanged.
+	Database, Table string
+}
+
+// Statement is a prepared statement: either an update or a query.
+type Statement struct {
+	session *Session
+	columns []Column
+	params  []*types.Type
+	update  func(ctx context.Context, params *vector.Batch) (rows int64, err error)
+	query   func(ctx context.Context, params *vector.Batch) (*plan.Output, error)
+}
+
+// Prepare parses and binds one statement. It runs nothing.
+func (s *Session) Prepare(ctx context.Context, text string) (_ *Statement, err error) {
+	defer fault.Recover(&err)
+	tree, params, err := sql.Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	return s.prepare(ctx, tree, params)
+}
+
+// PrepareTable prepares SELECT * of a table, whatever characters its name has.
+func (s *Session) PrepareTable(ctx context.Context, database, table string) (_ *Statement, err error) {
+	defer fault.Recover(&err)
+	start := sql.Pos{Line: 1, Column: 1}
+	return s.prepare(ctx, &sql.Query{Pos: start, Body: &sql.Select{
+		Pos:   start,
+		Items: []sql.SelectItem{{Expr: &sql.Star{Pos: start}}},
+		From:  &sql.Table{Pos: start, Name: sql.Name{{Pos: start, Name: database}, {Pos: start, Name: table}}},
+	}}, 0)
+}
+
+func (s *Session) prepare(ctx context.Context, tree sql.Statement, params int) (*Statement, error) {
+	switch tree := tree.(type) {
+	case *sql.Query:
+		return s.prepareQuery(ctx, tree, params)
+	case *sql.Insert:
+		return s.prepareInsert(ctx, tree, params)
+	case *sql.Explain:
+		return s.prepareExplain(ctx, tree, params)
+	case *sql.CreateDatabase:
+		return s.command(func(ctx context.Context) error { return s.createDatabase(ctx, tree) }), nil
+	case *sql.CreateTable:
+		return s.prepareCreateTable(tree)
+	case *sql.Use:
+		return s.command(func(ctx context.Context) error { return s.use(ctx, tree) }), nil
+	case *sql.Set:
+		return s.prepareSet(tree), nil
+	case *sql.Reset:
+		return s.prepareReset(tree), nil
+	case *sql.ShowDatabases:
+		return s.showDatabases(), nil
+	case *sql.ShowTables:
+		return s.showTables(tree), nil
+	case *sql.Describe:
+		return s.describe(tree), nil
+	}
+	return nil, fault.Unsupportedf("the statement %T", tree)
+}
+
+// command returns an update that changes no rows.
+func (s *Session) command(run func(context.Context) error) *Statement {
+	return &Statement{session: s, update: func(ctx context.Context, _ *vector.Batch) (int64, error) { return 0, run(ctx) }}
+}
+
+// IsUpdate reports whether the statement is for Execute, and not for Query.
+func (st *Statement) IsUpdate() bool { return st.update != nil }
+
+// Columns describes a query's result as it was when prepared. An update has none.
+func (st *Statement) Columns() []Column { return st.columns }
+
+// Params returns the type that each parameter's context wants, or else STRING.
+func (st *Statement) Params() []*types.Type { return st.params }
+
+// Execute runs an update once for each row of params, as one commit, and returns
+// the number of rows written. params may be nil if the statement has none; its
+// columns may be of any types that cast to those needed.
+func (st *Statement) Execute(ctx context.Context, params *vector.Batch) (rows int64, err error) {
+	defer fault.Recover(&err)
+	if !st.IsUpdate() {
+		return 0, fault.Invalidf("the statement returns rows; run it as a query")
+	}
+	if params, err = st.checkParams(params); err != nil || params != nil && params.Len == 0 {
+		return 0, err
+	}
+	return st.update(ctx, params)
+}
+
+// Query plans a query for one row of params, on the newest schemas and snapshots.
+// It reads no rows.
+func (st *Statement) Query(ctx context.Context, params *vector.Batch) (_ *Query, err error) {
+	defer fault.Recover(&err)
+	if st.IsUpdate() {
+		return nil, fault.Invalidf("the statement returns no rows; run it as an update")
+	}
+	if params, err = st.checkParams(params); err != nil {
+		return nil, err
+	}
+	if params != nil && params.Len != 1 {
+		return nil, fault.Invalidf("a query takes one row of parameters, but got %d", params.Len)
+	}
+	root, err := st.query(ctx, params)
+	if err != nil {
+		return nil, err
+	}
+	return &Query{runner: st.session.engine.runner, root: root}, nil
+}
+
+// checkParams returns params, or nil for a statement that has none.
+func (st *Statement) checkParams(params *vector.Batch) (*vector.Batch, error) {
+	given := 0
+	if params != nil {
+		given = len(params.Columns)
+	}
+	if given != len(st.params) {
+		return nil, fault.Invalidf("the statement has %s, but got %d", plural(len(st.params), "parameter"), given)
+	}
+	if given == 0 {
+		return nil, nil
+	}
+	return params, nil
+}
+
+func plural(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}

@@ -1,0 +1,102 @@
+package exec
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/flightd/flightd/internal/expr"
+	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/memory"
+	"github.com/flightd/flightd/internal/plan"
+	"github.com/flightd/flightd/internal/storage"
+	"github.com/flightd/flightd/internal/vector"
+)
+
+// Runner holds what plans run with.
+type Runner struct {
+	FS      storage.FS // where payloads are read
+	Budget  *memory.Budget
+	Workers int // the most in a pipeline; at least 1
+}
+
+// Run pushes the rows of an optimised plan to sinks, which run concurrently.
+// It calls newSink serially, at most Workers times.
+func (r Runner) Run(ctx context.Context, root *plan.Output, newSink func() vector.Sink) (err error) {
+	defer fault.Recover(&err)
+	return r.output(ctx, root, consumer{workers: r.Workers, newSink: newSink})
+}
+
+// consumer is the rest of a pipeline.
+type consumer struct {
+	workers int // the most sinks it may be asked for
+	newSink func() vector.Sink
+}
+
+// after returns c with one more step in front of each of its sinks.
+func (c consumer) after(step func(next vector.Sink) vector.Sink) consumer {
+	return consumer{workers: c.workers, newSink: func() vector.Sink { return step(c.newSink()) }}
+}
+
+// run pushes all rows of node to out.
+func (r Runner) run(ctx context.Context, node plan.Node, out consumer) error {
+	switch node := node.(type) {
+	case *plan.Scan:
+		return runScan(ctx, node, out)
+	case *plan.Values:
+		return emit(ctx, node.Rows, out.newSink())
+	case *plan.Filter:
+		return r.filter(ctx, node, out)
+	case *plan.Project:
+		return r.project(ctx, node, out)
+	case *plan.Aggregate:
+		return r.aggregate(ctx, node, out)
+	case *plan.Sort:
+		return r.sort(ctx, node, out)
+	case *plan.Limit:
+		return r.limit(ctx, node, out)
+	}
+	return fmt.Errorf("no operator runs %T", node)
+}
+
+// emit pushes any number of rows in batches of the usual size.
+func emit(ctx context.Context, rows *vector.Batch, sink vector.Sink) error {
+	return inBatches(ctx, rows.Len, func(from, to int) error { return sink(rows.Slice(from, to)) })
+}
+
+// inBatches calls f for consecutive ranges of n rows, until it fails or ctx ends.
+func inBatches(ctx context.Context, n int, f func(from, to int) error) error {
+	for from := 0; from < n; from += vector.BatchRows {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := f(from, min(n, from+vector.BatchRows)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// projector evaluates a list of expressions for one worker.
+type projector struct {
+	evaluators []*expr.Evaluator
+	result     vector.Batch
+}
+
+func newProjector(exprs []expr.Expr, input plan.Node) *projector {
+	layout := plan.IDs(input.Columns())
+	return &projector{
+		evaluators: plan.Map(exprs, func(e expr.Expr) *expr.Evaluator { return expr.Compile(e, layout) }),
+		result:     vector.Batch{Columns: make([]*vector.Vector, len(exprs))},
+	}
+}
+
+// eval returns a column per expression, lent until the next call.
+func (p *projector) eval(b *vector.Batch) (_ *vector.Batch, err error) {
+	p.result.Len = b.Len
+	for i, evaluator := range p.evaluators {
+		if p.result.Columns[i], err = evaluator.Eval(b); err != nil {
+			return nil, err
+		}
+	}
+	return &p.result, nil
+}

@@ -1,0 +1,51 @@
+package exec
+
+import (
+	"bytes"
+
+	"github.com/flightd/flightd/internal/vector"
+)
+
+// topN feeds a sorter only the rows that may be among the first n. The limit
+// above the sort drops the few others that it lets through.
+type topN struct {
+	*sorter
+	n     int
+	bound []byte // the n-th key at the last cut; nil before the first
+
+	batch vector.Keys
+	rows  []int32
+	spare *run
+}
+
+func (t *topN) add(b *vector.Batch) error {
+	t.batch.Reset()
+	if err := t.encode(&t.batch, b); err != nil {
+		return err
+	}
+	t.rows = t.rows[:0]
+	for i := range b.Len {
+		if t.bound == nil || bytes.Compare(t.batch.At(i), t.bound) < 0 {
+			t.rows = append(t.rows, int32(i))
+		}
+	}
+	if len(t.rows) == 0 {
+		return nil
+	}
+	t.open.appendRows(b, &t.batch, t.rows)
+	if t.open.rows.Len >= 2*t.n {
+		t.cut()
+	}
+	return t.reserve()
+}
+
+// cut keeps the first n open rows.
+func (t *topN) cut() {
+	if t.spare == nil {
+		t.spare = &run{rows: vector.NewBatch(t.fields)}
+	}
+	t.spare.reset()
+	t.spare.appendRows(t.open.rows, &t.open.keys, t.open.keys.Sort()[:t.n])
+	t.open, t.spare = t.spare, t.open
+	t.bound = append(t.bound[:0], t.open.keys.At(t.n-1)...)
+}

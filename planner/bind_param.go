@@ -1,0 +1,73 @@
+package planner
+
+import (
+	"github.com/flightd/flightd/internal/expr"
+	"github.com/flightd/flightd/internal/sql"
+	"github.com/flightd/flightd/internal/types"
+)
+
+// describing reports whether the plan is only for its types, and will not run.
+func (b *binder) describing() bool { return b.inferred != nil }
+
+func (b *binder) param(p *sql.Param) expr.Expr {
+	switch {
+	case b.describing():
+		return expr.NewParam(p.Index)
+	case b.paramColumns != nil:
+		return b.paramColumns[p.Index]
+	}
+	column := b.params.Columns[p.Index]
+	if column.IsNull(b.paramRow) {
+		// A client gives NULL any type, so the type must not decide anything.
+		return null
+	}
+	return expr.NewConstant(column.Value(b.paramRow), column.Type)
+}
+
+// infer notes the types that the parameters among exprs were given. The first
+// use of a parameter decides.
+func (b *binder) infer(exprs ...expr.Expr) {
+	if len(b.inferred) == 0 {
+		return
+	}
+	for _, e := range exprs {
+		expr.Walk(e, func(e expr.Expr) bool {
+			if p, ok := e.(*expr.Param); ok && p.Typed() && b.inferred[p.Index] == nil {
+				b.inferred[p.Index] = p.Type()
+			}
+			return true
+		})
+	}
+}
+
+// paramType is what a client is told for an inferred type, which may be nil.
+func paramType(inferred *types.Type) *types.Type {
+	if inferred == nil || inferred.Kind == types.Null {
+		return types.StringType
+	}
+	return concrete(inferred).WithNotNull(false)
+}
+
+// integer binds a clause that needs a constant integer. It has no value if it is
+// NULL, or while the statement is described.
+func (b *binder) integer(e sql.Expr, clause string) (n int64, known bool, err error) {
+	bound, err := b.in(&scope{}, clause).bind(e)
+	if err != nil {
+		return 0, false, err
+	}
+	if bound, err = expr.Cast(bound, types.BigIntType, false); err != nil {
+		return 0, false, at(e, err)
+	}
+	b.infer(bound)
+	if _, constant := bound.(*expr.Constant); !constant && b.describing() {
+		return 0, false, nil
+	}
+	value, err := expr.Value(bound)
+	if value == nil || err != nil {
+		return 0, false, at(e, err)
+	}
+	if n = value.(int64); n < 0 {
+		return 0, false, invalid(e, "%s must not be negative", clause)
+	}
+	return n, true, nil
+}

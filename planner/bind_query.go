@@ -1,0 +1,138 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/flightd/flightd/internal/expr"
+	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/plan"
+	"github.com/flightd/flightd/internal/sql"
+	"github.com/flightd/flightd/internal/types"
+)
+
+// result binds a query whose rows go to a client.
+func (b *binder) result(q *sql.Query) (*plan.Output, error) {
+	root, err := b.query(q)
+	if err != nil {
+		return nil, err
+	}
+	p := b.newProjection(root.Input)
+	root.Input = &p.Project
+	for i := range root.Results {
+		result := &root.Results[i]
+		var value expr.Expr = result.Column
+		switch t := value.Type(); {
+		case t.Kind == types.Blob && b.descriptors[result.Column.ID]:
+			result.Blob = plan.BlobDescriptor
+		case t.Kind == types.Blob:
+			result.Blob = plan.BlobPayload
+		case holdsBlob(value):
+			return nil, fault.Unsupportedf("a BLOB inside the %s %q", t.Kind, result.Name)
+		case t.Find(types.Null) != nil:
+			if value, err = expr.Cast(value, concrete(t), false); err != nil {
+				return nil, err
+			}
+		}
+		result.Column = p.add(result.Name, value)
+	}
+	return root, nil
+}
+
+// concrete makes the type of a bare NULL INT, as clients need a real type.
+func concrete(t *types.Type) *types.Type {
+	if t.Kind == types.Null {
+		return types.IntType
+	}
+	changed := *t
+	changed.Fields = slices.Clone(t.Fields)
+	for i, f := range t.Fields {
+		changed.Fields[i].Type = concrete(f.Type)
+	}
+	return &changed
+}
+
+// query returns a plan and its columns. Whoever uses it as a table takes those
+// from the Output, and leaves the Output itself out.
+func (b *binder) query(q *sql.Query) (*plan.Output, error) {
+	if q.With != nil {
+		return nil, unsupported(q, "WITH (a common table expression)")
+	}
+	sel, ok := q.Body.(*sql.Select)
+	if !ok {
+		sel = &sql.Select{Pos: q.Pos, Items: []sql.SelectItem{{Expr: &sql.Star{Pos: q.Pos}}}}
+	}
+	node, from, err := b.input(q.Body)
+	if err != nil {
+		return nil, err
+	}
+	root, err := b.selectFrom(node, from, sel, q)
+	if err != nil {
+		return nil, err
+	}
+	return root, b.limit(root, q)
+}
+
+// input binds what a query selects from. Any body but a SELECT is read whole.
+func (b *binder) input(body sql.QueryBody) (plan.Node, *scope, error) {
+	switch body := body.(type) {
+	case *sql.Select:
+		return b.from(body.From)
+	case *sql.Values:
+		return b.values(body)
+	case *sql.Query:
+		return b.from(&sql.DerivedTable{Pos: body.Pos, Query: body})
+	}
+	return nil, nil, unsupported(body, "%s", body.(*sql.SetOp).Op)
+}
+
+func (b *binder) limit(root *plan.Output, q *sql.Query) error {
+	node := &plan.Limit{Unary: root.Unary, Count: plan.NoLimit}
+	for _, clause := range []struct {
+		name  string
+		e     sql.Expr
+		value *int64
+	}{{"LIMIT", q.Limit, &node.Count}, {"OFFSET", q.Offset, &node.Offset}} {
+		if clause.e == nil {
+			continue
+		}
+		n, known, err := b.integer(clause.e, clause.name)
+		if err != nil {
+			return err
+		}
+		if known {
+			*clause.value, root.Input = n, node
+		}
+	}
+	return nil
+}
+
+// define returns a column that holds e: e itself if it is one, else a new one.
+func (b *binder) define(name string, e expr.Expr) plan.Definition {
+	column, ok := e.(*expr.Column)
+	if !ok {
+		column = b.newColumn(name, e.Type())
+		if holdsBlob(e) {
+			b.descriptors[column.ID] = slices.ContainsFunc(expr.Columns(e), func(id expr.ColumnID) bool { return b.descriptors[id] })
+		}
+	}
+	return plan.Definition{Column: column, Expr: e}
+}
+
+// projection builds a Project that computes each expression once.
+type projection struct {
+	plan.Project
+	binder *binder
+}
+
+func (b *binder) newProjection(input plan.Node) *projection {
+	return &projection{Project: plan.Project{Unary: plan.Unary{Input: input}}, binder: b}
+}
+
+// add returns the column that holds e.
+func (p *projection) add(name string, e expr.Expr) *expr.Column {
+	i := slices.IndexFunc(p.Definitions, func(d plan.Definition) bool { return expr.Equal(d.Expr, e) })
+	if i < 0 {
+		i, p.Definitions = len(p.Definitions), append(p.Definitions, p.binder.define(name, e))
+	}
+	return p.Definitions[i].Column
+}

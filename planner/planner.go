@@ -1,0 +1,140 @@
+package planner
+
+import (
+	"context"
+	"fmt"
+	"iter"
+
+	"github.com/flightd/flightd/catalog"
+	"github.com/flightd/flightd/internal/expr"
+	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/paimon"
+	"github.com/flightd/flightd/internal/plan"
+	"github.com/flightd/flightd/internal/sql"
+	"github.com/flightd/flightd/internal/types"
+	"github.com/flightd/flightd/internal/vector"
+	"github.com/flightd/flightd/scan"
+)
+
+// MaxColumns is the most items in a select list, after * is expanded, and in a
+// GROUP BY or ORDER BY.
+const MaxColumns = 10_000
+
+// Planner plans statements as one session sees them.
+type Planner struct {
+	Catalog  catalog.Catalog
+	Database string            // of names that give none
+	Options  map[string]string // from SET, for every table that is read
+}
+
+// Describe binds a *sql.Query or a *sql.Insert without values for its parameters.
+// It returns a query's columns, and a type for each parameter.
+func (p Planner) Describe(ctx context.Context, stmt sql.Statement, params int) ([]plan.Result, []*types.Type, error) {
+	b := p.newBinder(ctx, nil)
+	b.inferred = make([]*types.Type, params)
+	var results []plan.Result
+	switch stmt := stmt.(type) {
+	case *sql.Query:
+		root, err := b.result(stmt)
+		if err != nil {
+			return nil, nil, err
+		}
+		results = root.Results
+	case *sql.Insert:
+		target, err := b.target(stmt)
+		if err != nil {
+			return nil, nil, err
+		}
+		if _, err := b.insert(target, stmt.Source); err != nil {
+			return nil, nil, err
+		}
+	}
+	return results, plan.Map(b.inferred, paramType), nil
+}
+
+// Query plans a query for the first row of params, which is nil if it has none.
+func (p Planner) Query(ctx context.Context, q *sql.Query, params *vector.Batch) (*plan.Output, error) {
+	root, err := p.newBinder(ctx, params).result(q)
+	if err != nil {
+		return nil, err
+	}
+	return root, optimise(ctx, root)
+}
+
+// Insert returns the table of an INSERT, and the plans that between them yield
+// its rows for all rows of params. Each yields every column of the table, in the
+// table's order and types, and all read the same snapshots.
+func (p Planner) Insert(ctx context.Context, stmt *sql.Insert, params *vector.Batch) (
+	*paimon.Table, iter.Seq2[*plan.Output, error], error,
+) {
+	b := p.newBinder(ctx, params)
+	target, err := b.target(stmt)
+	if err != nil {
+		return nil, nil, err
+	}
+	return target.table, func(yield func(*plan.Output, error) bool) {
+		if root, ok := b.insertParamRows(target, stmt.Source); ok {
+			yield(root, nil)
+			return
+		}
+		for b.paramRow = 0; b.paramRow == 0 || params != nil && b.paramRow < params.Len; b.paramRow++ {
+			root, err := b.insert(target, stmt.Source)
+			if err == nil {
+				err = optimise(ctx, root)
+			}
+			if !yield(root, err) {
+				return
+			}
+		}
+	}, nil
+}
+
+// binder binds one statement.
+type binder struct {
+	Planner
+	ctx context.Context
+
+	params       *vector.Batch
+	paramRow     int
+	paramColumns []*expr.Column // if set, what parameters stand for
+	inferred     []*types.Type  // if set, parameters have no values and get types
+
+	lastID      expr.ColumnID
+	sources     map[*sql.Table]*scan.Source
+	descriptors map[expr.ColumnID]bool // BLOB columns under blob-as-descriptor
+}
+
+func (p Planner) newBinder(ctx context.Context, params *vector.Batch) *binder {
+	return &binder{
+		Planner: p, ctx: ctx, params: params,
+		sources: map[*sql.Table]*scan.Source{}, descriptors: map[expr.ColumnID]bool{},
+	}
+}
+
+func (b *binder) newColumn(name string, t *types.Type) *expr.Column {
+	b.lastID++
+	return expr.NewColumn(b.lastID, name, t)
+}
+
+// at gives an error, if there is one, the position of node.
+func at(node sql.Node, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", node.Position().Location(), err)
+}
+
+func invalid(node sql.Node, format string, args ...any) error {
+	return at(node, fault.Invalidf(format, args...))
+}
+
+func unsupported(node sql.Node, format string, args ...any) error {
+	return at(node, fault.Unsupportedf(format, args...))
+}
+
+func checkWidth(node sql.Node, what string, n int) error {
+	if n > MaxColumns {
+		return at(node, fault.New(fault.Limit, "%s has more than %d items", what, MaxColumns))
+	}
+	return nil
+}
