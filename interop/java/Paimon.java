@@ -6,7 +6,6 @@ import java.util.Map;
 import org.apache.paimon.catalog.*;
 import org.apache.paimon.data.InternalRow;
 import org.apache.paimon.disk.IOManager;
-import org.apache.paimon.fs.Path;
 import org.apache.paimon.options.Options;
 import org.apache.paimon.predicate.PredicateBuilder;
 import org.apache.paimon.schema.Schema;
@@ -25,16 +24,16 @@ import org.apache.paimon.utils.JsonSerdeUtil;
 final class Paimon {
   private final Catalog catalog;
 
-  Paimon(String warehouse) {
+  Paimon(String warehouse, boolean cache) {
     var options = new Options();
-    options.set("warehouse", new Path(warehouse).toString());
-    // Other processes write the same tables.
-    options.set("cache-enabled", "false");
+    options.set("warehouse", warehouse);
+    options.set("cache-enabled", String.valueOf(cache));
     catalog = CatalogFactory.createCatalog(CatalogContext.create(options));
   }
 
   public static void main(String[] arguments) throws Exception {
-    var paimon = new Paimon(arguments[0]);
+    // No cache, since other processes write the same tables.
+    var paimon = new Paimon(arguments[0], false);
     Requests.serve(
         Map.of(
             "create", paimon::create,
@@ -107,11 +106,11 @@ final class Paimon {
     return rows;
   }
 
-  interface Change {
+  private interface Change {
     void apply(BatchTableWrite write) throws Exception;
   }
 
-  static void commit(Table table, Change change) throws Exception {
+  private static void commit(Table table, Change change) throws Exception {
     var builder = table.newBatchWriteBuilder();
     var spill = Files.createTempDirectory("paimon");
     try (var io = IOManager.create(spill.toString());

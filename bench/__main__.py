@@ -1,0 +1,63 @@
+"""The benchmark's command line."""
+
+import argparse
+import sys
+
+from bench import peers, report
+from bench.answers import Data
+from bench.cases import CASES
+from bench.contenders import CONTENDERS
+from bench.measure import Settings, measure
+
+
+def parse_arguments() -> argparse.Namespace:
+    products = list(dict.fromkeys(contender.product for contender in CONTENDERS))
+    parser = argparse.ArgumentParser(
+        "bench", formatter_class=argparse.ArgumentDefaultsHelpFormatter
+    )
+    add = parser.add_argument
+    add(
+        "--cases",
+        nargs="+",
+        choices=CASES,
+        default=list(CASES),
+        metavar="CASE",
+        help="what to time",
+    )
+    add(
+        "--only",
+        nargs="+",
+        choices=[*products, *map(str, CONTENDERS)],
+        default=products,
+        metavar="NAME",
+        help="products, or single rows of the report such as flightd/adbc",
+    )
+    add("--rows", nargs="+", type=int, default=[10_000, 10_000_000], help="table sizes")
+    add("--repeats", type=int, default=3, help="fresh processes for each contender")
+    add("--warm-runs", type=int, default=2, help="runs in each process after the cold one")
+    add("--timeout", type=float, default=60, help="seconds after which a run is stopped")
+    return parser.parse_args()
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    settings = Settings(arguments.repeats, arguments.warm_runs, arguments.timeout)
+    contenders = [c for c in CONTENDERS if {c.product, str(c)} & set(arguments.only)]
+    print(
+        f"Medians of {settings.repeats} rounds on {peers.CORES} cores. A ratio above 1 is faster."
+    )
+    failed = False
+    for rows in arguments.rows:
+        data = Data(rows)
+        for name in arguments.cases:
+            print(f"\n### {name}, {rows:,} rows", flush=True)
+            results = measure(CASES[name], contenders, data, settings)
+            print(f"\n{report.table(CASES[name], results, settings.timeout)}", flush=True)
+            failed |= any(
+                r.failure or (r.timed_out and r.contender.product == "flightd") for r in results
+            )
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,91 @@
+"""The data, and the check that an answer is the one which DuckDB finds in the model's rows."""
+
+import contextlib
+import dataclasses
+import functools
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+
+from bench import peers
+from bench.cases import Case, Query
+from interop import toolchain
+
+
+class WrongAnswerError(Exception):
+    pass
+
+
+@dataclasses.dataclass(frozen=True)
+class Checksum:
+    rows: int
+    digest: int
+
+
+def checksum(rows: Any, like: Any) -> Checksum:
+    """Sums a hash of each row of a DuckDB relation, in the types of another; doubles to 9 places."""
+    values = []
+    for position, kind in enumerate(like.types, start=1):
+        values.append(f"CAST(#{position} AS {'DECIMAL(30, 9)' if kind == 'DOUBLE' else kind})")
+    [(count, digest)] = rows.aggregate(f"count(*), sum(hash({', '.join(values)}))").fetchall()
+    return Checksum(count, digest)
+
+
+class Data:
+    """The tables of data.py at one size, made if they are missing."""
+
+    def __init__(self, rows: int) -> None:
+        self.rows = rows
+        self._folder = toolchain.cached(
+            f"bench-data-{rows}",
+            [toolchain.ROOT / "bench/data.py"],
+            lambda out: toolchain.run(
+                toolchain.python("interop"), "-m", "bench.data", out, str(rows)
+            ),
+        )
+        self.warehouse = self._folder / "warehouse"
+        self._expected = functools.cache(lambda sql: checksum(duckdb.sql(sql), duckdb.sql(sql)))
+        # Fills the page cache.
+        for path in self.warehouse.glob("bench.db/**/*.parquet"):
+            path.read_bytes()
+
+    def _model(self, query: Query) -> str:
+        return query.select(f"'{self._folder / query.table}.parquet'")
+
+    @contextlib.contextmanager
+    def query(self, case: Case, run: int) -> Iterator[Query]:
+        """Gives an insert a new, empty target, and removes it afterwards."""
+        query = case.query(self.rows, run)
+        if not case.target_like:
+            yield query
+            return
+        database = self.warehouse / f"targets{os.getpid()}.db"
+        schema = self.warehouse / "bench.db" / case.target_like / "schema"
+        shutil.copytree(schema, database / f"run{run}/schema")
+        try:
+            yield dataclasses.replace(query, target=f"{database.stem}.run{run}")
+        finally:
+            shutil.rmtree(database)
+
+    def check_count(self, query: Query, rows: int) -> None:
+        expected = self._expected(self._model(query)).rows
+        if rows != expected:
+            raise WrongAnswerError(f"{query.sql()}: {rows} rows, expected {expected}")
+
+    def check(self, query: Query, batches: Iterable[pa.RecordBatch]) -> None:
+        model = self._model(query)
+        connection = duckdb.connect()
+        rows = connection.from_arrow(peers.as_reader(peers.coalesced(batches)))
+        got, expected = checksum(rows, duckdb.sql(model)), self._expected(model)
+        if got != expected:
+            raise WrongAnswerError(f"{query.sql()}: {got}, expected {expected}")
+
+    def check_target(self, query: Query) -> None:
+        """Checks what an insert committed, as pypaimon-rust reads it."""
+        assert query.target
+        builder = peers.RustReader(self.warehouse).table(query.target).new_read_builder()
+        self.check(query, builder.new_read().read_arrow(builder.new_scan().plan().splits()))

@@ -1,0 +1,179 @@
+"""Each way to get an answer: a server process, and the client that asks it."""
+
+import abc
+import contextlib
+import dataclasses
+import io
+import json
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+import pyarrow as pa
+from adbc_driver_flightsql import dbapi
+from pyarrow import csv, flight
+
+from bench.cases import Case, Query
+from interop import processes, toolchain
+
+
+class Client(abc.ABC):
+    @abc.abstractmethod
+    def __init__(self, server: processes.Server, stack: contextlib.ExitStack) -> None:
+        """Connects; the stack closes the connection."""
+
+    @abc.abstractmethod
+    def batches(self, query: Query) -> Iterable[pa.RecordBatch]: ...
+
+    def time(self, query: Query) -> tuple[float, int]:
+        """Returns the seconds until the last row has arrived, and the number of rows."""
+        start = time.perf_counter()
+        rows = sum(batch.num_rows for batch in self.batches(query))
+        return time.perf_counter() - start, rows
+
+
+class Adbc(Client):
+    def __init__(self, server: processes.Server, stack: contextlib.ExitStack) -> None:
+        self._connection = stack.enter_context(dbapi.connect(server.url, autocommit=True))
+
+    def batches(self, query: Query) -> Iterator[pa.RecordBatch]:
+        with self._connection.cursor() as cursor:
+            cursor.execute(query.sql())
+            yield from cursor.fetch_record_batch()
+
+
+class Flight(Client):
+    """pyarrow.flight."""
+
+    def __init__(self, server: processes.Server, stack: contextlib.ExitStack) -> None:
+        self._client = stack.enter_context(flight.connect(server.url))
+        # The first call connects, whether or not the server implements it.
+        with contextlib.suppress(NotImplementedError):
+            self._client.list_actions()
+
+    def tickets(self, query: Query) -> list[flight.Ticket]:
+        info = self._client.get_flight_info(flight.FlightDescriptor.for_command(query.sql()))
+        return [endpoint.ticket for endpoint in info.endpoints]
+
+    def batches(self, query: Query) -> Iterator[pa.RecordBatch]:
+        for ticket in self.tickets(query):
+            yield from self._client.do_get(ticket).to_reader()
+
+
+class PeerFlight(Flight):
+    """The same client, before a server of peer_server.py's protocol."""
+
+    def tickets(self, query: Query) -> list[flight.Ticket]:
+        return [flight.Ticket(json.dumps(dataclasses.asdict(query)))]
+
+
+class InProcess(PeerFlight):
+    """The peer times itself, with nothing on the wire."""
+
+    def time(self, query: Query) -> tuple[float, int]:
+        [reply] = self._client.do_action(("time", self.tickets(query)[0].ticket))
+        seconds, rows = json.loads(reply.body.to_pybytes())
+        return seconds, rows
+
+
+def read_csv(source: Path | io.BytesIO) -> Iterable[pa.RecordBatch]:
+    return csv.read_csv(
+        source, convert_options=csv.ConvertOptions(strings_can_be_null=True)
+    ).to_batches()
+
+
+class Jdbc(Client):
+    """Reads every value of every row, timed inside the JVM."""
+
+    def __init__(self, server: processes.Server, stack: contextlib.ExitStack) -> None:
+        self._java = stack.enter_context(processes.Java("JdbcClient", server.jdbc_url))
+
+    def time(self, query: Query) -> tuple[float, int]:
+        seconds, rows = self._java.call("time", sql=query.sql())
+        return seconds, rows
+
+    def batches(self, query: Query) -> Iterable[pa.RecordBatch]:
+        with tempfile.NamedTemporaryFile(dir=toolchain.WORK) as file:
+            self._java.call("export", sql=query.sql(), path=file.name)
+            return read_csv(Path(file.name))
+
+
+class Cli(Client):
+    """`flightd sql`. A command cannot start and connect beforehand, so its time includes both."""
+
+    def __init__(self, server: processes.Server, stack: contextlib.ExitStack) -> None:
+        self._command = [str(toolchain.flightd()), "sql", "--server", server.url, "--format", "csv"]
+
+    def _output(self, query: Query) -> bytes:
+        return subprocess.check_output([*self._command, "-c", query.sql()])
+
+    def time(self, query: Query) -> tuple[float, int]:
+        start = time.perf_counter()
+        output = self._output(query)
+        return time.perf_counter() - start, output.count(b"\n") - 1
+
+    def batches(self, query: Query) -> Iterable[pa.RecordBatch]:
+        return read_csv(io.BytesIO(self._output(query)))
+
+
+@dataclasses.dataclass(frozen=True)
+class Contender:
+    product: str
+    route: str
+    start: Callable[[Path], processes.Server]
+    client: type[Client]
+    enters: Callable[[Case], bool] = lambda case: True
+
+    def __str__(self) -> str:
+        return f"{self.product}/{self.route}"
+
+    def sets_the_bar(self, case: Case) -> bool:
+        """Says whether ratios may be taken against it: a transfer must cross the wire."""
+        reads_paimon = self.product not in ("flightd", "duckdb")
+        return reads_paimon and (self.client is PeerFlight or not case.transfer)
+
+
+def flightd(*flags: str) -> Callable[[Path], processes.Server]:
+    return lambda warehouse: processes.flightd("--warehouse", warehouse, *flags)
+
+
+def python_peer(environment: str, name: str) -> Callable[[Path], processes.Server]:
+    return lambda warehouse: processes.Server(
+        toolchain.python(environment), "-m", "bench.peer_server", name, warehouse
+    )
+
+
+def java_peer(warehouse: Path) -> processes.Server:
+    java, *arguments = toolchain.java()
+    # The throughput collector, and room enough that it seldom runs.
+    return processes.Server(
+        java, "-XX:+UseParallelGC", "-Xms2g", "-Xmx8g", *arguments, "PaimonPeer", warehouse
+    )
+
+
+def peer(
+    product: str, start: Callable[[Path], processes.Server], writes: bool = True
+) -> list[Contender]:
+    return [
+        Contender(product, "flight", start, PeerFlight, lambda case: case.transfer),
+        Contender(
+            product, "in-process", start, InProcess, lambda case: writes or not case.target_like
+        ),
+    ]
+
+
+CONTENDERS = [
+    Contender("flightd", "flight", flightd(), Flight),
+    Contender("flightd", "no-cache", flightd("--cache-size", "0"), Flight),
+    Contender("flightd", "adbc", flightd(), Adbc),
+    Contender("flightd", "jdbc", flightd(), Jdbc),
+    Contender("flightd", "cli", flightd(), Cli, lambda case: not case.transfer),
+    *peer("rust-sql", python_peer("bench", "RustSql")),
+    *peer("rust-datafusion", python_peer("bench", "RustDataFusion"), writes=False),
+    *peer("rust-reader", python_peer("bench", "RustReader")),
+    *peer("pypaimon", python_peer("interop", "Pypaimon")),
+    *peer("java", java_peer),
+    *peer("duckdb", python_peer("bench", "Duckdb"), writes=False),
+]

@@ -1,0 +1,79 @@
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import org.apache.paimon.data.BinaryString;
+import org.apache.paimon.data.Decimal;
+import org.apache.paimon.data.GenericRow;
+import org.apache.paimon.data.InternalRow;
+import org.apache.paimon.types.DataTypes;
+import org.apache.paimon.types.RowType;
+
+/** The GROUP BY of cases.py, written by hand, as Java Paimon has no query engine. */
+final class Groups {
+  static final List<String> INPUT = List.of("l_flag", "l_mode", "l_quantity", "l_price", "l_discount");
+  static final RowType OUTPUT =
+      RowType.of(
+          DataTypes.STRING(),
+          DataTypes.STRING(),
+          DataTypes.BIGINT(),
+          DataTypes.BIGINT(),
+          DataTypes.DECIMAL(18, 2),
+          DataTypes.DOUBLE());
+
+  private record Key(BinaryString flag, BinaryString mode) {}
+
+  private static final class Totals {
+    long lines, quantity, cents, discounts;
+    double discount;
+
+    Totals add(Totals other) {
+      lines += other.lines;
+      quantity += other.quantity;
+      cents += other.cents;
+      discounts += other.discounts;
+      discount += other.discount;
+      return this;
+    }
+  }
+
+  private final Map<Key, Totals> all = new HashMap<>();
+
+  /** Returns one thread's share, which joins the others' when it is closed. */
+  PaimonPeer.Rows share() {
+    var own = new HashMap<Key, Totals>();
+    return new PaimonPeer.Rows() {
+      @Override
+      public void accept(InternalRow row) {
+        var key = new Key(row.getString(0), row.getString(1));
+        Totals totals = own.get(key);
+        if (totals == null) {
+          own.put(new Key(key.flag.copy(), key.mode.copy()), totals = new Totals());
+        }
+        totals.lines++;
+        totals.quantity += row.isNullAt(2) ? 0 : row.getInt(2);
+        totals.cents += row.getDecimal(3, 12, 2).toUnscaledLong();
+        if (!row.isNullAt(4)) {
+          totals.discounts++;
+          totals.discount += row.getDouble(4);
+        }
+      }
+
+      @Override
+      public void close() {
+        synchronized (all) {
+          own.forEach((key, totals) -> all.merge(key, totals, Totals::add));
+        }
+      }
+    };
+  }
+
+  void emit(Consumer<InternalRow> out) {
+    all.forEach(
+        (key, t) -> {
+          Decimal price = Decimal.fromUnscaledLong(t.cents, 18, 2);
+          out.accept(
+              GenericRow.of(key.flag, key.mode, t.lines, t.quantity, price, t.discount / t.discounts));
+        });
+  }
+}

@@ -1,0 +1,38 @@
+"""Puts a peer behind a Flight server: `python -m bench.peer_server CLASS WAREHOUSE`.
+
+A ticket is a Query as JSON. An action with the same body runs it without the wire, and replies
+with the seconds and the rows. java/PaimonPeer.java does the same for Java Paimon.
+"""
+
+import json
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+from pyarrow import flight
+
+from bench import peers
+from bench.cases import Query
+
+
+class Server(flight.FlightServerBase):
+    def __init__(self, peer: peers.Peer) -> None:
+        super().__init__("grpc://127.0.0.1:0")
+        self._peer = peer
+
+    def do_get(self, context: Any, ticket: flight.Ticket) -> flight.FlightDataStream:
+        batches = self._peer.run(Query(**json.loads(ticket.ticket)))
+        return flight.RecordBatchStream(peers.as_reader(peers.coalesced(batches)))
+
+    def do_action(self, context: Any, action: flight.Action) -> list[bytes]:
+        query = Query(**json.loads(action.body.to_pybytes()))
+        start = time.perf_counter()
+        rows = sum(batch.num_rows for batch in self._peer.run(query))
+        return [json.dumps([time.perf_counter() - start, rows]).encode()]
+
+
+if __name__ == "__main__":
+    server = Server(getattr(peers, sys.argv[1])(Path(sys.argv[2])))
+    print(f"grpc://127.0.0.1:{server.port}", flush=True)
+    server.serve()
