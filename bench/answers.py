@@ -27,7 +27,7 @@ class Checksum:
 
 
 def checksum(rows: Any, like: Any) -> Checksum:
-    """Sums a hash of each row of a DuckDB relation, in the types of another; doubles to 9 places."""
+    """Sums a hash of each row of a DuckDB relation, cast like another; doubles to 9 places."""
     values = []
     for position, kind in enumerate(like.types, start=1):
         values.append(f"CAST(#{position} AS {'DECIMAL(30, 9)' if kind == 'DOUBLE' else kind})")
