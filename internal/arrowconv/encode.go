@@ -143,7 +143,7 @@ func packByte(flags []byte) byte {
 
 // finishHeader builds the tables RecordBatch and Message of Arrow's Message.fbs.
 func (e *Encoder) finishHeader(rows int) []byte {
-	const metadataV5, recordBatchHeader = 4, 3
+	const metadataV5 = 4
 	h := &e.header
 	h.Reset()
 	nodes, buffers := prependPairs(h, e.nodes), prependPairs(h, e.buffers)
@@ -156,9 +156,9 @@ func (e *Encoder) finishHeader(rows int) []byte {
 
 	h.StartObject(4)
 	h.PrependInt64Slot(3, int64(len(e.body)), 0)
-	h.PrependUOffsetTSlot(2, recordBatch, 0)
+	h.PrependUOffsetTSlot(messageHeader, recordBatch, 0)
 	h.PrependInt16Slot(0, metadataV5, 0)
-	h.PrependByteSlot(1, recordBatchHeader, 0)
+	h.PrependByteSlot(messageHeaderType, recordBatchHeader, 0)
 	h.Finish(h.EndObject())
 	return h.FinishedBytes()
 }

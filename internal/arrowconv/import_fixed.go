@@ -107,7 +107,7 @@ func fillTime(v *vector.Vector, a arrow.Array, ticksAt func(int) int64) error {
 	})
 }
 
-// halfToFloat is exact for subnormal numbers too.
+// halfToFloat is exact for subnormal numbers, which arrow-go gets wrong.
 func halfToFloat(half uint16) float32 {
 	sign := uint32(half&0x8000) << 16
 	magnitude := uint32(half&0x7fff) << 13

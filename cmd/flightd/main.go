@@ -1,0 +1,52 @@
+// Command flightd serves Apache Paimon tables over Arrow Flight SQL, and runs
+// SQL against such a server or straight on a warehouse.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/flightd/flightd/internal/shell"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	if err := newRootCommand().ExecuteContext(ctx); err != nil {
+		// A message may quote stored data.
+		for line := range strings.Lines("flightd: " + err.Error()) {
+			fmt.Fprintln(os.Stderr, shell.Escape(strings.TrimSuffix(line, "\n")))
+		}
+		os.Exit(1)
+	}
+}
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "flightd",
+		Short:         "An Arrow Flight SQL server for Apache Paimon tables",
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+	root.AddCommand(newServeCommand(), newSQLCommand())
+	return root
+}
+
+// version is the module's, which Go takes from the repository's tag or commit.
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

@@ -1,0 +1,125 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"runtime/pprof"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/flightd/flightd/flightsql"
+	"github.com/flightd/flightd/internal/demo"
+)
+
+// drainTime is how long running calls may go on after SIGINT or SIGTERM.
+const drainTime = 10 * time.Second
+
+type serveFlags struct {
+	warehouse  warehouseFlags
+	listen     string
+	demo       bool
+	cpuProfile string
+}
+
+func newServeCommand() *cobra.Command {
+	var f serveFlags
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Serve a warehouse over Arrow Flight SQL",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return f.serve(cmd.Context(), cmd.OutOrStdout()) },
+	}
+	f.warehouse.register(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&f.listen, "listen", "127.0.0.1:32010", "the loopback `address` to serve on; port 0 picks a free one")
+	flags.BoolVar(&f.demo, "demo", false, "add example tables, in a temporary warehouse unless --warehouse is given")
+	flags.StringVar(&f.cpuProfile, "cpu-profile", "", "write a CPU profile to this `file` on exit")
+	cmd.Flag("cpu-profile").Hidden = true
+	useEnvironment(cmd, "warehouse", "memory-limit", "cache-size", "listen", "demo")
+	return cmd
+}
+
+func (f *serveFlags) serve(ctx context.Context, out io.Writer) error {
+	listener, err := listenOnLoopback(f.listen)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	if f.demo && f.warehouse.dir == "" {
+		if f.warehouse.dir, err = os.MkdirTemp("", "flightd-demo-"); err != nil {
+			return err
+		}
+		defer os.RemoveAll(f.warehouse.dir)
+	}
+	f.warehouse.dir = cmp.Or(f.warehouse.dir, defaultWarehouse)
+	engine, budget, err := f.warehouse.open()
+	if err != nil {
+		return err
+	}
+	greeting := fmt.Sprintf("flightd serves %s at grpc://%s\n", f.warehouse.dir, listener.Addr())
+	if f.demo {
+		if err := demo.Build(ctx, engine); err != nil {
+			return err
+		}
+		greeting += demo.Instructions(listener.Addr().String())
+	}
+	if f.cpuProfile != "" {
+		stop, err := startProfile(f.cpuProfile)
+		if err != nil {
+			return err
+		}
+		defer stop()
+	}
+	fmt.Fprint(out, greeting)
+	config := flightsql.Config{Engine: engine, Budget: budget, Version: version(), Drain: drainTime}
+	return flightsql.Serve(ctx, listener, config)
+}
+
+func listenOnLoopback(address string) (net.Listener, error) {
+	address, err := loopbackAddress(address)
+	if err != nil {
+		return nil, err
+	}
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	return listener, nil
+}
+
+// loopbackAddress resolves no name, since a name can lead anywhere.
+func loopbackAddress(address string) (string, error) {
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		return "", fmt.Errorf("--listen takes HOST:PORT: %w", err)
+	}
+	if strings.EqualFold(host, "localhost") {
+		host = "127.0.0.1"
+	}
+	if !net.ParseIP(host).IsLoopback() {
+		return "", fmt.Errorf("--listen %s is not a loopback address: flightd has no authentication, "+
+			"so anyone who reached it could read and write every table; use 127.0.0.1, [::1] or localhost", address)
+	}
+	return net.JoinHostPort(host, port), nil
+}
+
+func startProfile(path string) (stop func(), err error) {
+	file, err := os.Create(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := pprof.StartCPUProfile(file); err != nil {
+		file.Close()
+		return nil, err
+	}
+	return func() {
+		pprof.StopCPUProfile()
+		file.Close()
+	}, nil
+}

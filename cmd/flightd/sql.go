@@ -1,0 +1,162 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"github.com/flightd/flightd/internal/engine"
+	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/shell"
+	"github.com/flightd/flightd/internal/sql"
+	"github.com/flightd/flightd/internal/types"
+	"github.com/flightd/flightd/internal/vector"
+)
+
+type sqlFlags struct {
+	warehouse warehouseFlags
+	server    string
+	command   string
+	format    string
+}
+
+// runner runs one statement of a session, and prints what it gives.
+type runner func(ctx context.Context, text string, out *shell.Printer) error
+
+func newSQLCommand() *cobra.Command {
+	var f sqlFlags
+	cmd := &cobra.Command{
+		Use:   "sql",
+		Short: "Run SQL on a server, or on a warehouse without one",
+		Long: "Run the statements given with -c, or else those on standard input, in one session.\n" +
+			"The first that fails ends the run, with exit status 1.",
+		Example: `  flightd sql --server grpc://127.0.0.1:32010 -c "SELECT * FROM demo.orders LIMIT 5"
+  flightd sql --warehouse ./warehouse --format csv < report.sql`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
+	}
+	f.warehouse.register(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&f.server, "server", "", "the `URL` of a server, such as grpc://127.0.0.1:32010")
+	flags.StringVarP(&f.command, "command", "c", "", "the `SQL` to run: statements separated by semicolons")
+	flags.StringVar(&f.format, "format", "table", "table, csv or json (JSON Lines)")
+	useEnvironment(cmd, "warehouse", "memory-limit", "cache-size", "server", "format")
+	return cmd
+}
+
+func (f *sqlFlags) run(cmd *cobra.Command) error {
+	if cmd.Flag("warehouse").Changed && cmd.Flag("server").Changed {
+		return errors.New("give --server or --warehouse, not both")
+	}
+	out, err := shell.NewPrinter(cmd.OutOrStdout(), f.format, isTerminal(cmd.OutOrStdout()))
+	if err != nil {
+		return err
+	}
+	statements, err := f.statements(cmd)
+	if err != nil {
+		return err
+	}
+	if f.server != "" && !cmd.Flag("warehouse").Changed {
+		server, err := connect(cmd.Context(), f.server)
+		if err != nil {
+			return err
+		}
+		defer server.close()
+		return runScript(cmd.Context(), server.run, statements, out)
+	}
+	f.warehouse.dir = cmp.Or(f.warehouse.dir, defaultWarehouse)
+	e, _, err := f.warehouse.open()
+	if err != nil {
+		return err
+	}
+	return runScript(cmd.Context(), local{e.NewSession()}.run, statements, out)
+}
+
+func (f *sqlFlags) statements(cmd *cobra.Command) ([]string, error) {
+	if cmd.Flag("command").Changed {
+		return sql.Split(f.command)
+	}
+	if isTerminal(cmd.InOrStdin()) {
+		fmt.Fprintln(cmd.ErrOrStderr(), "Reading SQL from standard input; Ctrl-D runs it.")
+	}
+	// The read cannot be cancelled, and must not keep Ctrl-C from working.
+	var script []byte
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		script, err = io.ReadAll(cmd.InOrStdin())
+		done <- err
+	}()
+	select {
+	case <-cmd.Context().Done():
+		return nil, context.Cause(cmd.Context())
+	case err := <-done:
+		if err != nil {
+			return nil, fmt.Errorf("reading standard input: %w", err)
+		}
+		return sql.Split(string(script))
+	}
+}
+
+func runScript(ctx context.Context, run runner, statements []string, out *shell.Printer) error {
+	for i, text := range statements {
+		if err := run(ctx, text, out); err != nil && len(statements) > 1 {
+			return fmt.Errorf("statement %d: %w", i+1, err)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func isTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	if !ok {
+		return false
+	}
+	info, err := file.Stat()
+	return err == nil && info.Mode()&os.ModeCharDevice != 0
+}
+
+// local runs statements in this process.
+type local struct{ session *engine.Session }
+
+func (l local) run(ctx context.Context, text string, out *shell.Printer) (err error) {
+	defer fault.Recover(&err)
+	statement, err := l.session.Prepare(ctx, text)
+	if err != nil {
+		return err
+	}
+	if statement.IsUpdate() {
+		rows, err := statement.Execute(ctx, nil)
+		if err != nil {
+			return err
+		}
+		return out.Updated(rows)
+	}
+	query, err := statement.Query(ctx, nil)
+	if err != nil {
+		return err
+	}
+	var columns []types.Field
+	for _, c := range query.Columns() {
+		columns = append(columns, types.Field{Name: c.Name, Type: c.Type})
+	}
+	out.Begin(columns)
+	var mu sync.Mutex
+	write := func(b *vector.Batch) error {
+		mu.Lock()
+		defer mu.Unlock()
+		return out.Write(b)
+	}
+	if err := query.Run(ctx, func() vector.Sink { return write }); err != nil {
+		return err
+	}
+	return out.End()
+}

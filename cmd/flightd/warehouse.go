@@ -1,0 +1,99 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/flightd/flightd/catalog"
+	"github.com/flightd/flightd/internal/cache"
+	"github.com/flightd/flightd/internal/engine"
+	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/memory"
+	"github.com/flightd/flightd/internal/storage"
+)
+
+const (
+	defaultWarehouse = "./warehouse"
+	defaultCacheSize = 1 << 30
+	minMemoryLimit   = 16 << 20
+)
+
+// warehouseFlags are the flags of every command that opens a warehouse.
+type warehouseFlags struct {
+	dir         string
+	memoryLimit byteSize
+	cacheSize   byteSize
+}
+
+func (f *warehouseFlags) register(cmd *cobra.Command) {
+	f.memoryLimit = byteSize{4 << 30, "4GiB"}
+	flags := cmd.Flags()
+	flags.StringVar(&f.dir, "warehouse", "", "the `directory` of the tables (default "+defaultWarehouse+")")
+	flags.Var(&f.memoryLimit, "memory-limit", "memory for statements and the cache together")
+	flags.Var(&f.cacheSize, "cache-size",
+		"the cache's share of --memory-limit; 0 turns it off (default 1GiB, or a quarter of the limit if less)")
+}
+
+// splitMemory returns the shares of the cache and of statements.
+func (f *warehouseFlags) splitMemory() (forCache, forStatements int64, err error) {
+	limit := f.memoryLimit.bytes
+	forCache = f.cacheSize.bytes
+	if f.cacheSize.text == "" {
+		forCache = min(defaultCacheSize, limit/4)
+	}
+	if limit < minMemoryLimit {
+		return 0, 0, fmt.Errorf("--memory-limit %s is below the least that works, %dMiB", &f.memoryLimit, minMemoryLimit>>20)
+	}
+	if forCache >= limit {
+		return 0, 0, fmt.Errorf("--cache-size %s leaves nothing of --memory-limit %s, inside which it counts",
+			&f.cacheSize, &f.memoryLimit)
+	}
+	return forCache, limit - forCache, nil
+}
+
+// open returns an engine on the warehouse, and the budget it draws on.
+func (f *warehouseFlags) open() (*engine.Engine, *memory.Budget, error) {
+	if scheme, _, isURL := strings.Cut(f.dir, "://"); isURL {
+		return nil, nil, fmt.Errorf("%w; give a directory", fault.Unsupportedf("a warehouse at %s://", scheme))
+	}
+	forCache, forStatements, err := f.splitMemory()
+	if err != nil {
+		return nil, nil, err
+	}
+	fs, err := storage.NewLocal(f.dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	paceCollector(f.memoryLimit.bytes)
+	budget := memory.NewBudget(forStatements)
+	return engine.New(engine.Config{
+		Catalog: catalog.NewFilesystem(fs, cache.New(forCache)),
+		FS:      fs,
+		Budget:  budget,
+		Workers: runtime.GOMAXPROCS(0),
+	}), budget, nil
+}
+
+// ballast is never touched, so it takes no memory. The collector counts it as
+// live and so lets that much more garbage build up, which Go has no setting for.
+// Without it, the small heap of a first query is collected dozens of times.
+var ballast []byte
+
+// paceCollector leaves alone what GOGC and GOMEMLIMIT have set.
+func paceCollector(memoryLimit int64) {
+	const (
+		ballastBytes = 64 << 20
+		uncounted    = 256 << 20 // workers' buffers, messages and garbage
+	)
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" && ballast == nil {
+		ballast = make([]byte, ballastBytes)
+	}
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(memoryLimit + uncounted + int64(len(ballast)))
+	}
+}

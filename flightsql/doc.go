@@ -1,0 +1,15 @@
+// Package flightsql serves an engine over Arrow Flight and Flight SQL.
+//
+// A read is bound and pinned to its snapshots in GetFlightInfo, and runs in
+// DoGet. A write is applied in the one call that asks for it, GetFlightInfo or
+// DoPut; never when it is prepared or its ticket is fetched. Tickets and handles
+// are random and belong to no connection. They and sessions are bounded in
+// number and expire when idle.
+//
+// A result is copied once: each worker encodes its batches into a pooled buffer,
+// which gRPC returns to the pool after sending it. gRPC takes a stream's next
+// message only when the last has nearly left, so a slow client holds one message
+// and one more for each worker.
+//
+// Handlers return plain errors, which toStatus turns into gRPC statuses.
+package flightsql

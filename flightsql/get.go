@@ -1,0 +1,114 @@
+package flightsql
+
+import (
+	"context"
+
+	"github.com/apache/arrow-go/v18/arrow/flight"
+	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/vector"
+)
+
+// appliedTicket is the ticket of every write. It fetches nothing.
+const appliedTicket = "applied"
+
+// GetFlightInfo pins a read, or applies a write: ADBC sends writes as queries,
+// and may never fetch them.
+func (s *service) GetFlightInfo(ctx context.Context, descriptor *flight.FlightDescriptor) (*flight.FlightInfo, error) {
+	command, err := parseDescriptor(descriptor)
+	if err != nil {
+		return nil, err
+	}
+	st, isStatement, err := s.statementOf(ctx, command)
+	if err != nil {
+		return nil, err
+	}
+	info := &flight.FlightInfo{FlightDescriptor: descriptor, TotalRecords: -1, TotalBytes: -1}
+	if len(descriptor.Cmd) > messageBytes {
+		// Echoing a long INSERT could fail in the client after the rows are written.
+		info.FlightDescriptor = &flight.FlightDescriptor{Type: descriptor.Type}
+	}
+	ticket := descriptor.Cmd // a listing is its own ticket
+	if isStatement {
+		ticket, err = s.start(ctx, st, info)
+	} else {
+		info.Schema, err = listingSchema(command)
+	}
+	if err != nil {
+		return nil, err
+	}
+	info.Endpoint = []*flight.FlightEndpoint{{Ticket: &flight.Ticket{Ticket: ticket}}}
+	return info, nil
+}
+
+// start fills in what info says of a statement, and returns its ticket.
+func (s *service) start(ctx context.Context, st statement, info *flight.FlightInfo) (ticket []byte, err error) {
+	id := appliedTicket
+	if st.IsUpdate() {
+		info.Schema = noColumns
+		if info.TotalRecords, err = st.execute(ctx); err != nil {
+			return nil, err
+		}
+	} else {
+		r, err := s.pin(ctx, st)
+		if err != nil {
+			return nil, err
+		}
+		info.Schema, id = r.schema, s.tickets.issue(r)
+	}
+	return pack(&pb.TicketStatementQuery{StatementHandle: []byte(id)})
+}
+
+// GetSchema runs nothing.
+func (s *service) GetSchema(ctx context.Context, descriptor *flight.FlightDescriptor) (*flight.SchemaResult, error) {
+	command, err := parseDescriptor(descriptor)
+	if err != nil {
+		return nil, err
+	}
+	st, isStatement, err := s.statementOf(ctx, command)
+	if err != nil {
+		return nil, err
+	}
+	if isStatement {
+		return &flight.SchemaResult{Schema: s.resultSchema(st.Columns())}, nil
+	}
+	schema, err := listingSchema(command)
+	return &flight.SchemaResult{Schema: schema}, err
+}
+
+// DoGet only reads, so a client may repeat it.
+func (s *service) DoGet(ticket *flight.Ticket, stream flight.FlightService_DoGetServer) error {
+	command, err := parseCommand(ticket.Ticket)
+	if err != nil {
+		return err
+	}
+	if c, ok := command.(*pb.CommandGetSqlInfo); ok {
+		return s.sendSQLInfo(c.Info, stream)
+	}
+	r, err := s.resultOf(stream.Context(), command)
+	if err != nil {
+		return err
+	}
+	return r.send(stream)
+}
+
+func (s *service) resultOf(ctx context.Context, command proto.Message) (*result, error) {
+	if c, ok := command.(*pb.TicketStatementQuery); ok {
+		if string(c.StatementHandle) == appliedTicket {
+			return rowsResult(noColumns, &vector.Batch{}), nil
+		}
+		return s.tickets.redeem(string(c.StatementHandle))
+	}
+	st, isStatement, err := s.statementOf(ctx, command)
+	switch {
+	case err != nil:
+		return nil, err
+	case !isStatement:
+		return s.list(ctx, command)
+	case st.IsUpdate():
+		return nil, fault.Invalidf("a ticket may only read; send this statement in a command descriptor to get_flight_info")
+	}
+	return s.pin(ctx, st)
+}

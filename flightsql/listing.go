@@ -1,0 +1,227 @@
+package flightsql
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/flight/flightsql/schema_ref"
+	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/flightd/flightd/internal/arrowconv"
+	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/types"
+	"github.com/flightd/flightd/internal/vector"
+)
+
+const (
+	tableType       = "TABLE"
+	maxPatternBytes = 4096
+)
+
+// row is one row of a listing.
+type row = []types.Value
+
+// schemaOfListing returns nil for a command that is not a listing.
+func schemaOfListing(command proto.Message) *arrow.Schema {
+	switch c := command.(type) {
+	case *pb.CommandGetSqlInfo:
+		return schema_ref.SqlInfo
+	case *pb.CommandGetCatalogs:
+		return schema_ref.Catalogs
+	case *pb.CommandGetDbSchemas:
+		return schema_ref.DBSchemas
+	case *pb.CommandGetTableTypes:
+		return schema_ref.TableTypes
+	case *pb.CommandGetTables:
+		if c.IncludeSchema {
+			return schema_ref.TablesWithIncludedSchema
+		}
+		return schema_ref.Tables
+	case *pb.CommandGetPrimaryKeys:
+		return schema_ref.PrimaryKeys
+	case *pb.CommandGetImportedKeys, *pb.CommandGetExportedKeys, *pb.CommandGetCrossReference:
+		return schema_ref.CrossReference
+	}
+	return nil
+}
+
+func listingSchema(command proto.Message) ([]byte, error) {
+	schema := schemaOfListing(command)
+	if schema == nil {
+		return nil, refuse(command)
+	}
+	return serialize(schema), nil
+}
+
+func (s *service) list(ctx context.Context, command proto.Message) (*result, error) {
+	schema := schemaOfListing(command)
+	if schema == nil {
+		return nil, refuse(command)
+	}
+	rows, err := s.listRows(ctx, command)
+	if err != nil {
+		return nil, err
+	}
+	fields, err := arrowconv.ImportFields(schema.Fields())
+	if err != nil {
+		return nil, err
+	}
+	b := vector.NewBatch(fields)
+	for _, r := range rows {
+		b.AppendValues(r...)
+	}
+	return rowsResult(serialize(schema), b), nil
+}
+
+func (s *service) listRows(ctx context.Context, command proto.Message) (rows []row, err error) {
+	catalog := s.Engine.Catalog().Name()
+	switch c := command.(type) {
+	case *pb.CommandGetCatalogs:
+		return []row{{catalog}}, nil
+	case *pb.CommandGetTableTypes:
+		return []row{{tableType}, {"VIEW"}}, nil
+	case *pb.CommandGetDbSchemas:
+		databases, err := s.databases(ctx, c.Catalog, c.DbSchemaFilterPattern)
+		for _, database := range databases {
+			rows = append(rows, row{catalog, database})
+		}
+		return rows, err
+	case *pb.CommandGetTables:
+		return s.listTables(ctx, c)
+	case *pb.CommandGetPrimaryKeys:
+		return s.listPrimaryKeys(ctx, c)
+	}
+	return nil, nil // Paimon has no foreign keys
+}
+
+// databases returns the names that pass the filters; a nil filter passes all.
+func (s *service) databases(ctx context.Context, catalog, pattern *string) ([]string, error) {
+	if catalog != nil && *catalog != s.Engine.Catalog().Name() {
+		return nil, nil
+	}
+	names, err := s.Engine.Catalog().Databases(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return matching(names, pattern)
+}
+
+func (s *service) listTables(ctx context.Context, c *pb.CommandGetTables) (rows []row, err error) {
+	isTable := func(name string) bool {
+		return strings.EqualFold(name, tableType) || strings.EqualFold(name, "BASE TABLE")
+	}
+	if len(c.TableTypes) > 0 && !slices.ContainsFunc(c.TableTypes, isTable) {
+		return nil, nil
+	}
+	databases, err := s.databases(ctx, c.Catalog, c.DbSchemaFilterPattern)
+	if err != nil {
+		return nil, err
+	}
+	for _, database := range databases {
+		tables, err := s.Engine.Catalog().Tables(ctx, database)
+		if err != nil {
+			return nil, err
+		}
+		if tables, err = matching(tables, c.TableNameFilterPattern); err != nil {
+			return nil, err
+		}
+		for _, table := range tables {
+			r := row{s.Engine.Catalog().Name(), database, table, tableType}
+			if c.IncludeSchema {
+				r = append(r, string(s.tableSchema(ctx, database, table)))
+			}
+			rows = append(rows, r)
+		}
+	}
+	return rows, ctx.Err()
+}
+
+// tableSchema gives a table that cannot be read no columns, so that it does not
+// fail the listing of the others. A query on it says what is wrong.
+func (s *service) tableSchema(ctx context.Context, database, name string) []byte {
+	table, err := s.Engine.Catalog().Table(ctx, database, name)
+	if err != nil {
+		return noColumns
+	}
+	origin := arrowconv.Origin{Catalog: s.Engine.Catalog().Name(), Database: database, Table: name}
+	fields := make([]arrow.Field, len(table.Schema.Fields))
+	for i, f := range table.Schema.Fields {
+		origin.Remarks = f.Comment
+		fields[i] = arrowconv.Column(f.Name, f.Type, origin)
+	}
+	return serialize(arrow.NewSchema(fields, nil))
+}
+
+func (s *service) listPrimaryKeys(ctx context.Context, c *pb.CommandGetPrimaryKeys) (rows []row, err error) {
+	catalog := s.Engine.Catalog()
+	databases, err := s.databases(ctx, c.Catalog, nil)
+	if err != nil {
+		return nil, err
+	}
+	for _, database := range databases {
+		if c.DbSchema != nil && *c.DbSchema != database {
+			continue
+		}
+		tables, err := catalog.Tables(ctx, database)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.Contains(tables, c.Table) {
+			continue
+		}
+		table, err := catalog.Table(ctx, database, c.Table)
+		if err != nil {
+			return nil, err
+		}
+		for i, column := range table.Schema.PrimaryKeys {
+			rows = append(rows, row{catalog.Name(), database, c.Table, column, int64(i + 1), "PK_" + c.Table})
+		}
+	}
+	return rows, nil
+}
+
+// matching returns the names that are LIKE a pattern, sorted. Callers pass
+// order_items unescaped, and ADBC reads only the first batch, so a name that
+// equals the pattern comes first.
+func matching(names []string, pattern *string) ([]string, error) {
+	names = slices.Sorted(slices.Values(names))
+	if pattern == nil {
+		return names, nil
+	}
+	like, err := compileLike(*pattern)
+	if err != nil {
+		return nil, err
+	}
+	var exact, others []string
+	for _, name := range names {
+		if name == *pattern {
+			exact = append(exact, name)
+		} else if like.MatchString(name) {
+			others = append(others, name)
+		}
+	}
+	return append(exact, others...), nil
+}
+
+var likeToken = regexp.MustCompile(`(?s)\\[%_\\]|.`)
+
+func compileLike(pattern string) (*regexp.Regexp, error) {
+	if len(pattern) > maxPatternBytes {
+		return nil, fault.New(fault.Limit, "a name pattern may have %d bytes", maxPatternBytes)
+	}
+	return regexp.Compile(`(?s)^` + likeToken.ReplaceAllStringFunc(pattern, func(token string) string {
+		switch {
+		case token == "%":
+			return ".*"
+		case token == "_":
+			return "."
+		case len(token) == 2 && token[0] == '\\':
+			token = token[1:]
+		}
+		return regexp.QuoteMeta(token)
+	}) + `$`)
+}

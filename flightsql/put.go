@@ -1,0 +1,79 @@
+package flightsql
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/apache/arrow-go/v18/arrow/flight"
+	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/flightd/flightd/internal/fault"
+)
+
+// DoPut applies an update or binds parameters.
+func (s *service) DoPut(stream flight.FlightService_DoPutServer) error {
+	in := &upload{stream: stream, reserved: s.Budget.Reserve("the upload")}
+	defer in.reserved.Release()
+	descriptor, err := in.descriptor()
+	if errors.Is(err, io.EOF) {
+		return fault.Invalidf("the upload ended before its descriptor")
+	} else if err != nil {
+		return err
+	}
+	command, err := parseDescriptor(descriptor)
+	if err != nil {
+		return err
+	}
+	response, err := s.put(stream.Context(), command, in)
+	if err != nil {
+		return err
+	}
+	metadata, err := proto.Marshal(response)
+	if err != nil {
+		return err
+	}
+	return stream.Send(&flight.PutResult{AppMetadata: metadata})
+}
+
+func (s *service) put(ctx context.Context, command proto.Message, in *upload) (proto.Message, error) {
+	var st statement
+	var err error
+	switch c := command.(type) {
+	case *pb.CommandStatementUpdate:
+		st, err = s.prepareText(ctx, c.Query)
+	case *pb.CommandPreparedStatementUpdate:
+		st, err = s.bind(ctx, c.PreparedStatementHandle, in)
+	case *pb.CommandPreparedStatementQuery:
+		if st, err = s.bind(ctx, c.PreparedStatementHandle, in); err != nil {
+			return nil, err
+		}
+		s.keepPrepared(c.PreparedStatementHandle, st)
+		return &pb.DoPutPreparedStatementResult{PreparedStatementHandle: c.PreparedStatementHandle}, nil
+	case *pb.CommandStatementIngest:
+		err = fmt.Errorf("%w; use INSERT with parameters", fault.Unsupportedf("bulk ingest"))
+	case *flight.FlightDescriptor, *pb.CommandStatementQuery:
+		err = fmt.Errorf("%w; use INSERT with parameters", fault.Unsupportedf("do_put of rows"))
+	default:
+		err = refuse(command)
+	}
+	if err != nil {
+		return nil, err
+	}
+	rows, err := st.execute(ctx)
+	return &pb.DoPutUpdateResult{RecordCount: rows}, err
+}
+
+// bind returns a handle's statement with the upload as its parameters.
+func (s *service) bind(ctx context.Context, handle []byte, in *upload) (statement, error) {
+	st, err := s.preparedStatement(ctx, handle)
+	if err != nil {
+		return st, err
+	}
+	if st.params, err = in.readAll(); err != nil {
+		return st, fmt.Errorf("parameters: %w", err)
+	}
+	return st, nil
+}

@@ -1,0 +1,139 @@
+package flightsql
+
+import (
+	"context"
+	"net"
+	"runtime"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow/flight"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/encoding"
+	"google.golang.org/grpc/encoding/proto"
+	"google.golang.org/grpc/keepalive"
+
+	"github.com/flightd/flightd/internal/engine"
+	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/memory"
+)
+
+const (
+	// maxReceiveBytes bounds one message from a client: a statement's text or a
+	// batch of parameters.
+	maxReceiveBytes  = 256 << 20
+	writeBufferBytes = 512 << 10
+	// cancelGrace is how long cancelled calls get to clean up at shutdown.
+	cancelGrace = 2 * time.Second
+)
+
+// Config is what a server needs.
+type Config struct {
+	Engine  *engine.Engine
+	Budget  *memory.Budget // for parameters as they arrive
+	Version string
+	// Drain is how long running calls may go on once the server is told to stop.
+	Drain time.Duration
+}
+
+// service answers Flight's calls.
+type service struct {
+	flight.BaseFlightServer
+	Config
+	sessions *sessions
+	tickets  *tickets
+	prepared *registry[statement]
+}
+
+// Serve answers calls on listener until ctx ends, and then drains them.
+func Serve(ctx context.Context, listener net.Listener, config Config) error {
+	s := &service{
+		Config:   config,
+		sessions: newSessions(maxSessions),
+		tickets:  newTickets(),
+		prepared: newRegistry[statement](maxPrepared, maxPreparedBytes, sessionIdleTime),
+	}
+	server := grpc.NewServer(
+		grpc.ForceServerCodecV2(codec{encoding.GetCodecV2(proto.Name)}),
+		grpc.MaxRecvMsgSize(maxReceiveBytes),
+		grpc.WriteBufferSize(writeBufferBytes),
+		grpc.NumStreamWorkers(uint32(runtime.GOMAXPROCS(0))), // their stacks are grown already
+		// Pings find vanished clients, whose streams would hold memory for ever.
+		grpc.KeepaliveParams(keepalive.ServerParameters{Time: 5 * time.Minute, Timeout: 5 * time.Minute}),
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second, PermitWithoutStream: true}),
+		grpc.UnaryInterceptor(s.interceptUnary),
+		grpc.StreamInterceptor(s.interceptStream),
+	)
+	flight.RegisterFlightServiceServer(server, s)
+
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		server.Stop()
+		return err
+	case <-ctx.Done():
+		shutDown(server, config.Drain)
+		return nil
+	}
+}
+
+func shutDown(server *grpc.Server, drain time.Duration) {
+	stopped := make(chan struct{})
+	go func() {
+		server.GracefulStop()
+		close(stopped)
+	}()
+	cancelCalls := time.AfterFunc(drain, server.Stop)
+	defer cancelCalls.Stop()
+	select {
+	case <-stopped:
+	case <-time.After(drain + cancelGrace):
+	}
+}
+
+// call surrounds every handler.
+func (s *service) call(ctx context.Context, method string, handle func(context.Context) error) (err error) {
+	defer func() { err = toStatus(method, err) }()
+	defer fault.Recover(&err)
+	if method != handshakeMethod {
+		if ctx, err = s.sessions.attach(ctx); err != nil {
+			return err
+		}
+	}
+	return handle(ctx)
+}
+
+func (s *service) interceptUnary(
+	ctx context.Context, request any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler,
+) (response any, err error) {
+	err = s.call(ctx, info.FullMethod, func(ctx context.Context) (err error) {
+		response, err = handler(ctx, request)
+		return err
+	})
+	return response, err
+}
+
+func (s *service) interceptStream(
+	server any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler,
+) error {
+	return s.call(stream.Context(), info.FullMethod, func(ctx context.Context) error {
+		return handler(server, contextStream{stream, ctx})
+	})
+}
+
+type contextStream struct {
+	grpc.ServerStream
+	ctx context.Context
+}
+
+func (s contextStream) Context() context.Context { return s.ctx }
+
+// ListFlights refuses by name.
+func (s *service) ListFlights(*flight.Criteria, flight.FlightService_ListFlightsServer) error {
+	return fault.Unsupportedf("list_flights")
+}
+
+// DoExchange refuses by name.
+func (s *service) DoExchange(flight.FlightService_DoExchangeServer) error {
+	return fault.Unsupportedf("do_exchange")
+}

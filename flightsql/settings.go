@@ -1,0 +1,171 @@
+package flightsql
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"strconv"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow/flight"
+	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
+	"google.golang.org/grpc/metadata"
+
+	"github.com/flightd/flightd/catalog"
+	"github.com/flightd/flightd/internal/engine"
+	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/paimon"
+)
+
+// settings are the state of an engine session: its options and, under
+// schemaOption, its database. A call's headers give defaults for that call, and
+// what its session has chosen overrides them.
+type settings map[string]string
+
+// The session options by which drivers name a catalog and a database.
+const (
+	catalogOption = "catalog"
+	schemaOption  = "schema"
+)
+
+var headerSettings = []struct{ header, setting string }{
+	{"database", schemaOption},
+	{"schema", schemaOption},
+	{"blob-as-descriptor", "blob-as-descriptor"},
+}
+
+func settingsOf(es *engine.Session) settings {
+	current := settings{schemaOption: es.Database()}
+	maps.Copy(current, es.Options())
+	return current
+}
+
+// callSettings returns the settings that a call runs under.
+func callSettings(ctx context.Context) settings {
+	wanted := settings{}
+	for _, h := range headerSettings {
+		if values := metadata.ValueFromIncomingContext(ctx, h.header); len(values) > 0 && values[0] != "" {
+			wanted[h.setting] = values[0]
+		}
+	}
+	if session := callerOf(ctx).session; session != nil {
+		session.mu.Lock()
+		defer session.mu.Unlock()
+		maps.Copy(wanted, session.chosen)
+	}
+	return wanted
+}
+
+func (s *service) newEngineSession(ctx context.Context, wanted settings) (*engine.Session, error) {
+	es := s.Engine.NewSession()
+	for key, value := range wanted {
+		if err := s.applySetting(ctx, es, key, value); err != nil {
+			return nil, fmt.Errorf("setting %q: %w", key, err)
+		}
+	}
+	return es, nil
+}
+
+// applySetting takes an empty value as a wish for the default.
+func (s *service) applySetting(ctx context.Context, es *engine.Session, key, value string) error {
+	switch {
+	case key == catalogOption:
+		if name := s.Engine.Catalog().Name(); value != "" && !strings.EqualFold(value, name) {
+			return fault.New(fault.NotFound, "catalog %q not found; this server has only %q", value, name)
+		}
+		return nil
+	case key == schemaOption && value == "":
+		return es.Use(ctx, catalog.DefaultDatabase)
+	case key == schemaOption:
+		return es.Use(ctx, value)
+	case value == "" && paimon.IsReadOption(key):
+		es.Reset(key)
+		return nil
+	}
+	return es.Set(key, value)
+}
+
+// remember keeps for later calls what a call has changed.
+func (c *caller) remember(before, after settings) error {
+	if maps.Equal(before, after) {
+		return nil
+	}
+	if c.session == nil {
+		return fault.Invalidf("USE and SET need a session, and this call brought none: log in with any name " +
+			"(authenticate_basic_token) and send the token with each call, or keep cookies")
+	}
+	c.session.mu.Lock()
+	defer c.session.mu.Unlock()
+	chosen := settings{}
+	for key, value := range c.session.chosen {
+		if _, kept := after[key]; kept || before[key] == "" {
+			chosen[key] = value
+		}
+	}
+	for key, value := range after {
+		if value != before[key] {
+			chosen[key] = value
+		}
+	}
+	c.session.chosen = chosen
+	return nil
+}
+
+func (s *service) setSessionOptions(
+	ctx context.Context, request *flight.SetSessionOptionsRequest,
+) (*flight.SetSessionOptionsResult, error) {
+	es, err := s.newEngineSession(ctx, callSettings(ctx))
+	if err != nil {
+		return nil, err
+	}
+	before := settingsOf(es)
+	result := &flight.SetSessionOptionsResult{Errors: map[string]*flight.SetSessionOptionsResultError{}}
+	for key, value := range request.SessionOptions {
+		text, ok := optionText(value)
+		if ok && s.applySetting(ctx, es, key, text) == nil {
+			continue
+		}
+		result.Errors[key] = &flight.SetSessionOptionsResultError{Value: flight.SetSessionOptionsResultErrorInvalidValue}
+		if key != catalogOption && key != schemaOption && !paimon.IsReadOption(key) {
+			result.Errors[key].Value = flight.SetSessionOptionsResultErrorInvalidName
+		}
+	}
+	c, after := callerOf(ctx), settingsOf(es)
+	if c.session == nil && !maps.Equal(before, after) {
+		// In the protocol this action may open a session, so the offered token is taken as kept.
+		if c.session, err = s.sessions.find(c.token); err != nil {
+			return nil, err
+		}
+	}
+	return result, c.remember(before, after)
+}
+
+func optionText(value *flight.SessionOptionValue) (text string, ok bool) {
+	switch v := value.GetOptionValue().(type) {
+	case nil:
+		return "", true
+	case *pb.SessionOptionValue_StringValue:
+		return v.StringValue, true
+	case *pb.SessionOptionValue_BoolValue:
+		return strconv.FormatBool(v.BoolValue), true
+	case *pb.SessionOptionValue_Int64Value:
+		return strconv.FormatInt(v.Int64Value, 10), true
+	}
+	return "", false
+}
+
+func (s *service) getSessionOptions(
+	ctx context.Context, _ *flight.GetSessionOptionsRequest,
+) (*flight.GetSessionOptionsResult, error) {
+	es, err := s.newEngineSession(ctx, callSettings(ctx))
+	if err != nil {
+		return nil, err
+	}
+	current := settingsOf(es)
+	current[catalogOption] = s.Engine.Catalog().Name()
+	options := map[string]*flight.SessionOptionValue{}
+	for key, value := range current {
+		options[key] = &flight.SessionOptionValue{OptionValue: &pb.SessionOptionValue_StringValue{StringValue: value}}
+	}
+	return &flight.GetSessionOptionsResult{SessionOptions: options}, nil
+}

@@ -1,0 +1,123 @@
+package flightsql
+
+import (
+	"context"
+	"maps"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/flight"
+	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/flightd/flightd/internal/arrowconv"
+	"github.com/flightd/flightd/internal/engine"
+	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/vector"
+)
+
+// treeBytesPerByte estimates the memory of a parsed statement from its text.
+const treeBytesPerByte = 16
+
+// statement is an engine statement with what it needs to run. It is a value:
+// binding parameters makes another.
+type statement struct {
+	*engine.Statement
+	text    string
+	params  *vector.Batch
+	session *engine.Session // its own
+	wanted  settings        // what session was made from
+	initial settings        // what session held then
+}
+
+// statementOf returns the statement that a command names; ok is false for the
+// commands that name none.
+func (s *service) statementOf(ctx context.Context, command proto.Message) (st statement, ok bool, err error) {
+	switch c := command.(type) {
+	case *pb.CommandStatementQuery:
+		st, err = s.prepareText(ctx, c.Query)
+	case *pb.CommandPreparedStatementQuery:
+		st, err = s.preparedStatement(ctx, c.PreparedStatementHandle)
+	case *flight.FlightDescriptor:
+		st, err = s.preparePath(ctx, c.Path)
+	default:
+		return st, false, nil
+	}
+	return st, true, err
+}
+
+func (s *service) newStatement(ctx context.Context) (st statement, err error) {
+	st.wanted = callSettings(ctx)
+	if st.session, err = s.newEngineSession(ctx, st.wanted); err == nil {
+		st.initial = settingsOf(st.session)
+	}
+	return st, err
+}
+
+func (s *service) prepareText(ctx context.Context, text string) (statement, error) {
+	st, err := s.newStatement(ctx)
+	if err != nil {
+		return st, err
+	}
+	st.text = text
+	st.Statement, err = st.session.Prepare(ctx, text)
+	return st, err
+}
+
+func (s *service) preparePath(ctx context.Context, path []string) (statement, error) {
+	st, err := s.newStatement(ctx)
+	if err != nil {
+		return st, err
+	}
+	switch len(path) {
+	case 1:
+		st.Statement, err = st.session.PrepareTable(ctx, st.session.Database(), path[0])
+	case 2:
+		st.Statement, err = st.session.PrepareTable(ctx, path[0], path[1])
+	default:
+		err = fault.Invalidf("a path is [database, table] or [table], but this one has %d parts", len(path))
+	}
+	return st, err
+}
+
+// fits reports whether st would be prepared the same way for this call.
+func (st statement) fits(ctx context.Context) bool {
+	return maps.Equal(st.wanted, callSettings(ctx)) && maps.Equal(st.initial, settingsOf(st.session))
+}
+
+func (st statement) bytes() int64 {
+	size := treeBytesPerByte * int64(len(st.text))
+	if st.params != nil {
+		size += st.params.Size(0, st.params.Len)
+	}
+	return size
+}
+
+// execute applies an update, and returns the number of rows it wrote.
+func (st statement) execute(ctx context.Context) (int64, error) {
+	rows, err := st.Execute(ctx, st.params)
+	if err != nil {
+		return 0, err
+	}
+	return rows, callerOf(ctx).remember(st.initial, settingsOf(st.session))
+}
+
+// pin binds a query to the newest snapshots.
+func (s *service) pin(ctx context.Context, st statement) (*result, error) {
+	query, err := st.Query(ctx, st.params)
+	if err != nil {
+		return nil, err
+	}
+	return &result{schema: s.resultSchema(query.Columns()), run: query.Run, bytes: st.bytes()}, nil
+}
+
+func (s *service) resultSchema(columns []engine.Column) []byte {
+	fields := make([]arrow.Field, len(columns))
+	for i, c := range columns {
+		origin := arrowconv.Origin{Database: c.Database, Table: c.Table}
+		if c.Table != "" {
+			origin.Catalog = s.Engine.Catalog().Name()
+		}
+		fields[i] = arrowconv.Column(c.Name, c.Type, origin)
+	}
+	return serialize(arrow.NewSchema(fields, nil))
+}
