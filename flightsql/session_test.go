@@ -60,7 +60,7 @@ func TestSetWithoutASessionIsRefused(t *testing.T) {
 
 func TestHeadersAreDefaults(t *testing.T) {
 	c := twoDatabases(t).connect(flight.NewClientCookieMiddleware())
-	c.update("CREATE TABLE b (image BLOB)", "INSERT INTO b VALUES (X'616263')")
+	c.update("CREATE TABLE b (id INT, image BLOB)", "INSERT INTO b VALUES (1, X'616263')")
 	described := c.withHeader("blob-as-descriptor", "true")
 	if got := spell(c.records(must(c.Execute(described.ctx, "SELECT image FROM b")))); len(got[0]) < 30 {
 		t.Errorf("%q is no descriptor", got)

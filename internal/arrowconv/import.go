@@ -36,7 +36,7 @@ type importer struct{ reserved *memory.Reservation }
 
 func (im importer) column(a arrow.Array, t *types.Type, rows int) (v *vector.Vector, err error) {
 	defer func() {
-		// Arrow's accessors panic on what its validation misses.
+		// Arrow's accessors panic on a buffer that is too short.
 		if cause := recover(); cause != nil {
 			err = fault.Invalidf("malformed Arrow data: %v", cause)
 		}
@@ -44,14 +44,11 @@ func (im importer) column(a arrow.Array, t *types.Type, rows int) (v *vector.Vec
 	if a.Len() != rows {
 		return nil, fault.Invalidf("malformed Arrow data: %d values for %d rows", a.Len(), rows)
 	}
-	if err := array.ValidateFull(a); err != nil {
-		return nil, fault.Invalidf("malformed Arrow data: %w", err)
-	}
 	return im.array(a, t)
 }
 
 func (im importer) array(a arrow.Array, t *types.Type) (*vector.Vector, error) {
-	if a.Len() >= math.MaxInt32 {
+	if uint(a.Len()) >= math.MaxInt32 {
 		return nil, fault.New(fault.Limit, "an Arrow array of %d values is too long; send smaller batches", a.Len())
 	}
 	if err := im.reserved.Grow(int64(a.Len()) * int64(1+max(8, t.Layout().Width()))); err != nil {
@@ -72,14 +69,25 @@ func (im importer) array(a arrow.Array, t *types.Type) (*vector.Vector, error) {
 		err = im.list(v, a)
 	case *array.Struct:
 		err = im.row(v, a)
-	case interface{ Value(int) string }:
-		err = im.strings(v, a.(arrow.Array), func(i int) []byte { return viewBytes(a.Value(i)) })
-	case interface{ Value(int) []byte }:
-		err = im.strings(v, a.(arrow.Array), a.Value)
 	default:
-		err = importFixed(v, a)
+		err = im.scalars(v, a)
 	}
 	return v, err
+}
+
+// scalars is the only user of arrow-go's validation, which rejects the null
+// arrays of its own IPC reader, and so whatever holds one.
+func (im importer) scalars(v *vector.Vector, a arrow.Array) error {
+	if err := array.ValidateFull(a); err != nil {
+		return fault.Invalidf("malformed Arrow data: %w", err)
+	}
+	switch values := a.(type) {
+	case interface{ Value(int) string }:
+		return im.strings(v, a, func(i int) []byte { return viewBytes(values.Value(i)) })
+	case interface{ Value(int) []byte }:
+		return im.strings(v, a, values.Value)
+	}
+	return importFixed(v, a)
 }
 
 // importValidity finishes a vector whose values have been written.
@@ -169,7 +177,7 @@ func (im importer) list(v *vector.Vector, a array.ListLike) error {
 
 func (im importer) row(v *vector.Vector, a *array.Struct) error {
 	for i, f := range v.Type.Fields {
-		child, err := im.array(a.Field(i), f.Type)
+		child, err := im.column(a.Field(i), f.Type, a.Len())
 		if err != nil {
 			return err
 		}

@@ -44,6 +44,7 @@ func TestImport(t *testing.T) {
 		want  string
 	}{
 		{array.NewNull(2), "NULL: NULL NULL"},
+		{fromJSON(arrow.ListOf(arrow.Null), `[[], [null]]`), "ARRAY<NULL>: [] [NULL]"},
 		{fromJSON(prim.Uint8, `[255, null]`), "SMALLINT: 255 NULL"},
 		{fromJSON(prim.Uint16, `[65535]`), "INT: 65535"},
 		{fromJSON(prim.Uint32, `[4294967295]`), "BIGINT: 4294967295"},
@@ -74,7 +75,8 @@ func TestImport(t *testing.T) {
 		},
 		{array.NewRunEndEncodedArray(fromJSON(prim.Int32, `[2, 3]`), int64s(`[7, null]`), 3, 0), "BIGINT: 7 7 NULL"},
 	} {
-		b, err := Import(recordOf(c.array), unlimited())
+		stream := written(recordOf(c.array))
+		b, err := Import(must(must(flight.NewRecordReader(&stream)).Read()), unlimited())
 		if err != nil {
 			t.Errorf("%s: %v", c.array.DataType(), err)
 			continue
