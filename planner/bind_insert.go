@@ -50,7 +50,7 @@ func (b *binder) target(stmt *sql.Insert) (t target, err error) {
 
 func (t target) checkWidth(source sql.Node, n int) error {
 	if n != len(t.given) {
-		return invalid(source, "INSERT into %s needs %d values in a row, but has %d", t.table, len(t.given), n)
+		return invalid(source, "the number of values in a row is %d, but INSERT into %s needs %d", n, t.table, len(t.given))
 	}
 	return nil
 }

@@ -112,7 +112,7 @@ func (s *selection) selectItem(entry sql.SelectItem) error {
 	if err != nil {
 		return err
 	}
-	it := item{Result: s.header(entry.Expr, e), node: entry.Expr, expr: e, aggregated: s.group.uses(e)}
+	it := item{Result: s.header(entry), node: entry.Expr, expr: e, aggregated: s.group.uses(e)}
 	if entry.Alias.Name != "" {
 		it.Name = entry.Alias.Name
 	}
@@ -121,8 +121,8 @@ func (s *selection) selectItem(entry sql.SelectItem) error {
 }
 
 // header names an item that has no alias, and says which table it is from.
-func (s *selection) header(written sql.Expr, bound expr.Expr) plan.Result {
-	switch written := written.(type) {
+func (s *selection) header(entry sql.SelectItem) plan.Result {
+	switch written := entry.Expr.(type) {
 	case *sql.Column:
 		if column, rest, _ := s.scope.find(written.Name); column != nil && len(rest) == 0 {
 			return column.Result
@@ -131,7 +131,7 @@ func (s *selection) header(written sql.Expr, bound expr.Expr) plan.Result {
 	case *sql.FieldAccess:
 		return plan.Result{Name: written.Field.Name}
 	}
-	return plan.Result{Name: bound.String()}
+	return plan.Result{Name: entry.Written}
 }
 
 func (s *selection) where(sel *sql.Select) error {

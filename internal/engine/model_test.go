@@ -29,7 +29,7 @@ const (
 
 var bigColumns = []string{"id", "colour", "shape", "small", "wide", "label", "ratio", "amount"}
 
-const bigFiles, bigFileRows = 6, 15_000 // enough rows for several workers
+const bigFiles, bigFileRows = 6, 33_000 // enough rows for several workers
 
 // newBigTable returns a client of a warehouse with the table big, and its rows.
 func newBigTable(t *testing.T) (client, [][]types.Value) {

@@ -61,6 +61,8 @@ type Select struct {
 type SelectItem struct {
 	Expr  Expr
 	Alias Ident
+	// Written is Expr's source text, which names its column if nothing else does. A *Star has none.
+	Written string
 }
 
 // NamedWindow is one definition of a WINDOW clause.

@@ -129,7 +129,9 @@ func (p *parser) selectItem() SelectItem {
 	if p.is("*") {
 		return p.star(&Star{Pos: p.tok.pos})
 	}
+	start := p.tok.start
 	item := SelectItem{Expr: p.expr()}
+	item.Written = p.lexer.text[start:p.end]
 	if column, ok := item.Expr.(*Column); ok && p.skip(".") {
 		return p.star(&Star{Pos: column.Pos, Table: column.Name})
 	}

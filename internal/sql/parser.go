@@ -65,6 +65,7 @@ func Split(text string) (statements []string, err error) {
 type parser struct {
 	lexer  lexer
 	tok    token
+	end    int // the byte offset after the token before tok
 	ahead  [3]token
 	peeked int      // how many of ahead are filled
 	tried  []string // phrases that accept has not found at tok
@@ -98,7 +99,7 @@ func (p *parser) finish() {
 // advance moves past the current token and returns where that was.
 func (p *parser) advance() Pos {
 	pos := p.tok.pos
-	p.tried = p.tried[:0]
+	p.tried, p.end = p.tried[:0], p.tok.end
 	if p.peeked == 0 {
 		p.lexer.next(&p.tok)
 		return pos

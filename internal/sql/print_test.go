@@ -77,7 +77,7 @@ func showStruct(v reflect.Value) string {
 	var fields []string
 	for info, field := range v.Fields() {
 		switch {
-		case field.IsZero() || info.Name == "Pos":
+		case field.IsZero() || info.Name == "Pos" || info.Name == "Written":
 		case field.Kind() == reflect.Bool:
 			fields = append(fields, info.Name)
 		default:
