@@ -71,7 +71,7 @@ func (f *avroFormat[R]) encode(records []R) ([]byte, error) {
 
 // decode returns a file's records, and the size of the buffers that their
 // strings point into, which may include data.
-func (f *avroFormat[R]) decode(data []byte) (records []R, held int64, err error) {
+func (f *avroFormat[R]) decode(data []byte) (records []*R, held int64, err error) {
 	file, err := openAvro(data)
 	if err != nil {
 		return nil, 0, err
@@ -80,7 +80,6 @@ func (f *avroFormat[R]) decode(data []byte) (records []R, held int64, err error)
 	if err != nil {
 		return nil, 0, err
 	}
-	options := []avro.Opt{avro.SkipUnknown(), avro.AliasInput()}
 	for len(file.rest) > 0 {
 		count, block, err := file.nextBlock()
 		if err != nil {
@@ -89,23 +88,33 @@ func (f *avroFormat[R]) decode(data []byte) (records []R, held int64, err error)
 		if held += int64(cap(block)); held > storage.MaxReadFileSize {
 			return nil, 0, fmt.Errorf("it inflates to more than %d bytes", storage.MaxReadFileSize)
 		}
-		const usualBlock = 1024 // records; the count is not trusted further
-		records = slices.Grow(records, int(min(count, usualBlock)))
-		for range count {
-			before := len(block)
-			records = append(records, *new(R))
-			if block, err = schema.Decode(block, &records[len(records)-1], options...); err != nil {
-				return nil, 0, err
-			}
-			if before-len(block) <= 1 {
-				return nil, 0, errors.New("a record is null")
-			}
-		}
-		if len(block) > 0 {
-			return nil, 0, errors.New("a block holds more than its records")
+		if records, err = decodeBlock(records, schema, block, count); err != nil {
+			return nil, 0, err
 		}
 	}
 	return records, held, nil
+}
+
+func decodeBlock[R any](records []*R, schema *avro.Schema, block []byte, count int64) (_ []*R, err error) {
+	const slabRecords = 1024 // allocated together; the count is not trusted further
+	options := []avro.Opt{avro.SkipUnknown(), avro.AliasInput()}
+	for ; count > 0; count -= slabRecords {
+		slab := make([]R, min(count, slabRecords))
+		for i := range slab {
+			before := len(block)
+			if block, err = schema.Decode(block, &slab[i], options...); err != nil {
+				return nil, err
+			}
+			if before-len(block) <= 1 {
+				return nil, errors.New("a record is null")
+			}
+			records = append(records, &slab[i])
+		}
+	}
+	if len(block) > 0 {
+		return nil, errors.New("a block holds more than its records")
+	}
+	return records, nil
 }
 
 func (f *avroFormat[R]) layout(text []byte) (*avro.Schema, error) {

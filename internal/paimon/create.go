@@ -111,6 +111,10 @@ func (s *Schema) adoptType(column string, t *types.Type, depth int) (*types.Type
 	if t.Kind == types.Null {
 		return nil, fault.Invalidf("column %q has no type; cast its NULL to one", column)
 	}
+	if t.Kind == types.Multiset {
+		return nil, fault.New(fault.Unsupported,
+			"a new MULTISET column (%q) is not supported, because pypaimon cannot read one; use a MAP to INT", column)
+	}
 	err := checkTypeParameters(t)
 	if err != nil {
 		return nil, fault.Invalidf("column %q: %w", column, err)

@@ -80,7 +80,7 @@ func (r *indexRecord) unwrap() (*IndexEntry, error) {
 }
 
 // decodeRecords is the one place that tells the formats of manifests apart.
-func decodeRecords[R any](format *avroFormat[R], data []byte) (records []R, held int64, err error) {
+func decodeRecords[R any](format *avroFormat[R], data []byte) (records []*R, held int64, err error) {
 	if bytes.HasPrefix(data, []byte("ORC")) {
 		return nil, 0, fault.Unsupportedf("a manifest in ORC ('manifest.format' = 'orc')")
 	}
@@ -107,13 +107,13 @@ func readRecords[R, T any](ctx context.Context, t *Table, format *avroFormat[R],
 		records, held, err := decodeRecords(format, data)
 		items := make([]*T, len(records))
 		for i := 0; i < len(records) && err == nil; i++ {
-			items[i], err = unwrap(&records[i])
+			items[i], err = unwrap(records[i])
 		}
 		if err != nil {
 			return nil, 0, damaged(name, err)
 		}
 		// The decoded null counts and lists take about as much again as the bytes.
-		return slices.Clip(items), 2*held + int64(cap(records))*int64(unsafe.Sizeof(*new(R))), nil
+		return items, 2*held + int64(len(records))*int64(unsafe.Sizeof(*new(R))), nil
 	})
 }
 

@@ -149,6 +149,10 @@ func (s Stats) Decode(fields []types.Field, rows int64) ([]predicate.Stats, erro
 		if out[i].Max, err = highs.bound(i, f); err != nil {
 			return nil, err
 		}
+		// pypaimon rounds the bounds of nanosecond timestamps down to microseconds.
+		if high, ok := out[i].Max.(int64); ok && f.Type.IsTimestamp() && f.Type.Precision > 6 && high%1000 == 0 {
+			out[i].Max = min(high, math.MaxInt64-999) + 999
+		}
 		// Writers count the nulls of a nested column by its leaves, or not at all.
 		if len(s.NullCounts) == len(fields) && s.NullCounts[i] != nil && fitsInRow(f.Type) {
 			out[i].NoNulls, out[i].AllNull = *s.NullCounts[i] == 0, rows > 0 && *s.NullCounts[i] == rows
