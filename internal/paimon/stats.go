@@ -2,8 +2,6 @@ package paimon
 
 import (
 	"fmt"
-	"math"
-	"unicode/utf8"
 
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/predicate"
@@ -62,65 +60,7 @@ func storedBounds(t *types.Type, low, high types.Value, truncateAt int) (types.V
 	if low == nil || high == nil || !fitsInRow(t) {
 		return nil, nil
 	}
-	switch {
-	case t.IsFloating():
-		// Java orders the zeros, so a bound of zero must cover both.
-		if low == 0.0 {
-			low = math.Copysign(0, -1)
-		}
-		if high == 0.0 {
-			high = 0.0
-		}
-	case t.IsText():
-		low, high = textPrefix(low.(string), truncateAt), textCeiling(high.(string), truncateAt)
-	case t.IsBinary():
-		low, high = low.(string)[:min(len(low.(string)), truncateAt)], bytesCeiling(high.(string), truncateAt)
-	}
-	if high == nil {
-		return nil, nil
-	}
-	return low, high
-}
-
-func textPrefix(text string, characters int) string {
-	for i := range text {
-		if characters--; characters < 0 {
-			return text[:i]
-		}
-	}
-	return text
-}
-
-// textCeiling returns a text of at most so many characters that is not below
-// text, or nil if there is none.
-func textCeiling(text string, characters int) types.Value {
-	prefix := textPrefix(text, characters)
-	if len(prefix) == len(text) {
-		return text
-	}
-	if !utf8.ValidString(prefix) {
-		return nil
-	}
-	for prefix != "" {
-		last, size := utf8.DecodeLastRuneInString(prefix)
-		prefix = prefix[:len(prefix)-size]
-		if utf8.ValidRune(last + 1) {
-			return prefix + string(last+1)
-		}
-	}
-	return nil
-}
-
-func bytesCeiling(data string, length int) types.Value {
-	if len(data) <= length {
-		return data
-	}
-	for i := length - 1; i >= 0; i-- {
-		if data[i] != math.MaxUint8 {
-			return data[:i] + string([]byte{data[i] + 1})
-		}
-	}
-	return nil
+	return types.StoredBounds(t, low, high, truncateAt)
 }
 
 // Decode returns what s says of each field, typed by the schema that s was

@@ -1,26 +1,33 @@
 package types
 
 import (
+	"math"
 	"strings"
 	"unicode/utf8"
 )
 
-// ShortenBounds widens the bounds of some text or bytes until each has at most
-// length characters or bytes. It returns two nils if no such upper bound
-// exists. Bounds of other types stay as they are.
-func ShortenBounds(t *Type, low, high Value, length int) (Value, Value) {
-	lowText, isString := low.(string)
-	if !isString {
-		return low, high
-	}
-	highText := high.(string)
-	if prefix := prefixOf(highText, length, t.IsText()); len(prefix) < len(highText) {
-		if highText = successor(prefix, t.IsText()); highText == "" {
-			return nil, nil
+// StoredBounds widens the bounds of some values to those that a file should
+// hold. Text and bytes get at most length characters or bytes, and a zero covers
+// both zeros, which Java and Parquet order. It returns two nils if no upper bound
+// is short enough.
+func StoredBounds(t *Type, low, high Value, length int) (Value, Value) {
+	switch lowest := low.(type) {
+	case float64:
+		if lowest == 0 {
+			low = math.Copysign(0, -1)
+		}
+		if high == 0.0 {
+			high = 0.0
+		}
+	case string:
+		low = strings.Clone(prefixOf(lowest, length, t.IsText())) // so as not to keep a long value alive
+		if prefix := prefixOf(high.(string), length, t.IsText()); len(prefix) < len(high.(string)) {
+			if high = successor(prefix, t.IsText()); high == "" {
+				return nil, nil
+			}
 		}
 	}
-	// A copy, so that a bound does not keep a long value alive.
-	return strings.Clone(prefixOf(lowText, length, t.IsText())), highText
+	return low, high
 }
 
 func prefixOf(s string, length int, isText bool) string {
@@ -35,18 +42,23 @@ func prefixOf(s string, length int, isText bool) string {
 	return s
 }
 
-// successor returns a string above all that begin with s, or "" if none is.
+// successor returns a string above all that begin with s, or "" if it finds none.
 func successor(s string, isText bool) string {
-	for len(s) > 0 {
-		last, size := utf8.DecodeLastRuneInString(s)
-		if !isText || size == 1 && last == utf8.RuneError {
-			if size = 1; s[len(s)-1] < 0xff {
-				return s[:len(s)-1] + string([]byte{s[len(s)-1] + 1})
-			}
-		} else if utf8.ValidRune(last + 1) {
-			return s[:len(s)-size] + string(last+1)
+	if isText && !utf8.ValidString(s) {
+		return ""
+	}
+	for s != "" {
+		last, size := rune(s[len(s)-1]), 1
+		if isText {
+			last, size = utf8.DecodeLastRuneInString(s)
 		}
 		s = s[:len(s)-size]
+		switch {
+		case isText && utf8.ValidRune(last+1):
+			return s + string(last+1)
+		case !isText && last < 0xff:
+			return s + string([]byte{byte(last + 1)})
+		}
 	}
 	return ""
 }

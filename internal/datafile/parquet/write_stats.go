@@ -105,22 +105,12 @@ func rangeOfStrings(v *vector.Vector) valueRange {
 
 // storedBounds widens exact bounds to those that the file holds.
 func (c *chunkWriter) storedBounds(r valueRange) valueRange {
-	switch low := r.min.(type) {
-	case int64:
-		if c.physical == format.Int96 { // has no agreed order
-			return valueRange{unknown: true}
-		}
-	case float64: // the format wants a zero bound to cover both zeros
-		if low == 0 {
-			r.min = math.Copysign(0, -1)
-		}
-		if r.max.(float64) == 0 {
-			r.max = 0.0
-		}
-	case string:
-		if r.min, r.max = types.ShortenBounds(c.valueType, r.min, r.max, boundLength); r.max == nil {
-			return valueRange{unknown: true}
-		}
+	if r.min == nil && c.physical != format.Int96 {
+		return r
+	}
+	r.min, r.max = types.StoredBounds(c.valueType, r.min, r.max, boundLength)
+	if r.max == nil || c.physical == format.Int96 { // INT96 has no agreed order
+		return valueRange{unknown: true}
 	}
 	return r
 }
