@@ -169,7 +169,7 @@ def test_the_default_connection_warns_and_commits_by_itself(server, database, ad
     [
         ("SELECT id\nFROM items WHERE", r"line 2, column \d+.*expected"),
         ("SELECT 'open", "line 1"),
-        ("", "InvalidArgument"),
+        ("-- nothing", "InvalidArgument"),
         ("SELECT * FROM itmes", "itmes.*items"),
         ("SELECT prize FROM items", "prize.*price"),
         ("SELECT * FROM nowhere.items", "nowhere"),

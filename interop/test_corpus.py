@@ -26,7 +26,7 @@ NOT_BUILT = {
     "partial-update": "partial-update",
     "aggregation": "aggregation",
     "sequence-field": "sequence",
-    "schema-cast": "type",
+    "schema-cast": "with a cast",
     "fallback-branch": "branch",
 }
 

@@ -1,5 +1,6 @@
 """Filters prune by each writer's statistics without losing rows, and EXPLAIN says how much."""
 
+import dataclasses
 import random
 import re
 
@@ -59,7 +60,9 @@ def pruning(adbc, sql, unit):
 
 @EVERY_WRITER
 def test_explain_counts_files(writer, adbc):
-    writer.fill(model.appended(rows=10))
+    # pypaimon leaves statistics out of manifests unless asked.
+    options = {"metadata.stats-mode": "truncate(16)"}
+    writer.fill(dataclasses.replace(model.appended(rows=10), options=options))
     assert pruning(adbc, "SELECT * FROM appended", "files") == (2, 0)
     assert pruning(adbc, "SELECT * FROM appended WHERE id >= 10", "files") == (1, 1)
 

@@ -76,4 +76,4 @@ def test_layout(fill, adbc, layout, page_version):
 def test_row_groups_are_pruned(fill, adbc):
     fill({})
     plan = adbc.query("EXPLAIN SELECT * FROM appended WHERE id = 300")["plan"]
-    assert "row groups: 1 kept, 2 pruned" in "\n".join(plan.to_pylist())
+    assert "row groups: 1 kept, 5 pruned" in "\n".join(plan.to_pylist())

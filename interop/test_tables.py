@@ -57,7 +57,9 @@ def test_arrow_types(pypaimon, adbc, table):
     pypaimon.create(table)
     result = adbc.query(f"SELECT * FROM {table.name}")
     assert result.num_rows == 0
-    assert list(map(literals.column, result.schema)) == list(map(literals.column, table.schema))
+    # Seconds travel as milliseconds, as Paimon stores them.
+    expected = [literals.column(f).replace("TIMESTAMP(0)", "TIMESTAMP(3)") for f in table.schema]
+    assert list(map(literals.column, result.schema)) == expected
 
 
 @each(APPENDED, KEYED)
@@ -89,6 +91,26 @@ def test_writers_take_turns(request, adbc, java, order, table):
         spelling.assert_same_rows(adbc.read(table.name), table.rows(turn + 1))
     if "java" in order:
         assert_holds(java, table)
+
+
+@pytest.mark.parametrize("keys", [(), ("id",)], ids=["append", "key"])
+def test_peers_read_our_files_of_many_pages(adbc, java, pypaimon, keys):
+    sample, count = APPENDED.commits[0], 150_000
+    rows = sample.take([i * 7 % sample.num_rows for i in range(count)])
+    rows = rows.set_column(0, model.ID, pa.array(range(count)))
+    # Too many distinct values for a dictionary.
+    rows = rows.append_column("text", pa.array([f"{i * 7919:040}" for i in range(count)]))
+    options = {"bucket": "1"} if keys else {}
+    adbc.create(model.Table("large", rows.schema, [], keys, options=options))
+    adbc.write("large", pa.Table.from_batches(rows.to_batches(max_chunksize=10_000)))
+
+    for read in (pypaimon.warehouse.read("large"), adbc.query("SELECT * FROM large")):
+        read = read.sort_by("id")
+        assert read["text"] == rows["text"]
+        picked = list(range(0, count, 151))
+        assert spelling.rows(read.take(picked)) == spelling.rows(rows.take(picked))
+    for row in spelling.rows(rows.take([0, 20_000, 77_777, count - 1])):
+        assert java.call("read", "large", equal={"id": row[0]}) == [row]
 
 
 @pytest.mark.parametrize("column", KEY_COLUMNS)

@@ -133,7 +133,9 @@ final class Jdbc {
     while (results.next()) {
       var row = new Object[results.getMetaData().getColumnCount()];
       for (int i = 0; i < row.length; i++) {
-        row[i] = spell(results.getObject(i + 1));
+        // The driver's getObject does not implement this type.
+        boolean zoned = results.getMetaData().getColumnType(i + 1) == Types.TIMESTAMP_WITH_TIMEZONE;
+        row[i] = spell(zoned ? results.getTimestamp(i + 1) : results.getObject(i + 1));
       }
       rows.add(row);
     }
