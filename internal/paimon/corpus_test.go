@@ -158,7 +158,7 @@ func checkCorpusSnapshot(t *testing.T, table *Table, id int64) {
 	indexes, err := table.IndexFiles(ctx, s)
 	check(t, err)
 	for _, index := range indexes {
-		if index.Type == DeletionVectorIndex && index.Rows != int64(len(index.DeletionVectors)) || index.Size == 0 {
+		if index.Type == "DELETION_VECTORS" && index.Rows != int64(len(index.DeletionVectors)) || index.Size == 0 {
 			t.Errorf("index file %+v", index)
 		}
 	}

@@ -84,9 +84,6 @@ func (e *Entry) identity() identity {
 	}
 }
 
-// DeletionVectorIndex is the Type of an index file that holds deletion vectors.
-const DeletionVectorIndex = "DELETION_VECTORS"
-
 // IndexEntry describes a live index file.
 type IndexEntry struct {
 	Kind            EntryKind              `avro:"_KIND"`

@@ -150,7 +150,7 @@ func TestDamagedManifestIsNeverMisread(t *testing.T) {
 	m.Size = int64(len(header))
 	_, err = table.Entries(ctx, m)
 	wantError(t, err, fault.Corrupt, name+" is damaged: it adds 0 files")
-	check(t, table.RemoveManifest(ctx, m.Name))
+	check(t, table.FS.Remove(ctx, name))
 	_, err = table.Entries(ctx, m)
 	wantError(t, err, fault.Corrupt, name+": file does not exist")
 }

@@ -53,11 +53,6 @@ func (t *Table) WriteManifestList(ctx context.Context, manifests []*Manifest) (n
 	return writeRecords(ctx, t, listFormat, "manifest-list-", records)
 }
 
-// RemoveManifest deletes a manifest or a list that no snapshot names.
-func (t *Table) RemoveManifest(ctx context.Context, name string) error {
-	return t.wrap(t.FS.Remove(ctx, t.manifestPath(name)))
-}
-
 func writeRecords[R any](ctx context.Context, t *Table, format *avroFormat[R], prefix string, records []R) (
 	name string, size int64, err error) {
 	name = prefix + uuid.NewString() + "-0"

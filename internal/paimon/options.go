@@ -97,11 +97,14 @@ func splitList(list string) []string {
 // statementOptions are those that SET and hints may give.
 var statementOptions = []string{"blob-as-descriptor", "scan.snapshot-id"}
 
+// IsReadOption reports whether SET and hints may give an option at all.
+func IsReadOption(key string) bool { return slices.Contains(statementOptions, key) }
+
 // CheckReadOption says why SET or a hint may not give an option this value.
 func CheckReadOption(key, value string) error {
 	known := lookupOption(key)
 	switch {
-	case slices.Contains(statementOptions, key):
+	case IsReadOption(key):
 		return known.syntax.check(key, value)
 	case known == nil:
 		return fault.Invalidf("unknown option %q%s", key, fault.Suggest(key, statementOptions))

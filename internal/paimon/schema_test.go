@@ -62,7 +62,9 @@ func TestTypeSpellings(t *testing.T) {
 func TestOldSchemaDefaults(t *testing.T) {
 	const rest = `"id": 0, "fields": [{"id": 0, "name": "a", "type": "INT", "defaultValue": "7"}],
 		"partitionKeys": [], "primaryKeys": [], "options": {}}`
-	for version, want := range map[string]string{"": "bucket=1 file.format=orc", `"version": 2,`: "file.format=orc", `"version": 3,`: ""} {
+	for version, want := range map[string]string{
+		"": "bucket=1 file.format=orc", `"version": 2,`: "file.format=orc", `"version": 3,`: "",
+	} {
 		s, err := parseSchema([]byte("{" + version + rest))
 		check(t, err)
 		equal(t, version, s.Options, options(want))
