@@ -2,6 +2,7 @@ package paimon
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/predicate"
