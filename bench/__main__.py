@@ -8,6 +8,7 @@ from bench.answers import Data
 from bench.cases import CASES
 from bench.contenders import CONTENDERS
 from bench.measure import Settings, measure
+from interop import toolchain
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -46,6 +47,7 @@ def main() -> int:
     print(
         f"Medians of {settings.repeats} rounds on {peers.CORES} cores. A ratio above 1 is faster."
     )
+    toolchain.flightd()
     failed = False
     for rows in arguments.rows:
         data = Data(rows)

@@ -61,7 +61,7 @@ def pruning(adbc, sql, unit):
 @EVERY_WRITER
 def test_explain_counts_files(writer, adbc):
     # pypaimon leaves statistics out of manifests unless asked.
-    options = {"metadata.stats-mode": "truncate(16)"}
+    options = {"metadata.stats-mode": "full"}
     writer.fill(dataclasses.replace(model.appended(rows=10), options=options))
     assert pruning(adbc, "SELECT * FROM appended", "files") == (2, 0)
     assert pruning(adbc, "SELECT * FROM appended WHERE id >= 10", "files") == (1, 1)

@@ -83,7 +83,9 @@ def java() -> tuple[str, ...]:
 
 @functools.cache
 def flightd() -> Path:
-    """Builds the server from the checkout and returns the binary."""
+    """Returns $SERVER_BINARY if it is set, else the server built from the checkout."""
+    if given := os.environ.get("SERVER_BINARY"):
+        return Path(given).resolve()
     binary = WORK / "bin/flightd"
     run("env", "CGO_ENABLED=0", "go", "build", "-o", binary, "./cmd/flightd")
     return binary
