@@ -49,7 +49,8 @@ func TestUnreadableTableDoesNotFailAListing(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(server.dir, "default.db/bad/schema/schema-0"), []byte("{"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	schemas := c.records(must(c.GetTables(c.ctx, &arrowsql.GetTablesOpts{IncludeSchema: true})))[0].Column(4).(*array.Binary)
+	tables := c.records(must(c.GetTables(c.ctx, &arrowsql.GetTablesOpts{IncludeSchema: true})))[0]
+	schemas := tables.Column(4).(*array.Binary)
 	bad, good := schemaOf(schemas.Value(0)), schemaOf(schemas.Value(1))
 	if remarks, _ := good.Field(0).Metadata.GetValue(arrowsql.RemarksKey); bad.NumFields() != 0 || remarks != "the key" {
 		t.Errorf("schemas %s and %s", bad, good)
@@ -67,7 +68,8 @@ func TestSQLInfo(t *testing.T) {
 		members[key] = all.Column(1).(*array.DenseUnion).ChildID(i)
 	}
 	// What the JDBC driver casts keys 500 to 576 to: Boolean, Integer, Long, String, list (A) or Map.
-	const casts = "BBBISIBIAA" + "AAASSBBMBB" + "BBIBBIIBIS" + "SSBIIIBBIB" + "ILLLLLLLLL" + "LLLLLLBLLL" + "LLLBIBBIII" + "IIBBBBB"
+	const casts = "BBBISIBIAA" + "AAASSBBMBB" + "BBIBBIIBIS" + "SSBIIIBBIB" +
+		"ILLLLLLLLL" + "LLLLLLBLLL" + "LLLBIBBIII" + "IIBBBBB"
 	for i, want := range []byte(casts) {
 		if member, ok := members[uint32(500+i)]; !ok || "SBLIAM"[member] != want {
 			t.Errorf("key %d: present %v as member %d, want %c", 500+i, ok, member, want)

@@ -84,10 +84,11 @@ func TestLargeResultsAreCutByBytes(t *testing.T) {
 	c := startServer(t).connect()
 	want := fillWide(c)
 	limit := grpc.MaxCallRecvMsgSize(messageBytes)
-	if got := spell(c.records(must(c.Execute(c.ctx, "SELECT text FROM wide ORDER BY id")), limit)); !slices.Equal(got, want) {
+	got := spell(c.records(must(c.Execute(c.ctx, "SELECT text FROM wide ORDER BY id")), limit))
+	if !slices.Equal(got, want) {
 		t.Errorf("the ordered result differs; it has %d rows", len(got))
 	}
-	got := spell(c.records(must(c.Execute(c.ctx, "SELECT text FROM wide")), limit))
+	got = spell(c.records(must(c.Execute(c.ctx, "SELECT text FROM wide")), limit))
 	if slices.Sort(got); !slices.Equal(got, want) {
 		t.Errorf("the unordered result differs; it has %d rows", len(got))
 	}

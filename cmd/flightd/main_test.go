@@ -64,8 +64,8 @@ func TestScriptGivesTheSameLocallyAndRemotely(t *testing.T) {
 	_, url, _ := serve(t, "--warehouse", t.TempDir(), "--cache-size", "0")
 	for _, target := range []string{"--warehouse=" + t.TempDir(), "--server=" + url} {
 		expectOutput(t, want, script, "sql", target)
-		out, err := run(t, "", "sql", target, "--format=csv", "-c", "SELECT 1 AS n; SELECT nmae FROM d.t; SELECT 3")
-		if out != "n\n1\n" || err == nil || !regexp.MustCompile(`^statement 2: .*"nmae"`).MatchString(err.Error()) {
+		out, err := run(t, "", "sql", target, "--format=csv", "-c", "SELECT 1 AS n; SELECT nite FROM d.t; SELECT 3")
+		if out != "n\n1\n" || err == nil || !regexp.MustCompile(`^statement 2: .*"nite"`).MatchString(err.Error()) {
 			t.Errorf("%s: got %q, %v", target, out, err)
 		}
 	}

@@ -18,7 +18,7 @@ import (
 )
 
 func fromJSON(t arrow.DataType, text string) arrow.Array {
-	a, _, err := array.FromJSON(arrowmemory.DefaultAllocator, t, strings.NewReader(text), array.WithUseNumber())
+	a, _, err := array.FromJSON(arrowmemory.DefaultAllocator, t, strings.NewReader(text))
 	return must(a, err)
 }
 

@@ -66,18 +66,18 @@ func (p *Printer) End() error {
 // Updated reports a statement that has no result, unless a program is reading.
 func (p *Printer) Updated(rows int64) error {
 	if p.forPeople && rows > 0 {
-		fmt.Fprintf(p.out, "OK, %s\n", countRows(rows))
+		fmt.Fprintf(p.out, "OK, %s\n", count(rows, "row"))
 	} else if p.forPeople {
 		fmt.Fprintln(p.out, "OK")
 	}
 	return p.out.Flush()
 }
 
-func countRows(n int64) string {
-	if n == 1 {
-		return "1 row"
+func count(n int64, noun string) string {
+	if n != 1 {
+		noun += "s"
 	}
-	return fmt.Sprintf("%d rows", n)
+	return fmt.Sprint(n, " ", noun)
 }
 
 // steersTerminal reports whether r moves the cursor or reorders text.

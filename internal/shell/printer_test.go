@@ -48,7 +48,7 @@ func TestFormats(t *testing.T) {
 -1.5 | =1+1          | <3 bytes>
 NULL |               | NULL
  nan | \x1b[2J\u009b | <0 bytes>
-10.0 | 日本,"\n      | <1 bytes>
+10.0 | 日本,"\n      | <1 byte>
 (4 rows)
 `},
 		{"csv", true, `n,'=text,b

@@ -38,7 +38,7 @@ func (t *table) row(values []types.Value) {
 	cells := make([]string, len(values))
 	for i, value := range values {
 		if data, ok := value.(string); ok && t.columns[i].Type.Kind == types.Blob {
-			cells[i] = fmt.Sprintf("<%d bytes>", len(data))
+			cells[i] = "<" + count(int64(len(data)), "byte") + ">"
 		} else {
 			cells[i] = Escape(types.Format(t.columns[i].Type, value))
 		}
@@ -55,7 +55,7 @@ func (t *table) end() {
 	if t.widths == nil {
 		t.release()
 	}
-	fmt.Fprintf(t.out, "(%s)\n", countRows(t.rows))
+	fmt.Fprintf(t.out, "(%s)\n", count(t.rows, "row"))
 }
 
 func (t *table) release() {
