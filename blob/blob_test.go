@@ -214,7 +214,9 @@ func TestDescriptors(t *testing.T) {
 	if got, err := ParseDescriptor(descriptorOfA); got != d || err != nil || !bytes.Equal(d.Append(nil), descriptorOfA) {
 		t.Errorf("parsed %v, %v; wrote %x", got, err, d.Append(nil))
 	}
-	bad := [][]byte{append(slices.Clone(descriptorOfA), 0), Descriptor{Offset: -1}.Append(nil), Descriptor{Length: -2}.Append(nil)}
+	bad := [][]byte{
+		append(slices.Clone(descriptorOfA), 0), Descriptor{Offset: -1}.Append(nil), Descriptor{Length: -2}.Append(nil),
+	}
 	for i := range descriptorOfA {
 		bad = append(bad, descriptorOfA[:i])
 	}

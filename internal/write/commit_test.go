@@ -250,7 +250,8 @@ func TestSnapshotInherits(t *testing.T) {
 	})
 	f.insert(roomy(), row{"a", int64(1), "x"})
 	s := f.snapshot()
-	if got := fmt.Sprint(s.ID, *s.Watermark, *s.NextRowID, s.Properties, s.IndexManifest+s.Statistics); got != "2 5 6 map[]indexstat" {
+	got := fmt.Sprint(s.ID, *s.Watermark, *s.NextRowID, s.Properties, s.IndexManifest+s.Statistics)
+	if got != "2 5 6 map[]indexstat" {
 		t.Errorf("got %s", got)
 	}
 }

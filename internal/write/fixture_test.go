@@ -190,7 +190,8 @@ func (f *fixture) commitForeign(change func(*paimon.Snapshot), entries ...*paimo
 	var err error
 	s.BaseManifestList, s.BaseManifestListSize, err = f.plain.WriteManifestList(ctx, f.manifests())
 	must(0, err)
-	s.DeltaManifestList, s.DeltaManifestListSize, err = f.plain.WriteManifestList(ctx, must(writeManifests(ctx, f.plain, entries)))
+	delta := must(writeManifests(ctx, f.plain, entries))
+	s.DeltaManifestList, s.DeltaManifestListSize, err = f.plain.WriteManifestList(ctx, delta)
 	must(0, err)
 	if change != nil {
 		change(s)

@@ -60,7 +60,9 @@ func TestEveryTypeAsValueAndKey(t *testing.T) {
 		r := rand.New(rand.NewPCG(uint64(seed), 2))
 		fields := append([]types.Field{{Name: "k", Type: scalar.WithNotNull(true)}}, vectortest.Fields(r)...)
 		fields = slices.DeleteFunc(fields, func(f types.Field) bool { return f.Type.Find(types.Multiset) != nil })
-		f := newFixture(t, paimon.Definition{Fields: fields, PrimaryKeys: []string{"k"}, Options: map[string]string{"bucket": "2"}})
+		f := newFixture(t, paimon.Definition{
+			Fields: fields, PrimaryKeys: []string{"k"}, Options: map[string]string{"bucket": "2"},
+		})
 		b, model := vectortest.Batch(r, f.table.Schema.Fields, 100), map[string]row{}
 		for i := range b.Len {
 			model[fmt.Sprintf("%#v", b.Row(i)[0])] = b.Row(i)
