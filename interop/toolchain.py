@@ -76,6 +76,7 @@ def java() -> tuple[str, ...]:
         "--add-opens=java.base/java.nio=ALL-UNNAMED",
         "-Duser.timezone=UTC",
         "-Dfile.encoding=UTF-8",
+        f"-Djava.util.logging.config.file={os.devnull}",
         "-cp",
         f"{classes}{os.pathsep}{class_path}",
     )
