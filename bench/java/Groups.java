@@ -11,7 +11,8 @@ import org.apache.paimon.types.RowType;
 
 /** The GROUP BY of cases.py, written by hand, as Java Paimon has no query engine. */
 final class Groups {
-  static final List<String> INPUT = List.of("l_flag", "l_mode", "l_quantity", "l_price", "l_discount");
+  static final List<String> INPUT =
+      List.of("l_flag", "l_mode", "l_quantity", "l_price", "l_discount");
   static final RowType OUTPUT =
       RowType.of(
           DataTypes.STRING(),
@@ -72,8 +73,8 @@ final class Groups {
     all.forEach(
         (key, t) -> {
           Decimal price = Decimal.fromUnscaledLong(t.cents, 18, 2);
-          out.accept(
-              GenericRow.of(key.flag, key.mode, t.lines, t.quantity, price, t.discount / t.discounts));
+          double discount = t.discount / t.discounts;
+          out.accept(GenericRow.of(key.flag, key.mode, t.lines, t.quantity, price, discount));
         });
   }
 }

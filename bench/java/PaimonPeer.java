@@ -23,7 +23,8 @@ import org.apache.paimon.types.RowType;
 final class PaimonPeer extends NoOpFlightProducer {
   private static final int CORES = Runtime.getRuntime().availableProcessors();
   // The default splits are too large to keep every core busy.
-  private static final Map<String, String> READ_OPTIONS = Map.of("source.split.target-size", "16mb");
+  private static final Map<String, String> READ_OPTIONS =
+      Map.of("source.split.target-size", "16mb");
 
   /** Takes the rows that one thread reads. */
   interface Rows extends AutoCloseable {
@@ -116,7 +117,8 @@ final class PaimonPeer extends NoOpFlightProducer {
         Object low = Spelling.parse(parts.get("low"), type.getTypeAt(column));
         Object high = Spelling.parse(parts.get("high"), type.getTypeAt(column));
         var where = new PredicateBuilder(type);
-        builder.withFilter(low.equals(high) ? where.equal(column, low) : where.between(column, low, high));
+        builder.withFilter(
+            low.equals(high) ? where.equal(column, low) : where.between(column, low, high));
       }
     }
 

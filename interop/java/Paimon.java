@@ -48,7 +48,9 @@ final class Paimon {
 
   private Table table(JsonNode request) throws Exception {
     var options = new HashMap<String, String>();
-    request.path("options").properties().forEach(e -> options.put(e.getKey(), e.getValue().asText()));
+    for (var option : request.path("options").properties()) {
+      options.put(option.getKey(), option.getValue().asText());
+    }
     return table(request.get("table").asText(), options);
   }
 
