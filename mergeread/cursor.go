@@ -3,6 +3,7 @@ package mergeread
 import (
 	"bytes"
 	"cmp"
+	"slices"
 	"sort"
 
 	"github.com/flightd/flightd/internal/datafile"
@@ -11,11 +12,11 @@ import (
 
 // cursor walks one sorted run, a block at a time.
 type cursor struct {
-	merge   *merge
-	pending []int // the run's files that are still to be opened
-	file    *File
-	live    *Live
-	reader  Reader
+	merge      *merge
+	pending    []int // the run's files that are still to be opened
+	file       *File
+	fileNumber int
+	reader     Reader
 
 	first       int64 // the position of the block's first row
 	at, to, end int   // the window holds rows [at, to) of the block's [at, end)
@@ -26,10 +27,21 @@ type cursor struct {
 	text    *vector.Vector
 	encoded vector.Keys
 
-	widened   []int64
-	columns   []*vector.Vector
-	retracts  []bool  // per row; empty if the block has none
-	sequences []int64 // nil until needed
+	kinds []byte
+	// Per row, or empty if the block has no such row: those that take no part in
+	// the merge, and those and the retractions, none of which can be a result.
+	hidden, unfit []bool
+	// What orders versions is read only when it is needed.
+	sequences []int64
+	orderKeys vector.Keys
+
+	run     int            // the cursor's place among the window's
+	dropped *datafile.Mask // of the file, in Choose
+	shared  []int32        // the window's rows whose keys have other versions, in Fold
+
+	widened []int64
+	picks   []int32
+	columns []*vector.Vector
 }
 
 // advance moves to the next block with rows in the key range, and reports
@@ -51,7 +63,7 @@ func (c *cursor) advance() (bool, error) {
 		if err != nil {
 			return false, err
 		}
-		c.at, c.end = m.keyRange.within(leading)
+		c.at, c.end = m.Keys.within(leading)
 		c.isLast = c.end < n || len(c.pending) == 0 && c.first+int64(n) == c.file.Rows
 		if c.at < c.end {
 			return true, c.loadBlock(leading)
@@ -63,10 +75,10 @@ func (c *cursor) advance() (bool, error) {
 func (c *cursor) openNext() (ok bool, err error) {
 	m := c.merge
 	for len(c.pending) > 0 {
-		next := c.pending[0]
-		c.file, c.live, c.pending = &m.section.Files[next], &m.live[next], c.pending[1:]
-		if !m.keyRange.startsAfter(c.file.MaxKey[0]) && !m.keyRange.endsBefore(c.file.MinKey[0]) {
-			c.reader, err = m.open(next, m.columns, m.predicate)
+		c.fileNumber, c.pending = c.pending[0], c.pending[1:]
+		c.file = &m.Section.Files[c.fileNumber]
+		if !m.Keys.startsAfter(c.file.MaxKey[0]) && !m.Keys.endsBefore(c.file.MinKey[0]) {
+			c.reader, err = m.Open(c.fileNumber, m.columns, m.predicate)
 			return err == nil, err
 		}
 	}
@@ -82,51 +94,76 @@ func (c *cursor) close() {
 
 func (c *cursor) loadBlock(leading *vector.Vector) error {
 	m := c.merge
-	rows := datafile.Range{From: c.first + int64(c.at), To: c.first + int64(c.end)}
-	c.live.Rows, c.sequences = c.live.Rows.Add(rows), nil
-	c.live.Dropped.Cover(rows)
+	c.sequences = nil
+	c.orderKeys.Reset()
 	switch {
 	case m.hasIntKey:
 		c.ints = leading.Int64s(&c.widened)
 	case m.hasTextKey:
 		c.text = leading
 	default:
-		c.columns = append(c.columns[:0], leading)
-		for i := 1; i < len(m.KeyFields); i++ {
-			column, err := c.reader.Column(i)
-			if err != nil {
-				return err
-			}
-			c.columns = append(c.columns, column)
-		}
 		c.encoded.Reset()
-		c.encoded.Append(c.columns, keyOrders(m.KeyFields))
+		if err := c.encode(&c.encoded, m.keyColumns, vector.KeyOrder); err != nil {
+			return err
+		}
 	}
-	return c.loadRetracts()
+	kinds, err := c.reader.Column(m.kindColumn)
+	if err == nil {
+		c.kinds = vector.Values[uint8](kinds)
+		c.markRows()
+	}
+	return err
 }
 
-// loadRetracts finds the -U and -D rows, whose kinds are odd.
-func (c *cursor) loadRetracts() error {
-	column, err := c.reader.Column(len(c.merge.KeyFields))
-	if err != nil {
-		return err
-	}
-	kinds := column.Data[:column.Len]
-	if c.retracts = c.retracts[:0]; bytes.IndexByte(kinds, 1) >= 0 || bytes.IndexByte(kinds, 3) >= 0 {
-		for _, kind := range kinds {
-			c.retracts = append(c.retracts, kind&1 == 1)
+func (c *cursor) encode(keys *vector.Keys, columns []int, order vector.Order) error {
+	c.columns = c.columns[:0]
+	for _, i := range columns {
+		column, err := c.reader.Column(i)
+		if err != nil {
+			return err
 		}
+		c.columns = append(c.columns, column)
 	}
+	keys.Append(c.columns, slices.Repeat([]vector.Order{order}, len(columns)))
 	return nil
 }
 
-func (c *cursor) isRetract(row int) bool { return len(c.retracts) > 0 && c.retracts[row] }
+// markRows finds the deleted rows and the -U and -D rows, whose kinds are odd.
+func (c *cursor) markRows() {
+	n, m := len(c.kinds), c.merge
+	kept := c.reader.Deleted().Picks(&c.picks, c.first, n)
+	c.hidden, c.unfit = c.hidden[:0], c.unfit[:0]
+	if kept == nil && bytes.IndexByte(c.kinds, 1) < 0 && bytes.IndexByte(c.kinds, deleteKind) < 0 {
+		return
+	}
+	hidden, unfit := vector.Resize(&c.hidden, n), vector.Resize(&c.unfit, n)
+	vector.Fill(hidden, kept != nil)
+	for _, row := range kept {
+		hidden[row] = false
+	}
+	for row, kind := range c.kinds {
+		unfit[row] = hidden[row] || kind&1 == 1
+	}
+	if m.ignoresDelete && !m.Folds() {
+		copy(hidden, unfit)
+	} else if kept == nil {
+		c.hidden = hidden[:0]
+	}
+}
 
-func (c *cursor) loadSequences() error {
-	if c.sequences != nil {
+// loadOrder reads what orders the versions of a key. Sequence numbers are left out
+// if the order of the files says as much.
+func (c *cursor) loadOrder(byFile bool) error {
+	m := c.merge
+	if len(m.orderColumns) > 0 && c.orderKeys.Len() == 0 {
+		if err := c.encode(&c.orderKeys, m.orderColumns, m.order); err != nil {
+			return err
+		}
+	}
+	if byFile || c.sequences != nil || c.file.HasOneSequence {
 		return nil
 	}
-	column, err := c.reader.Column(len(c.merge.KeyFields) + 1)
+	column, err := c.reader.Column(m.sequenceColumn)
 	if err == nil {
 		c.sequences = vector.Values[int64](column)
 	}
@@ -145,6 +182,15 @@ func (c *cursor) key(row int) []byte {
 type record struct {
 	*cursor
 	row int
+}
+
+func (r record) isRetract() bool { return r.kinds[r.row]&1 == 1 }
+
+func (r record) sequence() int64 {
+	if r.file.HasOneSequence {
+		return r.file.MinSequence
+	}
+	return r.sequences[r.row]
 }
 
 func compareKeys(a, b record) int {

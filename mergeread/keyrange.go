@@ -8,8 +8,8 @@ import (
 	"github.com/flightd/flightd/internal/vector"
 )
 
-// KeyRange is the keys whose first column lies between two values. All versions
-// of a key are on one side of a bound, so ranges can be merged apart.
+// KeyRange is the keys whose first column lies between two values; NULL is below
+// all. A key's versions are on one side of a bound, so ranges can be merged apart.
 type KeyRange struct {
 	Min, Max   types.Value // nil for no bound
 	ExcludeMax bool
@@ -22,17 +22,21 @@ func (r KeyRange) predicate(first types.Field) *predicate.Predicate {
 		tests = append(tests, predicate.Leaf(predicate.GreaterOrEqual, first, r.Min))
 	}
 	if r.Max != nil {
-		tests = append(tests, predicate.Leaf(predicate.LessOrEqual, first, r.Max))
+		test := predicate.Leaf(predicate.LessOrEqual, first, r.Max)
+		if !first.Type.NotNull {
+			test = predicate.AnyOf(test, predicate.Leaf(predicate.IsNull, first))
+		}
+		tests = append(tests, test)
 	}
 	return predicate.AllOf(tests...)
 }
 
 func (r KeyRange) startsAfter(value types.Value) bool {
-	return r.Min != nil && types.Compare(value, r.Min) < 0
+	return r.Min != nil && (value == nil || types.Compare(value, r.Min) < 0)
 }
 
 func (r KeyRange) endsBefore(value types.Value) bool {
-	return r.Max != nil && types.Compare(value, r.Max) >= 1-types.Bit(r.ExcludeMax)
+	return r.Max != nil && value != nil && types.Compare(value, r.Max) >= 1-types.Bit(r.ExcludeMax)
 }
 
 // within returns the rows of an ascending column that are in the range.
@@ -50,7 +54,7 @@ func (r KeyRange) within(column *vector.Vector) (from, to int) {
 func (r KeyRange) Split(values []types.Value) []KeyRange {
 	var parts []KeyRange
 	for _, value := range values {
-		if (r.Min == nil || types.Compare(value, r.Min) > 0) && !r.endsBefore(value) {
+		if value != nil && (r.Min == nil || types.Compare(value, r.Min) > 0) && !r.endsBefore(value) {
 			parts = append(parts, KeyRange{Min: r.Min, Max: value, ExcludeMax: true})
 			r.Min = value
 		}

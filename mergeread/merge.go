@@ -1,6 +1,7 @@
 package mergeread
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"math/bits"
@@ -13,11 +14,21 @@ import (
 	"github.com/flightd/flightd/internal/vector"
 )
 
-// Rules are a table's rules for merging.
-type Rules struct {
-	KeyFields      []types.Field
-	IgnoreRetracts bool
+// Job is a part of a section to merge.
+type Job struct {
+	*Rules
+	Section *Section
+	Open    Opener
+	Keys    KeyRange
+	// Predicate tests only key columns. For a key that fails it, the merge may give
+	// any row or none.
+	Predicate *predicate.Predicate
 }
+
+// Error is what the merge itself finds wrong, as opposed to a Reader or a sink.
+type Error struct{ error }
+
+func (e Error) Unwrap() error { return e.error }
 
 // rowBits is enough for the number of a row in its block.
 var rowBits = bits.Len(vector.BatchRows - 1)
@@ -31,16 +42,14 @@ var rowBits = bits.Len(vector.BatchRows - 1)
 // neighbours whose leading bits tie are looked at again: they are the versions of
 // one key, or keys that those bits cannot tell apart.
 type merge struct {
-	Rules
-	section    *Section
-	open       Opener
-	keyRange   KeyRange
-	predicate  *predicate.Predicate
-	columns    []types.Field // the keys, the kind and the sequence number
-	hasIntKey  bool
-	hasTextKey bool
-	live       []Live // per file
-	cursors    []*cursor
+	Job
+	predicate             *predicate.Predicate
+	hasIntKey, hasTextKey bool
+	cursors               []*cursor
+
+	columns                    []types.Field // all that may be read, the leading key first
+	keyColumns, orderColumns   []int
+	kindColumn, sequenceColumn int
 
 	// The window.
 	active  []*cursor // from the oldest file to the newest
@@ -54,25 +63,37 @@ type merge struct {
 	ties  []int32
 }
 
-func newMerge(rules Rules, section *Section, open Opener, keyRange KeyRange, p *predicate.Predicate) *merge {
-	leading := rules.KeyFields[0]
-	isSimple := len(rules.KeyFields) == 1 && leading.Type.NotNull
+func newMerge(job Job) *merge {
+	leading := job.KeyFields[0]
+	isSimple := len(job.KeyFields) == 1 && leading.Type.NotNull
 	m := &merge{
-		Rules: rules, section: section, open: open, keyRange: keyRange,
-		predicate:  predicate.AllOf(p, keyRange.predicate(leading)),
-		columns:    append(slices.Clone(rules.KeyFields), paimon.KindField, paimon.SequenceField),
+		Job: job, predicate: predicate.AllOf(job.Predicate, job.Keys.predicate(leading)),
 		hasIntKey:  isSimple && leading.Type.Layout().IsInt(),
 		hasTextKey: isSimple && leading.Type.Layout() == types.Strings,
-		live:       make([]Live, len(section.Files)),
 	}
-	for _, run := range section.runs {
+	for _, field := range job.KeyFields {
+		m.keyColumns = append(m.keyColumns, m.addColumn(field))
+	}
+	for _, field := range job.orderFields {
+		m.orderColumns = append(m.orderColumns, m.addColumn(field))
+	}
+	m.kindColumn, m.sequenceColumn = m.addColumn(paimon.KindField), m.addColumn(paimon.SequenceField)
+	for _, run := range job.Section.runs {
 		m.cursors = append(m.cursors, &cursor{merge: m, pending: run})
 	}
 	return m
 }
 
+func (m *merge) addColumn(field types.Field) int {
+	if i := slices.IndexFunc(m.columns, func(f types.Field) bool { return f.ID == field.ID }); i >= 0 {
+		return i
+	}
+	m.columns = append(m.columns, field)
+	return len(m.columns) - 1
+}
+
 // run calls visit for each window.
-func (m *merge) run(ctx context.Context, visit func()) error {
+func (m *merge) run(ctx context.Context, visit func() error) error {
 	defer func() {
 		for _, c := range m.cursors {
 			c.close()
@@ -86,7 +107,9 @@ func (m *merge) run(ctx context.Context, visit func()) error {
 		if err := m.orderWindow(); err != nil {
 			return err
 		}
-		visit()
+		if err := visit(); err != nil {
+			return err
+		}
 		for _, c := range m.active {
 			c.at = c.to
 		}
@@ -152,12 +175,12 @@ func (m *merge) orderWindow() error {
 	for i, c := range m.active[1:] {
 		byFile = byFile && m.active[i].file.MaxSequence <= c.file.MinSequence && m.active[i].file.MaxSequence < c.file.MaxSequence
 	}
-	if isExact && byFile || len(ties) == 0 {
+	if isExact && byFile && len(m.orderColumns) == 0 || len(ties) == 0 {
 		m.superseded = append(m.superseded, ties...)
 		return nil
 	}
-	for i := 0; i < len(m.active) && !byFile; i++ {
-		if err := m.active[i].loadSequences(); err != nil {
+	for _, c := range m.active {
+		if err := c.loadOrder(byFile); err != nil {
 			return err
 		}
 	}
@@ -193,6 +216,7 @@ func (m *merge) makeItems() (isExact bool, err error) {
 	down, up := uint(max(0, bits.Len64(span)+m.refBits-64))&63, uint(m.refBits)&63
 
 	for run, c := range m.active {
+		c.run = run
 		items, ref := vector.Grow(&m.items, c.to-c.at), uint64(run<<rowBits|c.at)
 		if m.hasIntKey {
 			for i, key := range c.ints[c.at:c.to][:len(items)] {
@@ -204,11 +228,11 @@ func (m *merge) makeItems() (isExact bool, err error) {
 			}
 		}
 		if !slices.IsSorted(items) {
-			return false, fault.Corruptf("file %s: its keys are not in order", c.file.Name)
+			return false, Error{fault.Corruptf("file %s: its keys are not in order", c.file.Name)}
 		}
-		if m.IgnoreRetracts && len(c.retracts) > 0 {
-			adds := slices.DeleteFunc(items, func(item uint64) bool { return c.retracts[m.record(item).row] })
-			m.items = m.items[:len(m.items)-len(items)+len(adds)]
+		if len(c.hidden) > 0 {
+			shown := slices.DeleteFunc(items, func(item uint64) bool { return c.hidden[m.record(item).row] })
+			m.items = m.items[:len(m.items)-len(items)+len(shown)]
 		}
 		m.ends = append(m.ends, len(m.items))
 	}
@@ -220,11 +244,14 @@ func (m *merge) makeItems() (isExact bool, err error) {
 func (m *merge) settle(ties []int32, byFile bool) {
 	compare := func(x, y uint64) int {
 		a, b := m.record(x), m.record(y)
-		if order := compareKeys(a, b); order != 0 || byFile {
-			return cmp.Or(order, cmp.Compare(x, y))
+		order := compareKeys(a, b)
+		if order == 0 && len(m.orderColumns) > 0 {
+			order = bytes.Compare(a.orderKeys.At(a.row), b.orderKeys.At(b.row))
 		}
-		return cmp.Or(cmp.Compare(a.sequences[a.row], b.sequences[b.row]),
-			types.Bit(b.isRetract(b.row))-types.Bit(a.isRetract(a.row)), cmp.Compare(x, y))
+		if order == 0 && !byFile {
+			order = cmp.Or(cmp.Compare(a.sequence(), b.sequence()), types.Bit(b.isRetract())-types.Bit(a.isRetract()))
+		}
+		return cmp.Or(order, cmp.Compare(x, y))
 	}
 	for len(ties) > 0 {
 		n := 1

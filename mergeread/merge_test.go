@@ -9,7 +9,9 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/flightd/flightd/internal/datafile"
 	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/paimon"
 	"github.com/flightd/flightd/internal/predicate"
 	"github.com/flightd/flightd/internal/types"
 	"github.com/flightd/flightd/internal/vector"
@@ -54,13 +56,19 @@ func (f *memoryFile) Column(i int) (*vector.Vector, error) {
 	return f.rows.Columns[i].Slice(f.from, f.to), nil
 }
 
-func (*memoryFile) Close() {}
+func (*memoryFile) Deleted() *datafile.Mask { return nil }
+func (*memoryFile) Close()                  {}
 
 // liveVersions merges files, each a list of versions in the order of their keys.
 func liveVersions(t *testing.T, r *rand.Rand, shape keyShape, contents [][]version, ignoreRetracts bool) (live []version, err error) {
-	rules := mergeread.Rules{IgnoreRetracts: ignoreRetracts}
+	schema := &paimon.Schema{}
 	for i, keyType := range shape.types {
-		rules.KeyFields = append(rules.KeyFields, types.Field{ID: i, Type: keyType.WithNotNull(true)})
+		schema.Fields = append(schema.Fields, types.Field{ID: i, Name: fmt.Sprint(i), Type: keyType.WithNotNull(true)})
+	}
+	schema.PrimaryKeys = types.Names(schema.Fields)
+	rules, err := mergeread.NewRules(schema, paimon.Options{"ignore-delete": fmt.Sprint(ignoreRetracts)})
+	if err != nil {
+		t.Fatal(err)
 	}
 	var files []mergeread.File
 	for i, versions := range contents {
@@ -81,7 +89,7 @@ func liveVersions(t *testing.T, r *rand.Rand, shape keyShape, contents [][]versi
 		masks := make([]mergeread.Live, len(section.Files))
 		cuts := []types.Value{shape.key(r.Int64N(1000))[0], shape.key(1000 + r.Int64N(1000))[0]}
 		for _, keys := range (mergeread.KeyRange{}).Split(cuts[:r.IntN(3)]) {
-			part, err := mergeread.Deduplicate(t.Context(), rules, section, open, keys, nil)
+			part, err := mergeread.Choose(t.Context(), mergeread.Job{Rules: rules, Section: section, Open: open, Keys: keys})
 			if err != nil {
 				return nil, err
 			}

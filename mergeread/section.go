@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/flightd/flightd/internal/datafile"
 	"github.com/flightd/flightd/internal/predicate"
 	"github.com/flightd/flightd/internal/types"
 	"github.com/flightd/flightd/internal/vector"
@@ -16,6 +17,7 @@ type File struct {
 	Rows                     int64
 	MinKey, MaxKey           []types.Value
 	MinSequence, MaxSequence int64
+	HasOneSequence           bool // every row counts as MinSequence, whatever it stores
 }
 
 // An Opener starts to read some columns of a section's file, for at least the rows
@@ -29,6 +31,8 @@ type Reader interface {
 	Next() (first int64, n int)
 	// Column returns a column of the block, lent until the next call of Next.
 	Column(i int) (*vector.Vector, error)
+	// Deleted returns the rows that a deletion vector removes.
+	Deleted() *datafile.Mask
 	Close()
 }
 
@@ -37,6 +41,9 @@ type Section struct {
 	Files []File
 	runs  [][]int // positions in Files; a run's files ascend and do not overlap
 }
+
+// Overlaps reports whether a key can be in several of the section's files.
+func (s *Section) Overlaps() bool { return len(s.runs) > 1 }
 
 // Sections divides a bucket's files into as many sections, each of as few runs,
 // as their key ranges allow. They come in the order of their keys.

@@ -13,7 +13,6 @@ import (
 type entry struct {
 	*paimon.Entry
 	*layout
-	onlyMerged bool // no row of it can match, but it can hide rows of other files
 }
 
 // layout is the columns of a file, as they were when it was written.
@@ -24,10 +23,10 @@ type layout struct {
 
 // field finds a column by id.
 func (l *layout) field(id int) (types.Field, bool) {
-	switch id {
-	case paimon.KindField.ID:
+	switch isKeyed := len(l.keyFields) > 0; {
+	case isKeyed && id == paimon.KindField.ID:
 		return paimon.KindField, true
-	case paimon.SequenceField.ID:
+	case isKeyed && id == paimon.SequenceField.ID:
 		return paimon.SequenceField, true
 	}
 	if i := indexOfID(l.fields, id); i >= 0 {
@@ -59,7 +58,7 @@ func (ls *layouts) of(ctx context.Context, file *paimon.DataFile) (*layout, erro
 	}
 	l := &layout{fields: schema.Fields, keyFields: schema.KeyFields()}
 	if !key.isWhole {
-		l.fields = fieldsNamed(schema.Fields, file.WriteColumns)
+		l.fields = fieldsNamed(slices.Concat(schema.Fields, trackingFields), file.WriteColumns)
 	}
 	if ls.known == nil {
 		ls.known = map[layoutKey]*layout{}
@@ -68,8 +67,7 @@ func (ls *layouts) of(ctx context.Context, file *paimon.DataFile) (*layout, erro
 	return l, nil
 }
 
-// fieldsNamed returns the fields that have the names, in the names' order. Hidden
-// columns, which no schema lists, are left out.
+// fieldsNamed returns the fields that have the names, in the names' order.
 func fieldsNamed(fields []types.Field, names []string) []types.Field {
 	var named []types.Field
 	for _, name := range names {

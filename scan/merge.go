@@ -4,90 +4,70 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
 
 	"github.com/flightd/flightd/internal/cache"
-	"github.com/flightd/flightd/internal/paimon"
 	"github.com/flightd/flightd/internal/predicate"
 	"github.com/flightd/flightd/internal/types"
 	"github.com/flightd/flightd/mergeread"
 )
 
-// addSections plans a bucket of a primary-key table.
-func (p *Plan) addSections(b *bucket, prune *pruner) error {
-	entries := slices.DeleteFunc(b.entries, func(e *entry) bool { return !prune.keepsKeys(b.partition, e) })
-	files := make([]mergeread.File, len(entries))
-	for i, e := range entries {
-		first, err1 := paimon.DecodeRow(e.File.MinKey, e.keyFields)
-		last, err2 := paimon.DecodeRow(e.File.MaxKey, e.keyFields)
-		if err := cmp.Or(err1, err2); err != nil {
-			return fmt.Errorf("key range of file %s: %w", e.File.Name, err)
-		}
-		files[i] = mergeread.File{
-			ID: i, Name: e.File.Name, Rows: e.File.Rows, MinKey: first, MaxKey: last,
-			MinSequence: e.File.MinSequence, MaxSequence: e.File.MaxSequence,
-		}
+// merge returns the tasks that find a section's live rows and read them.
+func (r *reading) merge(s split, segments []*segment) ([]task, error) {
+	rules, shared, leading := r.source.rules, r.source.table.Cache, r.source.rules.KeyFields[0]
+	job := mergeread.Job{Rules: rules, Section: s.section, Predicate: r.request.Predicate.Only(rules.KeyFields)}
+	job.Open = func(file int, fields []types.Field, p *predicate.Predicate) (mergeread.Reader, error) {
+		return segments[file].open(fields, p)
 	}
-	for _, section := range mergeread.Sections(p.source.rules.KeyFields, files) {
-		s, rows, matches := &split{partition: b.partition, section: section}, int64(0), false
-		for _, f := range section.Files {
-			e := entries[f.ID]
-			e.onlyMerged = !prune.keepsRows(b.partition, e)
-			s.entries, rows, matches = append(s.entries, e), rows+e.File.Rows, matches || !e.onlyMerged
-		}
-		if retracts := s.entries[0].File.DeleteRows; len(s.entries) == 1 && retracts != nil && *retracts == 0 {
-			s.section = nil
-		}
-		if matches {
-			p.add(s, rows)
-		}
-	}
-	return nil
-}
-
-// merge returns the tasks that find a section's live rows, and then read them.
-func (r *reading) merge(s *split, segments []*segment) ([]task, error) {
-	rules, shared, key := r.source.rules, r.source.table.Cache, maskKey(r.source.rules, segments)
+	key := maskKey(rules, segments)
 	if live, ok := cache.Get[[]mergeread.Live](shared, key); ok {
-		return r.readLive(segments, live), nil
+		return r.readLive(s, segments, live), nil
 	}
-	onKeys := r.request.Predicate.Only(rules.KeyFields)
-	rows, err := countRows(segments, onKeys)
+	rows, err := countRows(segments, job.Predicate)
 	if err != nil {
 		return nil, err
 	}
 	// Only the masks of all keys are cached, so make those unless that is far more work.
-	if all, _ := countRows(segments, nil); shared != nil && rows*2 > all && !pinsKeys(onKeys, rules.KeyFields[0]) {
-		onKeys, rows = nil, all
+	if all, _ := countRows(segments, nil); shared != nil && !s.folds && rows*2 > all && !pinsKeys(job.Predicate, leading) {
+		job.Predicate, rows = nil, all
 	}
-	var keys mergeread.KeyRange
-	keys.Min, keys.Max = onKeys.Bounds(rules.KeyFields[0].ID)
-	cuts, err := cutKeys(segments, rules.KeyFields[0], onKeys, (rows+r.share/2)/r.share)
+	job.Keys.Min, job.Keys.Max = job.Predicate.Bounds(leading.ID)
+	cuts, err := cutKeys(segments, leading, job.Predicate, (rows+r.share/2)/r.share)
 	if err != nil {
 		return nil, err
 	}
-	ranges := keys.Split(cuts)
-	open := func(file int, fields []types.Field, p *predicate.Predicate) (mergeread.Reader, error) {
-		return segments[file].open(fields, p)
-	}
+	ranges := job.Keys.Split(cuts)
 	parts, tasks := make([][]mergeread.Live, len(ranges)), make([]task, len(ranges))
 	var done atomic.Int32
 	for i, keys := range ranges {
-		tasks[i] = func(ctx context.Context, _ *worker) (_ []task, err error) {
-			parts[i], err = mergeread.Deduplicate(ctx, rules, s.section, open, keys, onKeys)
-			if err != nil || int(done.Add(1)) < len(parts) {
-				return nil, err
+		job := job
+		job.Keys = keys
+		tasks[i] = func(ctx context.Context, w *worker) (_ []task, err error) {
+			if s.folds {
+				return nil, r.source.explain(mergeread.Fold(ctx, job, r.request.Columns, w.take))
+			}
+			if parts[i], err = mergeread.Choose(ctx, job); err != nil || int(done.Add(1)) < len(parts) {
+				return nil, r.source.explain(err)
 			}
 			live, size := joinParts(parts)
-			if onKeys == nil {
+			if job.Predicate == nil {
 				shared.Put(key, live, size)
 			}
-			return r.readLive(segments, live), nil
+			return r.readLive(s, segments, live), nil
 		}
 	}
 	return tasks, nil
+}
+
+// explain names the table in an error of the merge's own.
+func (s *Source) explain(err error) error {
+	if own, ok := errors.AsType[mergeread.Error](err); ok {
+		return fmt.Errorf("table %s: %w", s.table, own)
+	}
+	return err
 }
 
 // pinsKeys reports whether p is a lookup of listed keys, whose merge stops early.
@@ -97,11 +77,14 @@ func pinsKeys(p *predicate.Predicate, leading types.Field) bool {
 }
 
 // maskKey names all that a section's masks depend on.
-func maskKey(rules mergeread.Rules, segments []*segment) cache.Key {
+func maskKey(rules *mergeread.Rules, segments []*segment) cache.Key {
 	digest := sha256.New()
-	fmt.Fprintln(digest, rules.IgnoreRetracts)
+	fmt.Fprintln(digest, rules.Identity())
 	for _, s := range segments {
 		fmt.Fprintln(digest, s.files[0].cacheName())
+		if s.deletion != nil {
+			fmt.Fprintln(digest, s.deletion.Index.Name, s.deletion.Offset)
+		}
 	}
 	return cache.Key{Kind: "live rows", File: string(digest.Sum(nil))}
 }
@@ -163,9 +146,9 @@ func joinParts(parts [][]mergeread.Live) (live []mergeread.Live, size int64) {
 	return live, size
 }
 
-func (r *reading) readLive(segments []*segment, live []mergeread.Live) (tasks []task) {
+func (r *reading) readLive(section split, segments []*segment, live []mergeread.Live) (tasks []task) {
 	for i, s := range segments {
-		if !s.files[0].onlyMerged && len(live[i].Rows) > 0 {
+		if section.mayMatch[i] && len(live[i].Rows) > 0 {
 			tasks = append(tasks, func(context.Context, *worker) ([]task, error) { return r.morsels(s, &live[i]) })
 		}
 	}

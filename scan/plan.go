@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/paimon"
 	"github.com/flightd/flightd/internal/predicate"
 	"github.com/flightd/flightd/internal/types"
-	"github.com/flightd/flightd/mergeread"
 )
 
 // Request says what a scan reads.
@@ -25,7 +25,8 @@ type Request struct {
 type Plan struct {
 	source    *Source
 	request   Request
-	splits    []*split
+	deletions map[paimon.FileID]*paimon.DeletionVector
+	splits    []split
 	manifests Count
 	rows      int64 // stored in the splits
 }
@@ -35,104 +36,91 @@ type Plan struct {
 type split struct {
 	partition []types.Value
 	entries   []*entry
-	section   *mergeread.Section // its files are those of entries, in order
-}
-
-// bucket is the live files of one bucket of one partition.
-type bucket struct {
-	partition []types.Value
-	entries   []*entry
+	*merged   // nil unless the split is a section
 }
 
 // Plan prunes as far as manifests allow.
 func (s *Source) Plan(ctx context.Context, request Request) (*Plan, error) {
 	p := &Plan{source: s, request: request}
-	manifests, err := s.manifests(ctx)
+	manifests, err := s.table.Manifests(ctx, s.snapshot)
 	if err != nil {
 		return nil, err
 	}
 	prune := newPruner(s, request.Predicate)
 	kept := slices.DeleteFunc(slices.Clone(manifests), func(m *paimon.Manifest) bool { return !prune.keepsManifest(m) })
 	p.manifests = Count{len(kept), len(manifests) - len(kept)}
-	files, err := s.table.LiveFiles(ctx, kept)
+	partitions, err := s.list(ctx, kept)
+	if err == nil && s.table.Options.DeletionVectors() {
+		p.deletions, err = s.table.DeletionVectors(ctx, s.snapshot)
+	}
 	if err != nil {
 		return nil, err
 	}
-	buckets, err := s.bucketsOf(ctx, files, prune)
-	for i := 0; i < len(buckets) && err == nil; i++ {
-		switch b := buckets[i]; {
-		case s.hasKeys():
-			err = p.addSections(b, prune)
-		case s.table.Options.DataEvolution():
-			err = p.addRowRanges(b, prune)
-		default:
-			p.addFiles(b, prune)
+	for _, part := range partitions {
+		if !prune.keepsPartition(part.values) {
+			continue
 		}
-	}
-	if prune.err != nil || err != nil {
-		return nil, fmt.Errorf("table %s: %w", s.table, cmp.Or(prune.err, err))
+		for _, bucket := range part.buckets {
+			if err := cmp.Or(p.addBucket(part.values, bucket, prune), prune.err); err != nil {
+				return nil, fmt.Errorf("table %s: %w", s.table, err)
+			}
+		}
 	}
 	return p, nil
 }
 
-// bucketsOf groups files by bucket, in order of first mention, and leaves out the
-// partitions and buckets that cannot match.
-func (s *Source) bucketsOf(ctx context.Context, files []*paimon.Entry, prune *pruner) ([]*bucket, error) {
-	type partition struct {
-		values  []types.Value
-		buckets map[int32]*bucket // nil if the partition is pruned
+func (p *Plan) addBucket(partition []types.Value, entries []*entry, prune *pruner) error {
+	switch s := p.source; {
+	case entries[0].Bucket == paimon.PostponeBucket: // its rows wait for a compaction to place them
+		if s.table.Options.MergesPostponed() {
+			return fault.Unsupportedf("reading rows that have no bucket yet ('postpone.merge-on-read')")
+		}
+	case !slices.ContainsFunc(entries, prune.keepsBucket):
+	case s.rules != nil:
+		return p.addKeyedFiles(partition, entries, prune)
+	case s.dataEvolution:
+		return p.addRowRanges(partition, slices.Clone(entries), prune)
+	default:
+		p.addFiles(partition, entries, prune)
 	}
-	var buckets []*bucket
-	partitions, layouts := map[string]*partition{}, layouts{source: s}
-	for _, file := range files {
-		part := partitions[string(file.Partition)]
-		if part == nil {
-			values, err := paimon.DecodeRow(file.Partition, prune.partitionFields)
-			if err != nil {
-				return nil, fmt.Errorf("partition of file %s: %w", file.File.Name, err)
-			}
-			if part = (&partition{values: values}); prune.keepsPartition(values) {
-				part.buckets = map[int32]*bucket{}
-			}
-			partitions[string(file.Partition)] = part
-		}
-		// Files of a negative bucket wait for a compaction to give them a real one.
-		if part.buckets == nil || file.Bucket < 0 || !prune.keepsBucket(file) {
-			continue
-		}
-		b := part.buckets[file.Bucket]
-		if b == nil {
-			b = &bucket{partition: part.values}
-			part.buckets[file.Bucket], buckets = b, append(buckets, b)
-		}
-		layout, err := layouts.of(ctx, &file.File)
-		if err != nil {
-			return nil, err
-		}
-		b.entries = append(b.entries, &entry{Entry: file, layout: layout})
-	}
-	return buckets, nil
+	return nil
 }
 
-func (p *Plan) add(s *split, rows int64) {
+func (p *Plan) add(s split, rows int64) {
 	p.splits = append(p.splits, s)
 	p.rows += rows
 }
 
-// addFiles plans a bucket of an append table.
-func (p *Plan) addFiles(b *bucket, prune *pruner) {
-	if b.entries[0].TotalBuckets > 0 {
-		slices.SortStableFunc(b.entries, func(a, b *entry) int { return cmp.Compare(a.File.MinSequence, b.File.MinSequence) })
-	}
-	for i, e := range b.entries {
-		if prune.keepsRows(b.partition, e) {
-			p.add(&split{partition: b.partition, entries: b.entries[i : i+1]}, e.File.Rows)
+// addFiles plans files that are each read alone.
+func (p *Plan) addFiles(partition []types.Value, entries []*entry, prune *pruner) {
+	for i, e := range entries {
+		if prune.keepsRows(partition, entries[i:i+1]) {
+			p.add(split{partition: partition, entries: entries[i : i+1]}, e.File.Rows)
 		}
 	}
 }
 
-// Rows is the number of rows stored in the plan's files. It is exact if reading
-// without filters gives as many.
+// deletion returns the deletion vector of one of the files, or nil.
+func (p *Plan) deletion(entries ...*entry) *paimon.DeletionVector {
+	for i := 0; i < len(entries) && len(p.deletions) > 0; i++ {
+		if v := p.deletions[entries[i].FileID()]; v != nil {
+			return v
+		}
+	}
+	return nil
+}
+
+// Rows is the number of rows in the plan's files. It is exact if reading without
+// filters gives as many.
 func (p *Plan) Rows() (n int64, exact bool) {
-	return p.rows, p.request.Predicate == nil && !slices.ContainsFunc(p.splits, func(s *split) bool { return s.section != nil })
+	n, exact = p.rows, p.request.Predicate == nil
+	for _, s := range p.splits {
+		switch v := p.deletion(s.entries...); {
+		case s.merged != nil || v != nil && v.Cardinality == nil:
+			exact = false
+		case v != nil:
+			n -= *v.Cardinality
+		}
+	}
+	return n, exact
 }

@@ -27,7 +27,7 @@ func newPruner(s *Source, p *predicate.Predicate) *pruner {
 	fields := s.partitionFields
 	return &pruner{
 		partitionFields: fields, all: p,
-		onPartition: p.Only(fields), onKeys: p.Only(slices.Concat(fields, s.rules.KeyFields)),
+		onPartition: p.Only(fields), onKeys: p.Only(slices.Concat(fields, s.keyFields())),
 		bucketer: s.schema.NewBucketer(), bucketKeys: combinations(p, s.schema.BucketFields()),
 		buckets: map[int32][]int32{},
 	}
@@ -62,7 +62,7 @@ func combinations(p *predicate.Predicate, fields []types.Field) *vector.Batch {
 
 func (p *pruner) keepsManifest(m *paimon.Manifest) bool {
 	return p.onPartition.MayMatch(func(field types.Field) predicate.Stats {
-		return p.decode(m.Name, m.PartitionStats, p.partitionFields, -1, field)
+		return p.decode(m.Name, m.PartitionStats, indexOfID(p.partitionFields, field.ID), len(p.partitionFields), field, -1)
 	})
 }
 
@@ -72,7 +72,7 @@ func (p *pruner) keepsPartition(values []types.Value) bool {
 	})
 }
 
-func (p *pruner) keepsBucket(file *paimon.Entry) bool {
+func (p *pruner) keepsBucket(file *entry) bool {
 	if p.bucketKeys == nil || p.bucketer == nil || file.TotalBuckets <= 0 {
 		return true
 	}
@@ -89,46 +89,55 @@ func (p *pruner) keepsBucket(file *paimon.Entry) bool {
 
 // keepsKeys reports whether a file may hold any version of a matching row.
 func (p *pruner) keepsKeys(partition []types.Value, e *entry) bool {
-	return p.onKeys.MayMatch(func(field types.Field) predicate.Stats { return p.stats(partition, field, e) })
+	return p.onKeys.MayMatch(func(field types.Field) predicate.Stats { return p.stats(partition, field, []*entry{e}) })
 }
 
 // keepsRows reports whether a row may match as it is stored. Each column is in the
 // first of the files that has it.
-func (p *pruner) keepsRows(partition []types.Value, files ...*entry) bool {
-	return p.all.MayMatch(func(field types.Field) predicate.Stats { return p.stats(partition, field, files...) })
+func (p *pruner) keepsRows(partition []types.Value, files []*entry) bool {
+	return p.all == nil || p.all.MayMatch(func(field types.Field) predicate.Stats { return p.stats(partition, field, files) })
 }
 
-func (p *pruner) stats(partition []types.Value, field types.Field, files ...*entry) predicate.Stats {
+func (p *pruner) stats(partition []types.Value, field types.Field, files []*entry) predicate.Stats {
 	if i := indexOfID(p.partitionFields, field.ID); i >= 0 {
 		return predicate.StatsOf(partition[i])
 	}
-	for _, e := range files {
-		file := &e.File
-		switch _, ok := e.field(field.ID); {
-		case !ok:
-			continue
-		case e.isDedicated() || field.Type.Find(types.Blob) != nil:
+	if lead := &files[0].File; indexOfID(trackingFields, field.ID) >= 0 {
+		if _, isStored := files[0].field(field.ID); isStored || field.ID != paimon.RowIDField.ID || lead.FirstRowID == nil {
 			return predicate.Stats{}
-		case indexOfID(e.keyFields, field.ID) >= 0:
-			return p.decode(file.Name, file.KeyStats, e.keyFields, file.Rows, field)
-		case file.ValueStatsColumns != nil:
-			return p.decode(file.Name, file.ValueStats, fieldsNamed(e.fields, file.ValueStatsColumns), file.Rows, field)
 		}
-		return p.decode(file.Name, file.ValueStats, e.fields, file.Rows, field)
+		return predicate.Stats{Min: *lead.FirstRowID, Max: *lead.FirstRowID + lead.Rows - 1, NoNulls: true}
+	}
+	for _, e := range files {
+		at := indexOfID(e.fields, field.ID)
+		if at < 0 {
+			continue
+		}
+		file, stored := &e.File, e.fields[at]
+		switch key := indexOfID(e.keyFields, field.ID); {
+		case e.isDedicated() || field.Type.Kind == types.Blob || !keepsValues(stored.Type, field.Type):
+			return predicate.Stats{}
+		case key >= 0:
+			return p.decode(file.Name, file.KeyStats, key, len(e.keyFields), stored, file.Rows)
+		case file.ValueStatsColumns != nil:
+			names := file.ValueStatsColumns
+			return p.decode(file.Name, file.ValueStats, slices.Index(names, stored.Name), len(names), stored, file.Rows)
+		}
+		return p.decode(file.Name, file.ValueStats, at, len(e.fields), stored, file.Rows)
 	}
 	return predicate.StatsOf(nil)
 }
 
-// decode returns what statistics of the given fields say about one column.
-func (p *pruner) decode(name string, stats paimon.Stats, fields []types.Field, rows int64, field types.Field) predicate.Stats {
-	i := indexOfID(fields, field.ID)
-	if i < 0 || !fields[i].Type.Equal(field.Type) {
+func keepsValues(stored, now *types.Type) bool { return stored == now || stored.Equal(now) }
+
+// decode returns what statistics of count columns say about column i, if it is one.
+func (p *pruner) decode(name string, stats paimon.Stats, i, count int, field types.Field, rows int64) predicate.Stats {
+	if i < 0 {
 		return predicate.Stats{}
 	}
-	columns, err := stats.Decode(fields, rows)
+	column, err := stats.Column(i, count, field, rows)
 	if err != nil {
-		p.err = cmp.Or(p.err, fmt.Errorf("statistics of file %s: %w", name, err))
-		return predicate.Stats{}
+		p.err = cmp.Or(p.err, fmt.Errorf("file %s: %w", name, err))
 	}
-	return columns[i]
+	return column
 }

@@ -38,7 +38,7 @@ func (p *Plan) Read(ctx context.Context, workers int, newWorker func() ([]Filter
 	for i, s := range p.splits {
 		tasks[i] = func(ctx context.Context, _ *worker) ([]task, error) {
 			segments := p.segments(ctx, s)
-			if s.section != nil {
+			if s.merged != nil {
 				return r.merge(s, segments)
 			}
 			return r.morsels(segments[0], nil)
@@ -47,13 +47,16 @@ func (p *Plan) Read(ctx context.Context, workers int, newWorker func() ([]Filter
 	return runTasks(ctx, pool, tasks)
 }
 
-// morsels returns the tasks that read a segment: all of it, or only its live rows.
+// morsels returns the tasks that read a segment: its live rows, if a merge found
+// them, else those that are not deleted.
 func (r *reading) morsels(s *segment, live *mergeread.Live) ([]task, error) {
 	groups, err := s.selectRows(r.request.Predicate)
 	var dropped *datafile.Mask
 	if live != nil {
 		narrow(groups, live.Rows)
 		dropped = &live.Dropped
+	} else if err == nil {
+		dropped, err = s.deleted()
 	}
 	var tasks []task
 	for _, rest := range groups {
@@ -61,7 +64,7 @@ func (r *reading) morsels(s *segment, live *mergeread.Live) ([]task, error) {
 			var rows datafile.Ranges
 			rows, rest = rest.Cut(rest.Rows() / parts)
 			tasks = append(tasks, func(ctx context.Context, w *worker) ([]task, error) {
-				return nil, w.read(ctx, s, rows, dropped)
+				return nil, w.read(ctx, s, r.request.Columns, rows, dropped)
 			})
 		}
 	}

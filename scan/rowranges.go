@@ -10,17 +10,17 @@ import (
 
 // addRowRanges plans a partition under data evolution, where the files that cover
 // the same row ids hold different columns, or different versions, of those rows.
-func (p *Plan) addRowRanges(b *bucket, prune *pruner) error {
+func (p *Plan) addRowRanges(partition []types.Value, entries []*entry, prune *pruner) error {
 	firstID := func(e *entry) int64 {
 		if e.File.FirstRowID == nil {
 			return -1
 		}
 		return *e.File.FirstRowID
 	}
-	slices.SortStableFunc(b.entries, func(a, b *entry) int {
+	slices.SortStableFunc(entries, func(a, b *entry) int {
 		return cmp.Or(cmp.Compare(firstID(a), firstID(b)), types.Bit(a.isDedicated())-types.Bit(b.isDedicated()))
 	})
-	for rest := b.entries; len(rest) > 0; {
+	for rest := entries; len(rest) > 0; {
 		lead, n := rest[0], 1
 		if lead.isDedicated() {
 			return fault.Corruptf("no data file covers the rows of file %s", lead.File.Name)
@@ -35,8 +35,8 @@ func (p *Plan) addRowRanges(b *bucket, prune *pruner) error {
 		slices.SortStableFunc(group, func(a, b *entry) int {
 			return cmp.Or(types.Bit(a.isDedicated())-types.Bit(b.isDedicated()), cmp.Compare(b.File.MaxSequence, a.File.MaxSequence))
 		})
-		if prune.keepsRows(b.partition, group...) {
-			p.add(&split{partition: b.partition, entries: group}, lead.File.Rows)
+		if prune.keepsRows(partition, group) {
+			p.add(split{partition: partition, entries: group}, lead.File.Rows)
 		}
 		rest = rest[n:]
 	}

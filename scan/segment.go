@@ -3,8 +3,10 @@ package scan
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/flightd/flightd/internal/datafile"
+	"github.com/flightd/flightd/internal/paimon"
 	"github.com/flightd/flightd/internal/predicate"
 	"github.com/flightd/flightd/internal/types"
 	"github.com/flightd/flightd/internal/vector"
@@ -17,22 +19,41 @@ type segment struct {
 	source    *Source
 	partition []types.Value
 	files     []*file // data files from the newest, then blob files likewise
+	deletion  *paimon.DeletionVector
+	deleted   func() (*datafile.Mask, error)
 }
 
 // segments prepares a split for one read: a segment per file of a section, else one.
-func (p *Plan) segments(ctx context.Context, s *split) []*segment {
-	var segments []*segment
-	for _, e := range s.entries {
-		if s.section != nil || segments == nil {
-			segments = append(segments, &segment{source: p.source, partition: s.partition})
+func (p *Plan) segments(ctx context.Context, s split) (segments []*segment) {
+	size := len(s.entries)
+	if s.merged != nil {
+		size = 1
+	}
+	for entries := range slices.Chunk(s.entries, size) {
+		part := &segment{source: p.source, partition: s.partition, deletion: p.deletion(entries...)}
+		for _, e := range entries {
+			part.files = append(part.files, newFile(ctx, p.source.table, e))
 		}
-		last := segments[len(segments)-1]
-		last.files = append(last.files, newFile(ctx, p.source.table, e))
+		part.deleted = sync.OnceValues(func() (*datafile.Mask, error) {
+			if part.deletion == nil {
+				return nil, nil
+			}
+			return p.source.table.DeletedRows(ctx, part.deletion, entries[0].File.Rows)
+		})
+		segments = append(segments, part)
 	}
 	return segments
 }
 
 func (s *segment) column(field types.Field) (datafile.Column, error) {
+	column, err := s.storedColumn(field)
+	if err == nil && s.source.isTracking(field) {
+		column = s.trackingColumn(field, column)
+	}
+	return column, err
+}
+
+func (s *segment) storedColumn(field types.Field) (datafile.Column, error) {
 	if i := indexOfID(s.source.partitionFields, field.ID); i >= 0 {
 		return newConstant(field.Type, s.partition[i]), nil
 	}
@@ -49,6 +70,7 @@ func (s *segment) column(field types.Field) (datafile.Column, error) {
 
 // selectRows returns, for each row group of the first file, the rows that may match p.
 func (s *segment) selectRows(p *predicate.Predicate) ([]datafile.Ranges, error) {
+	p = p.Only(s.source.schema.Fields) // the hidden columns are not as they are stored
 	groups, err := s.files[0].selectRows(p)
 	for i := 1; i < len(s.files) && err == nil && !s.files[i].isDedicated(); i++ {
 		supplied := slices.DeleteFunc(slices.Clone(s.files[i].fields), func(field types.Field) bool {
@@ -73,8 +95,12 @@ func narrow(groups []datafile.Ranges, rows datafile.Ranges) {
 // open reads whole blocks of the rows that may match p, as a merge does.
 func (s *segment) open(fields []types.Field, p *predicate.Predicate) (mergeread.Reader, error) {
 	groups, err := s.selectRows(p)
+	if err != nil {
+		return nil, err
+	}
+	deleted, err := s.deleted()
 	return &blockReader{
-		segment: s, fields: fields, walk: blocks{rows: slices.Concat(groups...), size: vector.BatchRows},
+		segment: s, deleted: deleted, fields: fields, walk: blocks{rows: slices.Concat(groups...), size: vector.BatchRows},
 		columns: make([]datafile.Column, len(fields)), loaded: make([]*vector.Vector, len(fields)),
 	}, err
 }
@@ -82,6 +108,7 @@ func (s *segment) open(fields []types.Field, p *predicate.Predicate) (mergeread.
 // blockReader opens and reads each column only when it is asked for.
 type blockReader struct {
 	segment *segment
+	deleted *datafile.Mask
 	fields  []types.Field
 	walk    blocks
 	columns []datafile.Column
@@ -105,6 +132,8 @@ func (r *blockReader) Column(i int) (_ *vector.Vector, err error) {
 	}
 	return r.loaded[i], err
 }
+
+func (r *blockReader) Deleted() *datafile.Mask { return r.deleted }
 
 func (r *blockReader) Close() { closeColumns(r.columns) }
 

@@ -2,6 +2,8 @@ package scan
 
 import (
 	"context"
+	"fmt"
+	"slices"
 
 	"github.com/flightd/flightd/internal/paimon"
 	"github.com/flightd/flightd/internal/types"
@@ -14,8 +16,9 @@ type Source struct {
 	schema   *paimon.Schema
 	snapshot *paimon.Snapshot // nil before the first commit
 
-	partitionFields []types.Field
-	rules           mergeread.Rules
+	partitionFields                             []types.Field
+	rules                                       *mergeread.Rules // nil for an append table
+	dataEvolution, hidesLevel0, hasUniqueLevels bool
 }
 
 // Open pins the snapshot that the table's options name, or else the newest. An
@@ -34,8 +37,17 @@ func Open(ctx context.Context, t *paimon.Table) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.partitionFields = s.schema.PartitionFields()
-	s.rules = mergeread.Rules{KeyFields: s.schema.KeyFields(), IgnoreRetracts: t.Options.IgnoreDelete()}
+	s.partitionFields, s.dataEvolution = s.schema.PartitionFields(), t.Options.DataEvolution()
+	if len(s.schema.PrimaryKeys) == 0 {
+		return s, nil
+	}
+	s.hidesLevel0, s.hasUniqueLevels = t.Options.HidesLevel0(), t.Options.HasUniqueLevels()
+	if s.rules, err = mergeread.NewRules(s.schema, t.Options); err != nil {
+		// Today's options may name a column that an older schema lacks.
+		if s.rules, err = mergeread.NewRules(s.schema, s.schema.Options); err != nil {
+			return nil, fmt.Errorf("table %s: %w", t, err)
+		}
+	}
 	return s, nil
 }
 
@@ -43,7 +55,19 @@ func Open(ctx context.Context, t *paimon.Table) (*Source, error) {
 func (s *Source) Table() *paimon.Table { return s.table }
 
 // Fields returns the table's columns.
-func (s *Source) Fields() []types.Field { return s.schema.Fields }
+func (s *Source) Fields() []types.Field {
+	if s.rules == nil || !s.rules.Folds() {
+		return s.schema.Fields
+	}
+	// A retraction can leave NULL in any column but a key.
+	fields := slices.Clone(s.schema.Fields)
+	for i, field := range fields {
+		if !slices.Contains(s.schema.PrimaryKeys, field.Name) {
+			fields[i] = nullable(field)
+		}
+	}
+	return fields
+}
 
 // SnapshotID is 0 for a table with no commit.
 func (s *Source) SnapshotID() int64 {
@@ -53,11 +77,9 @@ func (s *Source) SnapshotID() int64 {
 	return s.snapshot.ID
 }
 
-func (s *Source) hasKeys() bool { return len(s.schema.PrimaryKeys) > 0 }
-
-func (s *Source) manifests(ctx context.Context) ([]*paimon.Manifest, error) {
-	if s.snapshot == nil {
-		return nil, nil
+func (s *Source) keyFields() []types.Field {
+	if s.rules == nil {
+		return nil
 	}
-	return s.table.Manifests(ctx, s.snapshot)
+	return s.rules.KeyFields
 }

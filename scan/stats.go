@@ -21,7 +21,7 @@ func (p *Plan) Stats(ctx context.Context) (Stats, error) {
 	for _, s := range p.splits {
 		for _, segment := range p.segments(ctx, s) {
 			test := p.request.Predicate
-			if len(s.entries) > 1 && s.section != nil { // every version of a matching key is merged
+			if len(s.entries) > 1 && s.merged != nil { // every version of a matching key is merged
 				test = test.Only(p.source.rules.KeyFields)
 			}
 			groups, err := segment.selectRows(test)
@@ -40,7 +40,7 @@ func (p *Plan) Stats(ctx context.Context) (Stats, error) {
 			kept = append(kept, e.Entry)
 		}
 	}
-	manifests, err := p.source.manifests(ctx)
+	manifests, err := p.source.table.Manifests(ctx, p.source.snapshot)
 	if err != nil {
 		return stats, err
 	}

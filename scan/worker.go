@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/flightd/flightd/internal/datafile"
+	"github.com/flightd/flightd/internal/types"
 	"github.com/flightd/flightd/internal/vector"
 )
 
@@ -49,13 +50,13 @@ func newWorkerFor(request *Request, filters []Filter, sink vector.Sink) *worker 
 }
 
 // read sends on the rows of a segment that are in rows, not dropped, and pass.
-func (w *worker) read(ctx context.Context, s *segment, rows datafile.Ranges, dropped *datafile.Mask) error {
+func (w *worker) read(ctx context.Context, s *segment, fields []types.Field, rows datafile.Ranges, dropped *datafile.Mask) error {
 	defer func() {
 		closeColumns(w.columns)
 		w.columns = w.columns[:0]
 	}()
 	rowSize := int64(1)
-	for _, field := range w.request.Columns {
+	for _, field := range fields {
 		column, err := s.column(field)
 		if err != nil {
 			return err
@@ -68,19 +69,26 @@ func (w *worker) read(ctx context.Context, s *segment, rows datafile.Ranges, dro
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		w.picks = dropped.Picks(&w.buffer, w.from, w.n)
-		if err := w.readBlock(); err != nil {
+		clear(w.batch.Columns)
+		if w.batch.Len, w.picks = w.n, dropped.Picks(&w.buffer, w.from, w.n); w.picks != nil {
+			w.batch.Len = len(w.picks)
+		}
+		if err := w.filterAndSend(); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (w *worker) readBlock() error {
-	clear(w.batch.Columns)
-	if w.batch.Len = w.n; w.picks != nil {
-		w.batch.Len = len(w.picks)
-	}
+// take sends on the rows of a batch of all requested columns that pass.
+func (w *worker) take(b *vector.Batch) error {
+	w.batch.Len, w.picks = b.Len, nil
+	copy(w.batch.Columns, b.Columns)
+	return w.filterAndSend()
+}
+
+// filterAndSend loads the columns that the batch lacks as they are needed.
+func (w *worker) filterAndSend() error {
 	if w.batch.Len == 0 {
 		return nil
 	}

@@ -14,6 +14,9 @@ type Mask struct {
 	words []uint64
 }
 
+// MaskOf returns the mask whose bits, from row 0 and the lowest bit on, are words.
+func MaskOf(words []uint64) *Mask { return &Mask{words: words} }
+
 // Cover makes room to drop the rows of r, which starts no earlier than any
 // stretch covered before.
 func (m *Mask) Cover(r Range) {

@@ -1,6 +1,7 @@
 package paimon
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 
@@ -65,41 +66,44 @@ func storedBounds(t *types.Type, low, high types.Value, truncateAt int) (types.V
 }
 
 // Decode returns what s says of each field, typed by the schema that s was
-// written with. rows is the number of rows that s describes, negative if
-// unknown. Statistics of some other number of columns say nothing.
-func (s Stats) Decode(fields []types.Field, rows int64) ([]predicate.Stats, error) {
-	out := make([]predicate.Stats, len(fields))
+// written with. rows is the number of rows that s describes, negative if unknown.
+func (s Stats) Decode(fields []types.Field, rows int64) (out []predicate.Stats, err error) {
+	out = make([]predicate.Stats, len(fields))
+	for i := 0; i < len(fields) && err == nil; i++ {
+		out[i], err = s.Column(i, len(fields), fields[i], rows)
+	}
+	return out, err
+}
+
+// Column is Decode for field i of count. Statistics of some other number of columns
+// say nothing.
+func (s Stats) Column(i, count int, f types.Field, rows int64) (predicate.Stats, error) {
+	var out predicate.Stats
 	if len(s.Min) == 0 || len(s.Max) == 0 {
 		return out, nil
 	}
-	lows, err := parseRow(s.Min)
-	if err != nil {
-		return nil, err
+	lows, lowErr := parseRow(s.Min)
+	highs, highErr := parseRow(s.Max)
+	if err := cmp.Or(lowErr, highErr); err != nil || lows.fields != count || highs.fields != count {
+		return out, err
 	}
-	highs, err := parseRow(s.Max)
-	if err != nil {
-		return nil, err
+	out.Min, lowErr = lows.bound(i, f)
+	out.Max, highErr = highs.bound(i, f)
+	out.Max = UpperBound(f.Type, out.Max)
+	// Writers count the nulls of a nested column by its leaves, or not at all.
+	if len(s.NullCounts) == count && s.NullCounts[i] != nil && fitsInRow(f.Type) {
+		out.NoNulls, out.AllNull = *s.NullCounts[i] == 0, rows > 0 && *s.NullCounts[i] == rows
 	}
-	if lows.fields != len(fields) || highs.fields != len(fields) {
-		return out, nil
+	return out, cmp.Or(lowErr, highErr)
+}
+
+// UpperBound returns a value that a recorded maximum does not understate: pypaimon
+// rounds nanosecond timestamps down to microseconds.
+func UpperBound(t *types.Type, recorded types.Value) types.Value {
+	if high, ok := recorded.(int64); ok && t.IsTimestamp() && t.Precision > 6 && high%1000 == 0 {
+		return min(high, math.MaxInt64-999) + 999
 	}
-	for i, f := range fields {
-		if out[i].Min, err = lows.bound(i, f); err != nil {
-			return nil, err
-		}
-		if out[i].Max, err = highs.bound(i, f); err != nil {
-			return nil, err
-		}
-		// pypaimon rounds the bounds of nanosecond timestamps down to microseconds.
-		if high, ok := out[i].Max.(int64); ok && f.Type.IsTimestamp() && f.Type.Precision > 6 && high%1000 == 0 {
-			out[i].Max = min(high, math.MaxInt64-999) + 999
-		}
-		// Writers count the nulls of a nested column by its leaves, or not at all.
-		if len(s.NullCounts) == len(fields) && s.NullCounts[i] != nil && fitsInRow(f.Type) {
-			out[i].NoNulls, out[i].AllNull = *s.NullCounts[i] == 0, rows > 0 && *s.NullCounts[i] == rows
-		}
-	}
-	return out, nil
+	return recorded
 }
 
 // bound treats a value beyond flightd's range as unknown.

@@ -1,0 +1,80 @@
+package mergeread
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/paimon"
+	"github.com/flightd/flightd/internal/types"
+	"github.com/flightd/flightd/internal/vector"
+)
+
+// Rules are a table's rules for merging.
+type Rules struct {
+	KeyFields []types.Field
+
+	schema      *paimon.Schema
+	options     paimon.Options
+	engine      string
+	orderFields []types.Field // compared before sequence numbers
+	order       vector.Order
+	groups      []sequenceGroup
+
+	ignoresDelete, removesOnDelete bool
+}
+
+type sequenceGroup struct {
+	order, columns []types.Field
+	removes        bool // a -D record that is not older removes the row
+}
+
+// NewRules reads the rules from a key table's options.
+func NewRules(schema *paimon.Schema, options paimon.Options) (*Rules, error) {
+	r := &Rules{KeyFields: schema.KeyFields(), schema: schema, options: options, engine: options.MergeEngine()}
+	r.ignoresDelete, r.removesOnDelete = options.IgnoreDelete(), options.RemovesOnDelete()
+	var err error
+	columns := func(option string, names []string) (fields []types.Field) {
+		for _, name := range names {
+			if i := slices.Index(types.Names(schema.Fields), name); i >= 0 {
+				fields = append(fields, schema.Fields[i])
+			} else {
+				err = fault.Invalidf("its %s names column %q, which it does not have", option, name)
+			}
+		}
+		return fields
+	}
+	names, descending := options.SequenceFields()
+	r.orderFields, r.order = columns("'sequence.field'", names), vector.KeyOrder
+	r.order.Descending = descending
+	if r.engine == paimon.PartialUpdate {
+		groups, removing := options.SequenceGroups()
+		for _, g := range groups {
+			r.groups = append(r.groups, sequenceGroup{
+				columns("sequence group", g.Order), columns("sequence group", g.Columns),
+				slices.ContainsFunc(g.Order, func(name string) bool { return slices.Contains(removing, name) }),
+			})
+		}
+	}
+	return r, err
+}
+
+// Folds reports whether a key's row is made from all its versions, rather than
+// being one of them.
+func (r *Rules) Folds() bool {
+	return r.engine == paimon.PartialUpdate || r.engine == paimon.Aggregation
+}
+
+// Identity spells all of the rules that the result of Choose depends on.
+func (r *Rules) Identity() string {
+	identity := fmt.Sprint(r.engine, r.ignoresDelete, r.order, r.options.SnapshotOrdering())
+	for _, f := range r.orderFields {
+		identity += fmt.Sprint(f.ID, f.Type)
+	}
+	return identity
+}
+
+func (r *Rules) refuseRetract() error {
+	return Error{fault.Invalidf(
+		"it holds a deleted row, which its merge engine %s cannot apply without an option such as 'ignore-delete'", r.engine)}
+}

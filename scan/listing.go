@@ -1,0 +1,74 @@
+package scan
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+
+	"github.com/flightd/flightd/internal/cache"
+	"github.com/flightd/flightd/internal/paimon"
+	"github.com/flightd/flightd/internal/types"
+)
+
+// partition is the live files of one partition. It is shared through the cache.
+type partition struct {
+	values  []types.Value
+	buckets [][]*entry
+}
+
+// list replays manifests, and groups the files by partition and bucket in order of
+// first mention. If manifests were left out, only the partitions that they cannot
+// hold come out right.
+func (s *Source) list(ctx context.Context, manifests []*paimon.Manifest) ([]*partition, error) {
+	digest := sha256.New()
+	for _, m := range manifests {
+		fmt.Fprintln(digest, m.Name)
+	}
+	key := cache.Key{Kind: "listing", File: s.table.Dir + string(digest.Sum(nil))}
+	return cache.Load(s.table.Cache, key, func() ([]*partition, int64, error) {
+		files, err := s.table.LiveFiles(ctx, manifests)
+		if err != nil {
+			return nil, 0, err
+		}
+		partitions, err := s.group(ctx, files)
+		const entrySize = 800 // it keeps the decoded manifest alive
+		return partitions, entrySize * int64(len(files)), err
+	})
+}
+
+func (s *Source) group(ctx context.Context, files []*paimon.Entry) (partitions []*partition, err error) {
+	type bucketKey struct {
+		*partition
+		number int32
+	}
+	byBytes, buckets := map[string]*partition{}, map[bucketKey]int{}
+	entries, layouts := make([]entry, len(files)), layouts{source: s}
+	for i, file := range files {
+		part := byBytes[string(file.Partition)]
+		if part == nil {
+			part = &partition{}
+			if part.values, err = paimon.DecodeRow(file.Partition, s.partitionFields); err != nil {
+				return nil, fmt.Errorf("table %s: partition of file %s: %w", s.table, file.File.Name, err)
+			}
+			byBytes[string(file.Partition)], partitions = part, append(partitions, part)
+		}
+		b, ok := buckets[bucketKey{part, file.Bucket}]
+		if !ok {
+			b, part.buckets = len(part.buckets), append(part.buckets, nil)
+			buckets[bucketKey{part, file.Bucket}] = b
+		}
+		entries[i].Entry = file
+		if entries[i].layout, err = layouts.of(ctx, &file.File); err != nil {
+			return nil, err
+		}
+		part.buckets[b] = append(part.buckets[b], &entries[i])
+	}
+	for key, b := range buckets {
+		if bucket := key.buckets[b]; bucket[0].TotalBuckets > 0 { // the order of appends, which a compaction upsets
+			slices.SortStableFunc(bucket, func(a, b *entry) int { return cmp.Compare(a.File.MinSequence, b.File.MinSequence) })
+		}
+	}
+	return partitions, nil
+}

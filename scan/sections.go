@@ -1,0 +1,80 @@
+package scan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/paimon"
+	"github.com/flightd/flightd/internal/types"
+	"github.com/flightd/flightd/mergeread"
+)
+
+// merged is a section whose files cannot each be read alone.
+type merged struct {
+	section *mergeread.Section // its files are the split's entries, in order
+	folds   bool               // its rows are made from several versions
+	// mayMatch says per file whether a row can match. The others only hide rows.
+	mayMatch []bool
+}
+
+// hasOnlyAdds reports whether a file is known to hold no retraction.
+func (e *entry) hasOnlyAdds() bool { return e.File.DeleteRows != nil && *e.File.DeleteRows == 0 }
+
+// addKeyedFiles plans a bucket of a primary-key table.
+func (p *Plan) addKeyedFiles(partition []types.Value, bucket []*entry, prune *pruner) error {
+	s := p.source
+	entries := slices.DeleteFunc(slices.Clone(bucket), func(e *entry) bool {
+		return s.hidesLevel0 && e.File.Level == 0 || !prune.keepsKeys(partition, e)
+	})
+	needsMerge := func(e *entry) bool {
+		return !e.hasOnlyAdds() || len(entries) > 1 && (e.File.Level == 0 || !s.hasUniqueLevels)
+	}
+	if !slices.ContainsFunc(entries, needsMerge) {
+		p.addFiles(partition, entries, prune)
+		return nil
+	}
+	if s.table.Options.IsClustered() {
+		return fault.Unsupportedf("merging files that are not sorted by key ('pk-clustering-override')")
+	}
+	files := make([]mergeread.File, len(entries))
+	for i, e := range entries {
+		first, err1 := paimon.DecodeRow(e.File.MinKey, e.keyFields)
+		last, err2 := paimon.DecodeRow(e.File.MaxKey, e.keyFields)
+		if err := cmp.Or(err1, err2); err != nil {
+			return fmt.Errorf("key range of file %s: %w", e.File.Name, err)
+		}
+		for k, field := range e.keyFields {
+			last[k] = paimon.UpperBound(field.Type, last[k])
+		}
+		files[i] = mergeread.File{
+			ID: i, Name: e.File.Name, Rows: e.File.Rows, MinKey: first, MaxKey: last,
+			MinSequence: e.File.MinSequence, MaxSequence: e.File.MaxSequence,
+		}
+		if source := e.File.Source; source != nil && *source == paimon.SourceAppend && s.table.Options.SnapshotOrdering() {
+			files[i].HasOneSequence, files[i].MaxSequence = true, e.File.MinSequence
+		}
+	}
+	for _, section := range mergeread.Sections(s.rules.KeyFields, files) {
+		p.addSection(partition, section, entries, prune)
+	}
+	return nil
+}
+
+func (p *Plan) addSection(partition []types.Value, section *mergeread.Section, entries []*entry, prune *pruner) {
+	s := split{partition: partition, merged: &merged{section: section, folds: section.Overlaps() && p.source.rules.Folds()}}
+	var rows int64
+	for _, f := range section.Files {
+		// A folded row may match though none of its versions does.
+		s.mayMatch = append(s.mayMatch, s.folds || prune.keepsRows(partition, entries[f.ID:f.ID+1]))
+		s.entries, rows = append(s.entries, entries[f.ID]), rows+f.Rows
+	}
+	if !slices.Contains(s.mayMatch, true) {
+		return
+	}
+	if len(s.entries) == 1 && s.entries[0].hasOnlyAdds() {
+		s.merged = nil
+	}
+	p.add(s, rows)
+}
