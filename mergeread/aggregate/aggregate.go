@@ -52,19 +52,37 @@ func ofKind(kind types.Kind) func(*types.Type) bool {
 
 func isComparable(t *types.Type) bool { return t.Kind < types.Blob }
 
+func isString(t *types.Type) bool { return t.Equal(types.StringType) }
+
+func isTable(t *types.Type) bool { return t.Kind == types.Array && t.Fields[0].Type.Kind == types.Row }
+
+func isTimedMap(t *types.Type) bool {
+	return t.Kind == types.Map && t.Fields[1].Type.Kind == types.Row && len(t.Fields[1].Type.Fields) >= 2
+}
+
 var definitions = map[string]definition{
-	"last_value":           {"", anyType, choosing(last)},
-	"last_non_null_value":  {"", anyType, choosing(lastNonNull)},
-	"first_value":          {"", anyType, choosing(first)},
-	"first_non_null_value": {"", anyType, choosing(firstNonNull)},
-	"first_not_null_value": {"", anyType, choosing(firstNonNull)},
-	"primary-key":          {"", anyType, choosing(primaryKey)},
-	"min":                  {"a comparable type", isComparable, choosing(least)},
-	"max":                  {"a comparable type", isComparable, choosing(greatest)},
-	"bool_and":             {"BOOLEAN", ofKind(types.Boolean), choosing(least)},
-	"bool_or":              {"BOOLEAN", ofKind(types.Boolean), choosing(greatest)},
-	"sum":                  {"a numeric type", (*types.Type).IsNumeric, newSum},
-	"product":              {"a numeric type", (*types.Type).IsNumeric, newProduct},
+	"last_value":             {"", anyType, choosing(last)},
+	"last_non_null_value":    {"", anyType, choosing(lastNonNull)},
+	"first_value":            {"", anyType, choosing(first)},
+	"first_non_null_value":   {"", anyType, choosing(firstNonNull)},
+	"first_not_null_value":   {"", anyType, choosing(firstNonNull)},
+	"primary-key":            {"", anyType, choosing(primaryKey)},
+	"min":                    {"a comparable type", isComparable, choosing(least)},
+	"max":                    {"a comparable type", isComparable, choosing(greatest)},
+	"bool_and":               {"BOOLEAN", ofKind(types.Boolean), choosing(least)},
+	"bool_or":                {"BOOLEAN", ofKind(types.Boolean), choosing(greatest)},
+	"sum":                    {"a numeric type", (*types.Type).IsNumeric, newSum},
+	"product":                {"a numeric type", (*types.Type).IsNumeric, newProduct},
+	"listagg":                {"STRING", isString, newListagg},
+	"collect":                {"an ARRAY", ofKind(types.Array), newCollect},
+	"merge_map":              {"a MAP", ofKind(types.Map), newMergeMap},
+	"merge_map_with_keytime": {"a MAP to a ROW of two or more fields", isTimedMap, newMergeMapWithKeyTime},
+	"nested_update":          {"an ARRAY of ROW", isTable, newNestedUpdate},
+	"nested_partial_update":  {"an ARRAY of ROW", isTable, newNestedPartialUpdate},
+	"rbm32":                  {"VARBINARY", ofKind(types.VarBinary), uniting(uniteBitmaps32)},
+	"rbm64":                  {"VARBINARY", ofKind(types.VarBinary), uniting(uniteBitmaps64)},
+	"hll_sketch":             {"VARBINARY", ofKind(types.VarBinary), uniting(pairwise(uniteHLL))},
+	"theta_sketch":           {"VARBINARY", ofKind(types.VarBinary), uniting(pairwise(uniteTheta))},
 }
 
 // New returns the named function for a column of a table with the given options.
@@ -102,8 +120,13 @@ type column struct {
 
 func (c *column) key(option string) string { return "fields." + c.field.Name + "." + option }
 
+func (c *column) option(name string) (text string, set bool) {
+	text, set = c.options[c.key(name)]
+	return text, set
+}
+
 func (c *column) flag(option string) (bool, error) {
-	text, set := c.options[c.key(option)]
+	text, set := c.option(option)
 	on := strings.EqualFold(text, "true")
 	if set && !on && !strings.EqualFold(text, "false") {
 		return false, fault.Invalidf("option %s must be true or false, not %q", c.key(option), text)
@@ -120,4 +143,14 @@ func (c *column) wrap(err error) error {
 
 func (c *column) cannotRetract() error {
 	return fault.Invalidf("a value cannot be retracted; set %s to true to ignore retractions", c.key("ignore-retract"))
+}
+
+// find returns the position of the nested field that an option names.
+func (c *column) find(option, name string, fields []types.Field) (int, error) {
+	names := types.Names(fields)
+	at := slices.Index(names, name)
+	if at < 0 {
+		return 0, fault.Invalidf("option %s names the unknown field %q%s", c.key(option), name, fault.Suggest(name, names))
+	}
+	return at, nil
 }

@@ -3,7 +3,9 @@
 // A function folds one column for many keys in a call.
 //
 // The results are Java Paimon's, oddities included, because stored rows are
-// partial results that Java may have begun or may continue.
+// partial results that Java may have begun or may continue. Where Java
+// leaves elements in the order of a hash table (merge_map, distinct collect, the
+// keyed nested functions), they are here in the order of their first appearance.
 //
 // A function only reads the versions it is given, keeps nothing of them, and
 // appends to a vector that its caller owns. After an error that vector holds
