@@ -71,8 +71,8 @@ func (c *chunkWriter) addRows(v *vector.Vector, firstRow int64) error {
 	e := pageEncoders.Get().(*pageEncoder)
 	defer pageEncoders.Put(e)
 	rows := vector.Batch{Len: v.Len, Columns: []*vector.Vector{v}}
-	for from, to := 0, 0; from < v.Len; from = to {
-		to = rows.Cut(from, fullPageBytes)
+	for from := 0; from < v.Len; {
+		to := rows.Cut(from, fullPageBytes)
 		if size := v.Size(from, to); size > maxValueBytes {
 			return fault.New(fault.Limit, "column %q has a value of %d MiB; the limit is %d MiB, except for BLOB",
 				c.names[0], size>>20, maxValueBytes>>20)
@@ -81,6 +81,7 @@ func (c *chunkWriter) addRows(v *vector.Vector, firstRow int64) error {
 		if err := c.addPage(e, leaf, firstRow+int64(from)); err != nil {
 			return err
 		}
+		from = to
 	}
 	return nil
 }

@@ -75,9 +75,10 @@ func rangeOfNumbers[T vector.Number, Wide int64 | float64](v *vector.Vector) val
 	values := vector.Values[T](v)
 	low, high := values[0], values[0]
 	for _, n := range values {
-		if !(n > low && n < high) { // a predictable branch is faster than min and max on floats
-			low, high = min(low, n), max(high, n)
+		if n > low && n < high {
+			continue // spares most values min and max, which are slow on floats
 		}
+		low, high = min(low, n), max(high, n)
 	}
 	if math.IsNaN(float64(low)) {
 		return valueRange{unknown: true}
