@@ -130,6 +130,9 @@ func literal(l *sql.Literal) (expr.Expr, error) {
 }
 
 func (b *exprBinder) column(name sql.Name) (expr.Expr, error) {
+	if err := b.ctx.Err(); err != nil { // a search of a wide scope is the slowest step of binding
+		return nil, err
+	}
 	column, rest, err := b.scope.find(name)
 	if err != nil {
 		return nil, err

@@ -13,7 +13,11 @@ import (
 // a measure's column in place of each aggregate call; over then moves them above it.
 type grouping struct {
 	plan.Aggregate
+	keyIndex, measureIndex exprIndex
+	measures               columnSet
 }
+
+func newGrouping() *grouping { return &grouping{measures: columnSet{}} }
 
 // aggregate returns the column that holds a call's result.
 func (b *exprBinder) aggregate(e *sql.Call) (expr.Expr, error) {
@@ -32,26 +36,24 @@ func (b *exprBinder) aggregate(e *sql.Call) (expr.Expr, error) {
 	}
 	b.infer(call.Args...)
 	g := b.grouping
-	if i := slices.IndexFunc(g.Measures, func(m plan.Measure) bool { return m.Call.Equal(call) }); i >= 0 {
+	if i := g.measureIndex.find(func(i int) bool { return g.Measures[i].Call.Equal(call) }, call.Args...); i >= 0 {
 		return g.Measures[i].Column, nil
 	}
 	column := b.newColumn(call.String(), call.Type())
+	g.measureIndex.add(len(g.Measures), call.Args...)
+	g.measures.add(column)
 	g.Measures = append(g.Measures, plan.Measure{Column: column, Call: call})
 	return column, checkWidth(e, "the list of aggregates", len(g.Measures))
 }
 
 // uses reports whether e holds an aggregate call.
 func (g *grouping) uses(e expr.Expr) bool {
-	return slices.ContainsFunc(expr.Columns(e), g.isMeasure)
-}
-
-func (g *grouping) isMeasure(id expr.ColumnID) bool {
-	return slices.ContainsFunc(g.Measures, func(m plan.Measure) bool { return m.Column.ID == id })
+	return slices.ContainsFunc(expr.Columns(e), g.measures.has)
 }
 
 // key returns the column of the key that e is, or nil.
 func (g *grouping) key(e expr.Expr) *expr.Column {
-	if i := slices.IndexFunc(g.Keys, func(key plan.Definition) bool { return expr.Equal(key.Expr, e) }); i >= 0 {
+	if i := g.keyIndex.find(func(i int) bool { return expr.Equal(g.Keys[i].Expr, e) }, e); i >= 0 {
 		return g.Keys[i].Column
 	}
 	return nil
@@ -63,6 +65,7 @@ func (b *binder) addKey(g *grouping, node sql.Node, clause string, e expr.Expr) 
 		return unsupported(node, "%s on the BLOB %s", clause, e)
 	}
 	if g.key(e) == nil {
+		g.keyIndex.add(len(g.Keys), e)
 		g.Keys = append(g.Keys, b.define(e.String(), e))
 	}
 	return nil
@@ -78,7 +81,7 @@ func (g *grouping) over(e expr.Expr) (_ expr.Expr, lost *expr.Column) {
 		if key := g.key(e); key != nil {
 			return key
 		}
-		if column, ok := e.(*expr.Column); ok && lost == nil && !g.isMeasure(column.ID) {
+		if column, ok := e.(*expr.Column); ok && lost == nil && !g.measures[column.ID] {
 			lost = column
 		}
 		return nil

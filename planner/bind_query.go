@@ -112,7 +112,7 @@ func (b *binder) define(name string, e expr.Expr) plan.Definition {
 	if !ok {
 		column = b.newColumn(name, e.Type())
 		if holdsBlob(e) {
-			b.descriptors[column.ID] = slices.ContainsFunc(expr.Columns(e), func(id expr.ColumnID) bool { return b.descriptors[id] })
+			b.descriptors[column.ID] = slices.ContainsFunc(expr.Columns(e), b.descriptors.has)
 		}
 	}
 	return plan.Definition{Column: column, Expr: e}
@@ -122,6 +122,7 @@ func (b *binder) define(name string, e expr.Expr) plan.Definition {
 type projection struct {
 	plan.Project
 	binder *binder
+	index  exprIndex
 }
 
 func (b *binder) newProjection(input plan.Node) *projection {
@@ -130,9 +131,10 @@ func (b *binder) newProjection(input plan.Node) *projection {
 
 // add returns the column that holds e.
 func (p *projection) add(name string, e expr.Expr) *expr.Column {
-	i := slices.IndexFunc(p.Definitions, func(d plan.Definition) bool { return expr.Equal(d.Expr, e) })
+	i := p.index.find(func(i int) bool { return expr.Equal(p.Definitions[i].Expr, e) }, e)
 	if i < 0 {
 		i, p.Definitions = len(p.Definitions), append(p.Definitions, p.binder.define(name, e))
+		p.index.add(i, e)
 	}
 	return p.Definitions[i].Column
 }

@@ -50,7 +50,7 @@ type selection struct {
 	*binder
 	node  plan.Node
 	scope *scope
-	group grouping
+	group *grouping
 
 	items  []item
 	having []item // at most one
@@ -66,11 +66,11 @@ func (b *binder) selectFrom(node plan.Node, from *scope, sel *sql.Select, q *sql
 	case sel.Windows != nil:
 		return nil, unsupported(sel.Windows[0].Name, "WINDOW")
 	}
-	s := &selection{binder: b, node: node, scope: from}
+	s := &selection{binder: b, node: node, scope: from, group: newGrouping()}
 	for _, step := range []func(*sql.Select) error{
 		s.selectList,
 		s.where,
-		func(sel *sql.Select) error { return b.groupBy(&s.group, sel, from, s.items) },
+		func(sel *sql.Select) error { return b.groupBy(s.group, sel, from, s.items) },
 		s.bindHaving,
 		func(*sql.Select) error { return s.orderBy(q) },
 		s.aggregate,
@@ -85,7 +85,7 @@ func (b *binder) selectFrom(node plan.Node, from *scope, sel *sql.Select, q *sql
 
 // clause returns a binder that knows the select items and allows aggregates.
 func (s *selection) clause(name string) *exprBinder {
-	return &exprBinder{binder: s.binder, scope: s.scope, clause: name, aliases: s.items, grouping: &s.group}
+	return &exprBinder{binder: s.binder, scope: s.scope, clause: name, aliases: s.items, grouping: s.group}
 }
 
 func (s *selection) selectList(sel *sql.Select) error {
@@ -213,7 +213,7 @@ func (s *selection) aggregate(sel *sql.Select) error {
 	if len(s.group.Keys)+len(s.group.Measures)+len(s.having) == 0 {
 		return nil
 	}
-	if err := s.regroup(&s.group, "column %q must be in GROUP BY or inside an aggregate"); err != nil {
+	if err := s.regroup(s.group, "column %q must be in GROUP BY or inside an aggregate"); err != nil {
 		return err
 	}
 	if sel.Having != nil {
@@ -227,7 +227,7 @@ func (s *selection) distinct(sel *sql.Select) error {
 	if !sel.Distinct {
 		return nil
 	}
-	g := &grouping{}
+	g := newGrouping()
 	for _, it := range s.items {
 		if err := s.addKey(g, it.node, "DISTINCT", it.expr); err != nil {
 			return err

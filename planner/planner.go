@@ -101,13 +101,13 @@ type binder struct {
 
 	lastID      expr.ColumnID
 	sources     map[*sql.Table]*scan.Source
-	descriptors map[expr.ColumnID]bool // BLOB columns under blob-as-descriptor
+	descriptors columnSet // BLOB columns under blob-as-descriptor
 }
 
 func (p Planner) newBinder(ctx context.Context, params *vector.Batch) *binder {
 	return &binder{
 		Planner: p, ctx: ctx, params: params,
-		sources: map[*sql.Table]*scan.Source{}, descriptors: map[expr.ColumnID]bool{},
+		sources: map[*sql.Table]*scan.Source{}, descriptors: columnSet{},
 	}
 }
 

@@ -24,11 +24,10 @@ func foldConstants(node plan.Node) plan.Node {
 }
 
 func foldFilter(filter *plan.Filter) plan.Node {
+	constants := constantColumns(filter.Input)
 	var kept []expr.Expr
 	for _, conjunct := range filter.Conjuncts {
-		if project, ok := filter.Input.(*plan.Project); ok {
-			conjunct = inlineConstants(conjunct, project.Definitions)
-		}
+		conjunct = inline(conjunct, constants)
 		if constant, ok := conjunct.(*expr.Constant); !ok {
 			kept = append(kept, conjunct)
 		} else if constant.Value != true {
@@ -41,13 +40,19 @@ func foldFilter(filter *plan.Filter) plan.Node {
 	return filter
 }
 
-func inlineConstants(e expr.Expr, definitions plan.Definitions) expr.Expr {
+func constantColumns(node plan.Node) map[expr.ColumnID]expr.Expr {
 	constants := map[expr.ColumnID]expr.Expr{}
-	for _, d := range definitions {
-		if _, ok := d.Expr.(*expr.Constant); ok {
-			constants[d.Column.ID] = d.Expr
+	if project, ok := node.(*plan.Project); ok {
+		for _, d := range project.Definitions {
+			if _, ok := d.Expr.(*expr.Constant); ok {
+				constants[d.Column.ID] = d.Expr
+			}
 		}
 	}
+	return constants
+}
+
+func inline(e expr.Expr, constants map[expr.ColumnID]expr.Expr) expr.Expr {
 	if !slices.ContainsFunc(expr.Columns(e), func(id expr.ColumnID) bool { return constants[id] != nil }) {
 		return e
 	}

@@ -18,6 +18,8 @@ func pruneColumns(_ context.Context, root *plan.Output) error {
 
 type columnSet map[expr.ColumnID]bool
 
+func (s columnSet) has(id expr.ColumnID) bool { return s[id] }
+
 func (s columnSet) add(exprs ...expr.Expr) {
 	for _, id := range expr.Columns(exprs...) {
 		s[id] = true

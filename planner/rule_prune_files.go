@@ -37,5 +37,6 @@ func impliedPredicate(s *plan.Scan) *predicate.Predicate {
 		f, ok := fields[id]
 		return f, ok
 	}
-	return predicate.AllOf(plan.Map(s.Filters, func(e expr.Expr) *predicate.Predicate { return expr.ToPredicate(e, field) })...)
+	implied := plan.Map(s.Filters, func(e expr.Expr) *predicate.Predicate { return expr.ToPredicate(e, field) })
+	return predicate.AllOf(implied...)
 }

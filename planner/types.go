@@ -15,7 +15,9 @@ type typeDefaults struct{ decimal, char, time *types.Type }
 
 var (
 	// A column is as in Paimon.
-	columnDefaults = typeDefaults{types.DecimalOf(10, 0), &types.Type{Kind: types.Char, Length: 1}, &types.Type{Kind: types.Time}}
+	columnDefaults = typeDefaults{
+		types.DecimalOf(10, 0), &types.Type{Kind: types.Char, Length: 1}, &types.Type{Kind: types.Time},
+	}
 	// A cast is as in DuckDB.
 	castDefaults = typeDefaults{types.DecimalOf(18, 3), types.StringType, &types.Type{Kind: types.Time, Precision: 3}}
 )

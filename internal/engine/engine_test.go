@@ -124,7 +124,8 @@ func TestBlobs(t *testing.T) {
 		c := c.reopen(t, ampleMemory)
 		c.mustExecute("SET 'blob-as-descriptor' = 'true'", nil)
 		c.mustExecute("INSERT INTO copies SELECT * FROM images", nil)
-		checkRows(t, "copies", c.mustQuery("SELECT * FROM copies /*+ OPTIONS('blob-as-descriptor' = 'false') */ ORDER BY id"), rows)
+		checkRows(t, "copies",
+			c.mustQuery("SELECT * FROM copies /*+ OPTIONS('blob-as-descriptor' = 'false') */ ORDER BY id"), rows)
 	})
 	t.Run("a payload needs memory", func(t *testing.T) {
 		c := c.reopen(t, payloadBytes)

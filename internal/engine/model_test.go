@@ -125,7 +125,8 @@ func testOrderBy(c client, rows [][]types.Value) {
 		for i, column := range columns {
 			orders[i] = vector.Order{Descending: r.IntN(2) == 0, NullsFirst: r.IntN(2) == 0}
 			keys = append(keys, bigColumns[column]+
-				[]string{"", " DESC"}[types.Bit(orders[i].Descending)]+[]string{"", " NULLS FIRST"}[types.Bit(orders[i].NullsFirst)])
+				[]string{"", " DESC"}[types.Bit(orders[i].Descending)]+
+				[]string{"", " NULLS FIRST"}[types.Bit(orders[i].NullsFirst)])
 		}
 		want := slices.SortedFunc(slices.Values(rows), func(a, b []types.Value) (order int) {
 			for i := 0; order == 0 && i < len(columns); i++ {

@@ -55,6 +55,7 @@ func TestKeyTableNumbersKeysAsAMapDoes(t *testing.T) {
 	extremes := keysOf(types.BigIntType, func(r *rand.Rand, batch int) types.Value {
 		return []int64{math.MaxInt64 - 9, math.MinInt64, -5}[r.IntN(1+batch/10)] + r.Int64N(10)
 	})
+	doubles := keysOf(types.DoubleType, func(r *rand.Rand, _ int) types.Value { return float64(r.IntN(3000)) })
 	for _, c := range []struct {
 		name    string
 		columns []keyColumn
@@ -70,7 +71,7 @@ func TestKeyTableNumbersKeysAsAMapDoes(t *testing.T) {
 		{"extreme integers", []keyColumn{extremes}, false},
 		{"wide integers", []keyColumn{intKeys(types.BigIntType, -1<<40, 1<<41)}, false},
 		{"two wide integers", []keyColumn{intKeys(types.IntType, 0, 5000), intKeys(types.IntType, 0, 5000)}, false},
-		{"doubles", []keyColumn{keysOf(types.DoubleType, func(r *rand.Rand, _ int) types.Value { return float64(r.IntN(3000)) })}, false},
+		{"doubles", []keyColumn{doubles}, false},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			r := rand.New(rand.NewPCG(1, 2))
