@@ -25,7 +25,7 @@ var layers = [][]string{
 	{"internal/plan", "internal/sql"},
 	{"internal/expr", "internal/write"},
 	{"scan", "catalog"},
-	{"mergeread", "blob"},
+	{"mergeread", "internal/evolve", "blob"},
 	{"internal/paimon"},
 	{"internal/datafile", "internal/storage", "internal/cast"},
 	{"internal/vector", "internal/predicate", "internal/memory", "internal/cache", "internal/codec"},

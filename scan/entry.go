@@ -83,3 +83,7 @@ func (e *entry) isBlob() bool { return strings.HasSuffix(e.File.Name, ".blob") }
 // isDedicated reports whether the file holds one column for a part of another
 // file's rows.
 func (e *entry) isDedicated() bool { return e.isBlob() || strings.Contains(e.File.Name, ".vector.") }
+
+func indexOfID(fields []types.Field, id int) int {
+	return slices.IndexFunc(fields, func(f types.Field) bool { return f.ID == id })
+}

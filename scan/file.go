@@ -8,7 +8,9 @@ import (
 	"sync"
 
 	"github.com/flightd/flightd/internal/datafile"
+	"github.com/flightd/flightd/internal/datafile/orc"
 	"github.com/flightd/flightd/internal/datafile/parquet"
+	"github.com/flightd/flightd/internal/evolve"
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/paimon"
 	"github.com/flightd/flightd/internal/predicate"
@@ -47,7 +49,7 @@ func (f *file) readFooter() (r datafile.Reader, err error) {
 	case ".parquet":
 		r, err = parquet.Open(in)
 	case ".orc":
-		err = fault.Unsupportedf("the ORC file format")
+		r, err = orc.Open(in, orc.Options{LegacyInstants: f.table.Options.LegacyORCInstants()})
 	case ".avro":
 		err = fault.Unsupportedf("the Avro file format")
 	default:
@@ -120,7 +122,7 @@ func (f *file) column(stored types.Field, now *types.Type) (datafile.Column, err
 	c := &fileColumn{file: f}
 	r, err := f.reader()
 	if err == nil {
-		c.evolve, err = newEvolution(stored.Type, now)
+		c.evolve, err = evolve.New(stored.Type, now)
 	}
 	if err == nil {
 		c.Column, err = r.Column(stored)
@@ -141,7 +143,7 @@ func (f *file) column(stored types.Field, now *types.Type) (datafile.Column, err
 type fileColumn struct {
 	datafile.Column
 	file   *file
-	evolve evolution
+	evolve evolve.Func
 }
 
 func (c *fileColumn) Read(from int64, n int, picks []int32) (*vector.Vector, error) {

@@ -112,6 +112,9 @@ func javaFloat(f float64, bits int) string {
 		return pointed(strconv.FormatFloat(f, 'f', -1, bits))
 	}
 	mantissa, exponent, _ := strings.Cut(strconv.FormatFloat(f, 'e', -1, bits), "e")
+	if !strings.Contains(mantissa, ".") { // Java takes the nearest two digits: 4.9E-324, not 5.0E-324
+		mantissa, exponent, _ = strings.Cut(strconv.FormatFloat(f, 'e', 1, bits), "e")
+	}
 	power, _ := strconv.Atoi(exponent)
 	return pointed(mantissa) + "E" + strconv.Itoa(power)
 }
