@@ -42,7 +42,7 @@ func (b *Budget) Reserve(purpose string) *Reservation {
 // Resize sets the reservation to size bytes, or fails and leaves it as it was.
 func (r *Reservation) Resize(size int64) error {
 	change := size - r.size
-	if size > r.budget.limit || !r.budget.add(change) {
+	if !r.budget.add(change) {
 		return fault.New(fault.Limit, "%s needs more memory than is left of the %d MiB for statements; raise --memory-limit",
 			r.purpose, r.budget.limit>>20)
 	}
@@ -51,11 +51,16 @@ func (r *Reservation) Resize(size int64) error {
 }
 
 func (b *Budget) add(change int64) bool {
-	if b.used.Add(change) > b.limit && change > 0 {
-		b.used.Add(-change)
-		return false
+	// Adding and taking back would let a request that is refused fail others too.
+	for {
+		used := b.used.Load()
+		if change > b.limit-used {
+			return false
+		}
+		if b.used.CompareAndSwap(used, used+change) {
+			return true
+		}
 	}
-	return true
 }
 
 // Grow adds size bytes to the reservation, or fails and leaves it as it was.
