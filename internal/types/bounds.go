@@ -22,7 +22,7 @@ func StoredBounds(t *Type, low, high Value, length int) (Value, Value) {
 	case string:
 		low = strings.Clone(prefixOf(lowest, length, t.IsText())) // so as not to keep a long value alive
 		if prefix := prefixOf(high.(string), length, t.IsText()); len(prefix) < len(high.(string)) {
-			if high = successor(prefix, t.IsText()); high == "" {
+			if high = Successor(prefix, t.IsText()); high == "" {
 				return nil, nil
 			}
 		}
@@ -42,8 +42,8 @@ func prefixOf(s string, length int, isText bool) string {
 	return s
 }
 
-// successor returns a string above all that begin with s, or "" if it finds none.
-func successor(s string, isText bool) string {
+// Successor returns a string above all that begin with s, or "" if it finds none.
+func Successor(s string, isText bool) string {
 	if isText && !utf8.ValidString(s) {
 		return ""
 	}

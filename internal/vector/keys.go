@@ -261,7 +261,8 @@ func (k *Keys) sortFrom(items, scratch []sortItem, offset int) {
 		items[i].word = KeyWord(k.At(int(items[i].row)), offset)
 	}
 	radixSort(items, scratch[:len(items)])
-	for from, to := 0, 0; from < len(items); from = to {
+	var to int
+	for from := 0; from < len(items); from = to {
 		for to = from + 1; to < len(items) && items[to].word == items[from].word; to++ {
 		}
 		if to-from > 1 {
