@@ -20,7 +20,7 @@ type nestedCast struct {
 }
 
 func nested(from, to *types.Type, m mode) (Func, error) {
-	if len(from.Fields) != len(to.Fields) || from.Kind != to.Kind && !(isMap(from) && isMap(to)) {
+	if len(from.Fields) != len(to.Fields) || from.Kind != to.Kind && (!isMap(from) || !isMap(to)) {
 		return nil, errNoCast(from, to)
 	}
 	c := &nestedCast{to: to, mode: m, live: vector.New(from)}
@@ -71,7 +71,8 @@ func (c *nestedCast) withoutHidden(src *vector.Vector) *vector.Vector {
 		return src
 	}
 	c.live.Reset()
-	for from, to := 0, 0; from < src.Len; from = to {
+	var to int
+	for from := 0; from < src.Len; from = to {
 		for to = from + 1; to < src.Len && src.IsNull(to) == src.IsNull(from); to++ {
 		}
 		if src.IsNull(from) {

@@ -140,7 +140,7 @@ func commonType(exprs []Expr) (*types.Type, error) {
 			c, _ := e.(*Constant)
 			if isOpen(e) {
 				text = text || e.Type().IsText()
-			} else if literals == (c != nil && c.literal) && !(literals && c.fits(t)) {
+			} else if literals == (c != nil && c.literal) && (!literals || !c.fits(t)) {
 				common, ok := commonOf(t, e.Type())
 				if !ok {
 					return nil, fault.Invalidf("cannot mix values of %s and %s; add a CAST", t.Name(), e.Type().Name())

@@ -199,7 +199,7 @@ func encode(keys *vector.Keys, v *vector.Vector) {
 
 type ordered interface{ integer | float | string }
 
-func isNaN[T comparable](x T) bool { return x != x } //nolint:staticcheck // that is what NaN means
+func isNaN[T comparable](x T) bool { return x != x }
 
 // before is SQL's order, in which NaN is the greatest.
 func before[T ordered](a, b T) bool { return a < b || isNaN(b) && !isNaN(a) }

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"math"
 	"strconv"
 	"strings"
 
@@ -29,7 +30,7 @@ func Text(s string) *Constant { return NewConstant(s, types.StringType) }
 // DOUBLE that holds it. One with an exponent is a DOUBLE.
 func Number(text string) (*Constant, error) {
 	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
-		if n == int64(int32(n)) {
+		if -math.MaxInt32 <= n && n <= math.MaxInt32 {
 			return &Constant{Value: n, typ: types.IntType, literal: true}, nil
 		}
 		return &Constant{Value: n, typ: types.BigIntType, literal: true}, nil

@@ -53,6 +53,8 @@ func (c *Call) String() string {
 	switch {
 	case !isOperator(c.Name):
 		return c.Name + "(" + strings.Join(args, ", ") + ")"
+	case len(args) == 1 && strings.HasPrefix(args[0], "-"): // two minus signs would start a comment
+		return name + "(" + args[0] + ")"
 	case len(args) == 1:
 		return name + args[0]
 	}

@@ -178,9 +178,8 @@ func (d pushdown) impliedByLike(c *Call) *predicate.Predicate {
 		return d.compared(c.Args[0], predicate.In, prefix)
 	}
 	atLeast := d.compared(c.Args[0], predicate.GreaterOrEqual, prefix)
-	last, size := utf8.DecodeLastRuneInString(prefix)
-	if !utf8.ValidRune(last + 1) {
-		return atLeast
+	if above := types.Successor(prefix, true); above != "" {
+		return predicate.AllOf(atLeast, d.compared(c.Args[0], predicate.Less, above))
 	}
-	return predicate.AllOf(atLeast, d.compared(c.Args[0], predicate.Less, prefix[:len(prefix)-size]+string(last+1)))
+	return atLeast
 }

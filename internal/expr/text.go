@@ -75,7 +75,8 @@ func appendUpper(dst []byte, s string) []byte {
 // appendInCase flips the case of the 26 letters from first, and gives the
 // characters outside ASCII to change.
 func appendInCase(dst []byte, s string, first byte, change func(rune) rune) []byte {
-	for i, size := 0, 0; i < len(s); i += size {
+	var size int
+	for i := 0; i < len(s); i += size {
 		if c := s[i]; c < utf8.RuneSelf {
 			dst, size = append(dst, c^byte(types.Bit(c-first < 26))<<5), 1
 			continue
