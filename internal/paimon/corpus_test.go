@@ -17,7 +17,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
 	"github.com/flightd/flightd/internal/corpustest"
-	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/storage/storagetest"
 	"github.com/flightd/flightd/internal/types"
 	"github.com/flightd/flightd/internal/vector"
@@ -120,18 +119,13 @@ func TestCorpusMetadata(t *testing.T) {
 			check(t, err)
 			latest, err := table.LatestSnapshot(t.Context())
 			check(t, err)
-			if table.Options["manifest.format"] == "orc" {
-				_, err := table.Manifests(t.Context(), latest)
-				wantError(t, err, fault.Unsupported, "ORC")
-				return
-			}
 			loaded++
 			for id := int64(1); id <= latest.ID; id++ {
 				checkCorpusSnapshot(t, table, id)
 			}
 		})
 	}
-	equal(t, "tables with Avro manifests", loaded, 25)
+	equal(t, "tables", loaded, 56)
 }
 
 // checkCorpusSnapshot holds the files against the row count that Java recorded.

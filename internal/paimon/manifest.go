@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/flightd/flightd/internal/cache"
+	"github.com/flightd/flightd/internal/datafile/orc"
 	"github.com/flightd/flightd/internal/fault"
 )
 
@@ -81,8 +82,8 @@ func (r *indexRecord) unwrap() (*IndexEntry, error) {
 
 // decodeRecords is the one place that tells the formats of manifests apart.
 func decodeRecords[R any](format *avroFormat[R], data []byte) (records []*R, held int64, err error) {
-	if bytes.HasPrefix(data, []byte("ORC")) {
-		return nil, 0, fault.Unsupportedf("a manifest in ORC ('manifest.format' = 'orc')")
+	if bytes.HasPrefix(data, []byte(orc.Magic)) {
+		return decodeORC[R](data, format.schema())
 	}
 	return format.decode(data)
 }

@@ -163,7 +163,7 @@ func TestBadListsAreNamed(t *testing.T) {
 	wantError(t, err, fault.Corrupt, empty+" is damaged: it is empty")
 	check(t, table.FS.Replace(ctx, table.manifestPath("list"), []byte("ORC...")))
 	_, err = table.Manifests(ctx, &Snapshot{BaseManifestList: "list"})
-	wantError(t, err, fault.Unsupported, "manifest/list: a manifest in ORC")
+	wantError(t, err, fault.Corrupt, "manifest/list is damaged: it does not end as an ORC file")
 	_, err = table.Manifests(ctx, &Snapshot{BaseManifestList: "../../u/manifest/list"})
 	wantError(t, err, fault.Corrupt, "not a file name")
 }

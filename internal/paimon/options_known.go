@@ -58,6 +58,7 @@ var knownOptions = []option{
 	known(reading, "bucket-function.type", anyText, "default").fixed(),
 	known(reading, "ignore-delete", boolean, "false").
 		formerly("first-row.ignore-delete", "deduplicate.ignore-delete", "partial-update.ignore-delete"),
+	known(reading, "orc.timestamp-ltz.legacy.type", boolean, "true"),
 	known(reading, "row-tracking.enabled", boolean, "false").fixed(),
 	known(reading, "data-evolution.enabled", boolean, "false").fixed(),
 	known(reading, "blob-field", anyText, "").fixed(),
