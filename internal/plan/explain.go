@@ -48,6 +48,9 @@ func (s *Scan) details(ctx context.Context) ([]string, error) {
 	for _, filter := range s.Filters {
 		lines = append(lines, "filter: "+filter.String())
 	}
+	for _, sieve := range s.Sieves {
+		lines = append(lines, "join filter: "+sieve.Column.String())
+	}
 	if s.Predicate != nil {
 		lines = append(lines, "pushed predicate: "+s.Predicate.String())
 	}

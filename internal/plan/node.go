@@ -44,6 +44,7 @@ type Scan struct {
 	Filters   []expr.Expr
 	Predicate *predicate.Predicate // what Filters imply
 	Files     *scan.Plan           // set by the optimiser
+	Sieves    []*Sieve             // of the joins above it; each tests a column of Read
 }
 
 // ScanColumn is a column of a table.
