@@ -22,8 +22,8 @@ require (
 )
 
 require (
-	github.com/RoaringBitmap/roaring/v2 v2.36.0 // indirect
-	github.com/apache/datasketches-go v0.2.0 // indirect
+	github.com/RoaringBitmap/roaring/v2 v2.36.0
+	github.com/apache/datasketches-go v0.2.0
 	github.com/apache/thrift v0.25.0 // indirect
 	github.com/bits-and-blooms/bitset v1.24.4 // indirect
 	github.com/cespare/xxhash/v2 v2.3.0 // indirect
@@ -41,7 +41,7 @@ require (
 	golang.org/x/exp v0.0.0-20260112195511-716be5621a96 // indirect
 	golang.org/x/net v0.61.0 // indirect
 	golang.org/x/sys v0.49.0 // indirect
-	golang.org/x/text v0.45.0 // indirect
+	golang.org/x/text v0.45.0
 	google.golang.org/genproto/googleapis/rpc v0.0.0-20260817212433-ac3dfec99bb1 // indirect
 	google.golang.org/grpc v1.85.0 // indirect
 	google.golang.org/protobuf v1.36.12 // indirect

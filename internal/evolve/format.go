@@ -1,6 +1,7 @@
 package evolve
 
 import (
+	"slices"
 	"strconv"
 	"unicode/utf8"
 
@@ -17,11 +18,8 @@ const maxPaddedLength = 1 << 16
 
 func toString(from, to *types.Type) (Func, error) {
 	isString := from.IsText() || from.IsBinary()
-	// Java has a cast from the temporal types only to the unbounded STRING.
-	isTemporal := from.Kind == types.Date || from.Kind == types.Time || from.IsTimestamp()
 	switch {
-	case to.IsBinary() && !isString, isTemporal && !to.Equal(types.StringType),
-		from.Find(types.Multiset) != nil, from.Find(types.Blob) != nil, from.Find(types.Opaque) != nil:
+	case to.IsBinary() && !isString, !hasText(from):
 		return nil, errNoCast(from, to)
 	case pads(to) && to.Length > maxPaddedLength:
 		return nil, fault.New(fault.Limit, "old values cannot be padded to %s: the limit is %d", to.Name(), maxPaddedLength)
@@ -43,6 +41,14 @@ func toString(from, to *types.Type) (Func, error) {
 		dst.AppendBytes(buffer)
 		return nil
 	}), nil
+}
+
+// hasText reports whether Java can spell a type's values.
+func hasText(t *types.Type) bool {
+	if t.Kind == types.Array || t.Kind == types.Map || t.Kind == types.Row {
+		return !slices.ContainsFunc(t.Fields, func(f types.Field) bool { return !hasText(f.Type) })
+	}
+	return t.Kind < types.Blob
 }
 
 func pads(t *types.Type) bool { return t.Kind == types.Char || t.Kind == types.Binary }

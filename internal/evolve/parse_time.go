@@ -72,7 +72,7 @@ func parseTime(text string) (millis int64, ok bool) {
 	clock, fraction, pointed := strings.Cut(clock, ".")
 	at, offset := make([]int, 3), make([]int, 2)
 	ok = scanNumbers(clock, ":", at) && (!zoned || scanNumbers(zone, ":", offset)) &&
-		(!pointed || strings.Count(clock, ":") == 2)
+		(strings.Count(clock, ":") == 2 || !pointed && !strings.Contains(zone, ":"))
 	seconds := (at[0]+sign*offset[0])*3600 + (at[1]+sign*offset[1])*60 + at[2]
 	return int64(seconds*1000 + roundedMillis(trim(fraction))), ok
 }

@@ -15,7 +15,8 @@ type moment struct{ millis, nanos int64 }
 
 func temporal(from, to *types.Type) (Func, error) {
 	pairsWithTimestamp := func(t *types.Type) bool {
-		return t.IsTimestamp() || t.Kind == types.Date || t.Kind == types.Time || t.Kind == types.Int || t.Kind == types.BigInt
+		return t.IsTimestamp() || t.Kind == types.Date || t.Kind == types.Time ||
+			t.Kind == types.Int || t.Kind == types.BigInt
 	}
 	if !pairsWithTimestamp(from) || !pairsWithTimestamp(to) || !from.IsTimestamp() && !to.IsTimestamp() {
 		return nil, errNoCast(from, to)
@@ -43,10 +44,11 @@ func momentOf(t *types.Type, n int64) moment {
 	return moment{millis, rest * (1e9 / t.TicksPerSecond())}
 }
 
-// truncate cuts milliseconds towards 1970, from either side, but nanoseconds downwards.
+// truncate rounds down.
 func (m moment) truncate(precision int) moment {
 	if precision <= 3 {
-		return moment{millis: m.millis - m.millis%types.ShortPow10(3-precision)}
+		_, rest := types.FloorDivMod(m.millis, types.ShortPow10(3-precision))
+		return moment{millis: m.millis - rest}
 	}
 	return moment{m.millis, m.nanos - m.nanos%types.ShortPow10(9-precision)}
 }
@@ -58,7 +60,8 @@ func (m moment) appendTo(dst *vector.Vector) error {
 	case dst.Type.Kind == types.Time:
 		appendInt(dst, timeOfDay)
 	case dst.Type.IsInteger():
-		appendInt(dst, m.millis/1000)
+		seconds, _ := types.FloorDivMod(m.millis, 1000)
+		appendInt(dst, seconds)
 	default:
 		ticks, fits := dst.Type.Ticks(m.millis/1000, m.millis%1000*nanosPerMilli+m.nanos)
 		if !fits {

@@ -65,16 +65,29 @@ func (a *arithmetic[T]) Fold(dst *vector.Vector, v Versions) error {
 
 type integer interface{ int8 | int16 | int32 | int64 }
 
+// overflow returns the error for an integer result that does not fit, or nil where it wraps, as it does by default.
+func (c *column) overflow() (overflow, err error) {
+	fails, err := c.flag(c.function + ".fail-on-overflow")
+	if fails {
+		overflow = errOverflow
+	}
+	return overflow, err
+}
+
 func newSum(c *column) (Function, error) {
+	overflow, err := c.overflow()
+	if err != nil {
+		return nil, err
+	}
 	switch c.field.Type.Kind {
 	case types.TinyInt:
-		return integerSum[int8](c, errOverflow), nil
+		return integerSum[int8](c, overflow), nil
 	case types.SmallInt:
-		return integerSum[int16](c, errOverflow), nil
+		return integerSum[int16](c, overflow), nil
 	case types.Int:
-		return integerSum[int32](c, errOverflow), nil
+		return integerSum[int32](c, overflow), nil
 	case types.BigInt:
-		return integerSum[int64](c, errOverflow), nil
+		return integerSum[int64](c, overflow), nil
 	case types.Float:
 		return floatSum[float32](c), nil
 	case types.Double:
@@ -84,15 +97,19 @@ func newSum(c *column) (Function, error) {
 }
 
 func newProduct(c *column) (Function, error) {
+	overflow, err := c.overflow()
+	if err != nil {
+		return nil, err
+	}
 	switch c.field.Type.Kind {
 	case types.TinyInt:
-		return integerProduct[int8](c), nil
+		return integerProduct[int8](c, overflow), nil
 	case types.SmallInt:
-		return integerProduct[int16](c), nil
+		return integerProduct[int16](c, overflow), nil
 	case types.Int:
-		return integerProduct[int32](c), nil
+		return integerProduct[int32](c, overflow), nil
 	case types.BigInt:
-		return integerProduct[int64](c), nil
+		return integerProduct[int64](c, overflow), nil
 	case types.Float:
 		return floatProduct[float32](c), nil
 	case types.Double:
@@ -118,18 +135,18 @@ func integerSum[T integer](c *column, overflow error) *arithmetic[T] {
 	}
 }
 
-func integerProduct[T integer](c *column) Function {
+func integerProduct[T integer](c *column, overflow error) Function {
 	return &arithmetic[T]{
 		column: c,
 		add: func(a, b T) (T, error) {
 			exact, fits := types.Narrow(types.Product(int64(a), int64(b)))
-			return checked(a*b, fits && exact == int64(a*b), errOverflow)
+			return checked(a*b, fits && exact == int64(a*b), overflow)
 		},
 		retract: func(a, b T) (T, error) {
 			if b == 0 {
 				return 0, errDivideByZero
 			}
-			return checked(a/b, a >= 0 || b >= 0 || a/b >= 0, errOverflow)
+			return checked(a/b, a >= 0 || b >= 0 || a/b >= 0, overflow)
 		},
 	}
 }

@@ -15,7 +15,9 @@ func decimalSum(c *column) Function {
 	if c.field.Type.Layout() == types.Int64s {
 		// Java lets a short decimal outgrow its precision for as long as it fits in 64 bits.
 		sum := integerSum[int64](c, errBecomesNull)
-		sum.negate = func(n int64) (int64, error) { return checked(-n, types.Within(types.Widen(n), limit), errBecomesNull) }
+		sum.negate = func(n int64) (int64, error) {
+			return checked(-n, types.Within(types.Widen(n), limit), errBecomesNull)
+		}
 		return sum
 	}
 	// Two numbers below 10^38 may wrap in 128 bits, but only to a magnitude above 10^38.

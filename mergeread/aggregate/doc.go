@@ -6,6 +6,7 @@
 // partial results that Java may have begun or may continue. Where Java
 // leaves elements in the order of a hash table (merge_map, distinct collect, the
 // keyed nested functions), they are here in the order of their first appearance.
+// A united bitmap holds Java's numbers, but not always in the same bytes.
 //
 // A function only reads the versions it is given, keeps nothing of them, and
 // appends to a vector that its caller owns. After an error that vector holds

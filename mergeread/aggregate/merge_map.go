@@ -73,7 +73,8 @@ func (m timedMap) add(accumulator types.Value, inputs []types.Value) (types.Valu
 			merged.remove(key)
 		case offered == nil:
 		case held != nil && !m.timeField.Type.IsText():
-			return nil, fault.Unsupportedf("comparing times of type %s in field %q", m.timeField.Type.Name(), m.timeField.Name)
+			return nil, fault.Unsupportedf("comparing times of type %s in field %q",
+				m.timeField.Type.Name(), m.timeField.Name)
 		case held == nil || slices.Compare(javaChars(offered), javaChars(held)) > 0:
 			merged.put(key, item)
 		}

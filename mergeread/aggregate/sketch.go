@@ -2,7 +2,9 @@ package aggregate
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
+	"math"
 
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/apache/datasketches-go/hll"
@@ -72,7 +74,24 @@ func uniteBitmaps32(sets [][]byte) ([]byte, error) {
 	return united.ToBytes()
 }
 
+var errBadSketch = errors.New("not a sketch")
+
+// plausibleHLL checks the sizes in a header, which the library allocates by before it reads what they describe.
+func plausibleHLL(data []byte) bool {
+	const lgKAt, lgTableAt, maxLgK = 3, 4, 21
+	const setPreamble, arrayPreamble = 3, 10 // in words, of which the last counts the entries of a table
+	if len(data) < 8 || data[lgKAt] > maxLgK || data[lgTableAt] > maxLgK {
+		return false
+	}
+	words := int(data[0] & 0x3f)
+	return words != setPreamble && words != arrayPreamble ||
+		len(data) >= 4*words && int(le.Uint32(data[4*words-4:])) <= len(data)
+}
+
 func uniteHLL(older, newer []byte) ([]byte, error) {
+	if !plausibleHLL(older) || !plausibleHLL(newer) {
+		return nil, errBadSketch
+	}
 	sketch, err := hll.NewHllSketchFromSlice(older, true)
 	if err != nil {
 		return nil, err
@@ -93,17 +112,25 @@ func uniteHLL(older, newer []byte) ([]byte, error) {
 	return sketch.ToCompactSlice()
 }
 
+func readTheta(data []byte) (*theta.CompactSketch, error) {
+	const versionAt, familyAt, entryBitsAt = 1, 2, 3
+	const packedVersion, updatableFamily = 4, 2
+	switch {
+	case len(data) < 8 || data[versionAt] == packedVersion && data[entryBitsAt] == 0: // any count would fit
+		return nil, errBadSketch
+	case data[familyAt] == updatableFamily:
+		return nil, fault.Unsupportedf("uniting a theta sketch that is not compact")
+	}
+	return theta.Decode(data, theta.DefaultSeed)
+}
+
 func uniteTheta(older, newer []byte) ([]byte, error) {
 	u, err := theta.NewUnion()
 	if err != nil {
 		return nil, err
 	}
 	for _, data := range [][]byte{older, newer} {
-		const familyByte, updatableFamily = 2, 2
-		if len(data) > familyByte && data[familyByte] == updatableFamily {
-			return nil, fault.Unsupportedf("uniting a theta sketch that is not compact")
-		}
-		sketch, err := theta.Decode(data, theta.DefaultSeed)
+		sketch, err := readTheta(data)
 		if err != nil {
 			return nil, err
 		}
@@ -115,5 +142,23 @@ func uniteTheta(older, newer []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return united.MarshalBinary()
+	data, err := united.MarshalBinary()
+	if err != nil {
+		return nil, err
+	}
+	return withJavaHeader(data), nil
+}
+
+// withJavaHeader changes the parts of a theta sketch's header in which the library, harmlessly, differs from Java.
+func withJavaHeader(data []byte) []byte {
+	const flagsAt, seedHashAt, samplingRateAt, singleItemFlag = 5, 6, 12, 0x20
+	switch {
+	case data[0] > 1: // the header's length in words
+		le.PutUint32(data[samplingRateAt:], math.Float32bits(1))
+	case len(data) > 8:
+		data[flagsAt] |= singleItemFlag
+	default:
+		clear(data[seedHashAt:])
+	}
+	return data
 }
