@@ -18,8 +18,6 @@ LEAST_MATCHES = 14
 
 # The tags of the features that flightd does not read, each with a word that its refusal holds.
 NOT_BUILT = {
-    "orc-manifests": "orc",
-    "orc-data": "orc",
     "avro-data": "avro",
     "deletion-vectors": "deletion",
     "first-row": "first-row",

@@ -52,23 +52,11 @@ func (c *column) explain(err error) error { return fmt.Errorf("column %q: %w", c
 
 func (c *column) Close() { c.close() }
 
-// RowSize takes stored data to be a quarter of its size in memory.
-func (c *column) RowSize() int64 {
-	const expansion, least = 4, 8
-	if c.file.rows == 0 {
-		return least
-	}
-	s, err := c.file.stripe(c.file.stripeOf(0))
-	if err != nil {
-		return least // Read reports it
-	}
-	var size int64
+func (c *column) RowSize() (size int64) {
 	for _, r := range c.readers {
-		for _, place := range s.columns[r.node.id].streams[:streamRowIndex] {
-			size += place.length
-		}
+		size += r.node.size / max(c.file.rows, 1)
 	}
-	return max(expansion*size/(s.rows.To-s.rows.From), least)
+	return max(size, valueSize)
 }
 
 func (c *column) Read(from int64, n int, picks []int32) (*vector.Vector, error) {

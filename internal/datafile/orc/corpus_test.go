@@ -27,12 +27,12 @@ func checkAgainstStatistics(t *testing.T, f *File) {
 	}
 	datafiletest.Check(t, rand.New(rand.NewPCG(5, 0)), f, f.Fields(), rows)
 	for c, n := range f.nodes[0].children {
-		var recorded, read int64
+		recorded, read := int64(0), f.Rows()
 		for _, stripe := range must(f.stripeStats()) {
 			count, _ := new(parser).find(stripe[n.id], 1)
 			recorded += count.size()
 		}
-		if read = f.Rows(); rows.Columns[c].HasNulls() {
+		if rows.Columns[c].HasNulls() {
 			read = int64(countTrue(rows.Columns[c].Valid))
 		}
 		if read != recorded {

@@ -135,6 +135,11 @@ type decimals64 struct {
 	scale int64
 }
 
+func (d *decimals64) open(_ *stripe, c *stripeColumn) {
+	d.data.open(c, streamData)
+	d.data.isV2 = true // though Java records version 1
+}
+
 func (d *decimals64) read(dst *vector.Vector, s slots) {
 	stored, want := d.data.next(s.count), int64(dst.Type.Scale)
 	if dst.Type.Layout() == types.Int128s {

@@ -146,6 +146,7 @@ func (f *File) readPostscript() (place span, err error) {
 func (f *File) parseFooter(data []byte) error {
 	var p parser
 	var rows int64
+	var sizes []int64
 	f.isJava = true
 	for field, value := range p.fields(data) {
 		switch field {
@@ -157,6 +158,8 @@ func (f *File) parseFooter(data []byte) error {
 			f.nodes = append(f.nodes, parseNode(&p, len(f.nodes), value.bytes))
 		case 6:
 			rows = value.size()
+		case 7:
+			sizes = append(sizes, sizeOf(&p, value.bytes))
 		case 8:
 			f.stride = value.size()
 		case 9:
@@ -170,6 +173,9 @@ func (f *File) parseFooter(data []byte) error {
 	}
 	if rows != f.rows {
 		return fault.Corruptf("its stripes hold %d rows where its footer says %d", f.rows, rows)
+	}
+	for id := range min(len(sizes), len(f.nodes)) {
+		f.nodes[id].size = sizes[id]
 	}
 	return linkNodes(f.nodes)
 }

@@ -84,6 +84,19 @@ func TestDictionariesAreKept(t *testing.T) {
 	}
 }
 
+func TestRowSizeIsNearTheTruth(t *testing.T) {
+	f := openFixture("v2-zstd-dictionary.orc")
+	for _, name := range []string{"id", "c_string", "c_bytes", "c_arrays"} {
+		field := fieldNamed(f, name)
+		column := must(f.Column(field))
+		want := fixtureRows([]types.Field{field}, f.Rows()).Size(0, int(f.Rows())) / f.Rows()
+		if got := column.RowSize(); got < want*2/3 || got > want*3/2 {
+			t.Errorf("%s: estimated %d bytes, want about %d", name, got, want)
+		}
+		column.Close()
+	}
+}
+
 func TestSelectPrunesStripesAndRowGroups(t *testing.T) {
 	f := openFixture("v2-zstd-dictionary.orc")
 	test := predicate.Leaf(predicate.In, fieldNamed(f, "id"), int64(850), int64(1199))
@@ -96,9 +109,8 @@ func TestSelectPrunesStripesAndRowGroups(t *testing.T) {
 	}
 }
 
-func TestJumpsDoNotDecodeWhatLiesBefore(t *testing.T) {
-	data := fixture("v2-plain.orc")
-	f := must(Open(input(data, nil), Options{}))
+func TestJumpInAnUncompressedFile(t *testing.T) {
+	f := openFixture("v2-plain.orc")
 	for _, field := range f.Fields() {
 		want := fixtureRows([]types.Field{field}, 30).Columns[0].Slice(20, 30)
 		c := must(f.Column(field)).(*column)
@@ -115,6 +127,23 @@ func TestJumpsDoNotDecodeWhatLiesBefore(t *testing.T) {
 			}
 		}
 		c.Close()
+	}
+}
+
+func TestReadingALaterRowGroupDoesNotDecodeTheFirst(t *testing.T) {
+	data, f := fixture("v2-zstd-dictionary.orc"), openFixture("v2-zstd-dictionary.orc")
+	id := fieldNamed(f, "id")
+	// The ids take a few bytes, in a chunk that is stored plain. Spoil its first run.
+	start := must(f.stripe(0)).columns[id.ID].streams[streamData].offset + chunkHeaderSize
+	data[start] = 0x7f
+	f = must(Open(input(data, nil), Options{}))
+	if _, err := datafiletest.ReadAll(f, []types.Field{id}, 1); err == nil {
+		t.Fatal("the damage is not noticed")
+	}
+	column := must(f.Column(id))
+	defer column.Close()
+	if got := must(column.Read(750, 1, nil)).Int(0); got != 750 {
+		t.Errorf("read %d, want 750", got)
 	}
 }
 

@@ -70,7 +70,8 @@ func (f *File) matchStripe(number int, test *predicate.Predicate) (datafile.Rang
 	var rows datafile.Ranges
 	for g, group := range groups {
 		from := all.From + int64(g)*f.stride
-		if r := (datafile.Range{From: from, To: min(from+f.stride, all.To)}); test.LeafMayMatch(d.decode(group.stats, r)) {
+		r := datafile.Range{From: from, To: min(from+f.stride, all.To)}
+		if test.LeafMayMatch(d.decode(group.stats, r)) {
 			rows = rows.Add(r)
 		}
 	}
@@ -161,7 +162,8 @@ func (d *statsDecoder) bounds(message []byte, count int64) (low, high types.Valu
 }
 
 // pair returns the fields first and first+1, if both are there.
-func (d *statsDecoder) pair(message []byte, first protowire.Number, convert func(protoValue) types.Value) (low, high types.Value) {
+func (d *statsDecoder) pair(message []byte, first protowire.Number,
+	convert func(protoValue) types.Value) (low, high types.Value) {
 	lowValue, hasLow := d.find(message, first)
 	highValue, hasHigh := d.find(message, first+1)
 	if !hasLow || !hasHigh {

@@ -49,6 +49,7 @@ type node struct {
 	id               int
 	kind             kind
 	precision, scale int64
+	size             int64 // roughly, of all its values in memory
 	childIDs         []int64
 	names            []string // of a struct's children
 	children         []*node
@@ -72,6 +73,19 @@ func parseNode(p *parser, id int, message []byte) *node {
 		}
 	}
 	return n
+}
+
+// valueSize is what a value is taken to need in memory, besides the bytes of a string.
+const valueSize = 8
+
+// sizeOf estimates a node's size from its ColumnStatistics.
+func sizeOf(p *parser, stats []byte) int64 {
+	count, _ := p.find(stats, 1)
+	text, _ := p.find(stats, 4)
+	textSize, _ := p.find(text.bytes, 3)
+	binary, _ := p.find(stats, 8)
+	binarySize, _ := p.find(binary.bytes, 1)
+	return valueSize*count.size() + (textSize.size()+binarySize.size())/2 // both are zigzag
 }
 
 // linkNodes turns the nodes, which are listed in pre-order, into a tree.
@@ -171,7 +185,8 @@ func (n *node) readsAs(t *types.Type) bool {
 	case kindList, kindMap:
 		return layout == types.Lists && len(t.Fields) == len(n.children)
 	case kindStruct:
-		return layout == types.Structs && slices.ContainsFunc(t.Fields, func(f types.Field) bool { return n.byName[f.Name] != nil })
+		isStored := func(f types.Field) bool { return n.byName[f.Name] != nil }
+		return layout == types.Structs && slices.ContainsFunc(t.Fields, isStored)
 	}
 	return false
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/flightd/flightd/internal/datafile"
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/types"
 	"github.com/flightd/flightd/internal/vector"
@@ -94,7 +95,7 @@ func (t *timestamps) unusualTicks(seconds, nanos int64, to *types.Type) int64 {
 	case nanos <= -1e9 || nanos >= 1e9:
 		in.fail(fault.Corruptf("a timestamp has %d nanoseconds", nanos))
 	case !fits:
-		in.fail(fault.Unsupportedf("a value of %s that does not fit in Arrow's 64 bits (years 1677 to 2262 for nanoseconds)", to.Name()))
+		in.fail(datafile.TimestampRange(to))
 	}
 	return ticks
 }

@@ -147,7 +147,7 @@ func TestDecimalsTakeTheScaleOfTheirType(t *testing.T) {
 
 func TestDecimal64(t *testing.T) {
 	s, c := chunked(1000, map[int][]byte{streamData: unhex("0a 27 0f")})
-	s.file.hasDecimal64, c.isV2 = true, true
+	s.file.hasDecimal64 = true
 	got := must(readValues(s, c, "", &node{kind: kindDecimal, precision: 9, scale: 2}, types.DecimalOf(9, 2), 5))
 	if values := vector.Values[int64](got); !slices.Equal(values, steps(5, -5000, 0)) {
 		t.Errorf("read %v", values)

@@ -6,6 +6,7 @@ import (
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/flightd/flightd/internal/datafile"
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/types"
 	"github.com/flightd/flightd/internal/vector"
@@ -136,10 +137,6 @@ func convertBigEndian(width int, to types.Layout) func(dst, src []byte) error {
 	}
 }
 
-func timestampRange(t *types.Type) error {
-	return fault.Unsupportedf("a value of %s that does not fit in Arrow's 64 bits (years 1677 to 2262 for nanoseconds)", t.Name())
-}
-
 func convertInt96(t *types.Type) func(dst, src []byte) error {
 	return func(dst, src []byte) error {
 		out := vector.As[int64](dst)
@@ -148,7 +145,7 @@ func convertInt96(t *types.Type) func(dst, src []byte) error {
 			day := int64(int32(binary.LittleEndian.Uint32(src[12*i+8:])))
 			var fits bool
 			if out[i], fits = t.Ticks((day-julianEpoch)*86400, nanos); !fits {
-				return timestampRange(t)
+				return datafile.TimestampRange(t)
 			}
 		}
 		return nil
@@ -165,7 +162,7 @@ func convertTicks(perSecond int64, t *types.Type) func(dst, src []byte) error {
 			seconds, rest := types.FloorDivMod(ticks, perSecond)
 			var fits bool
 			if out[i], fits = t.Ticks(seconds, rest*(1e9/perSecond)); !fits {
-				return timestampRange(t)
+				return datafile.TimestampRange(t)
 			}
 		}
 		return nil
