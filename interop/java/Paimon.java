@@ -11,6 +11,7 @@ import org.apache.paimon.predicate.PredicateBuilder;
 import org.apache.paimon.schema.Schema;
 import org.apache.paimon.table.Table;
 import org.apache.paimon.table.sink.BatchTableWrite;
+import org.apache.paimon.table.sink.BatchWriteBuilder;
 import org.apache.paimon.table.source.DataSplit;
 import org.apache.paimon.table.source.Split;
 import org.apache.paimon.types.RowKind;
@@ -22,12 +23,14 @@ import org.apache.paimon.utils.JsonSerdeUtil;
  * may have "options" that apply to it alone. Values are spelled as in Spelling.
  */
 final class Paimon {
-  private final Catalog catalog;
+  final Catalog catalog;
 
   Paimon(String warehouse, boolean cache) {
     var options = new Options();
     options.set("warehouse", warehouse);
     options.set("cache-enabled", String.valueOf(cache));
+    // By default only small manifests are cached.
+    options.set("cache.manifest.max-memory", "2gb");
     catalog = CatalogFactory.createCatalog(CatalogContext.create(options));
   }
 
@@ -46,7 +49,7 @@ final class Paimon {
     return catalog.getTable(Identifier.fromString(name)).copy(options);
   }
 
-  private Table table(JsonNode request) throws Exception {
+  Table table(JsonNode request) throws Exception {
     var options = new HashMap<String, String>();
     for (var option : request.path("options").properties()) {
       options.put(option.getKey(), option.getValue().asText());
@@ -55,7 +58,7 @@ final class Paimon {
   }
 
   /** Creates a table from "schema", the text of Paimon's own JSON for one. */
-  private Object create(JsonNode request) throws Exception {
+  Object create(JsonNode request) throws Exception {
     var name = Identifier.fromString(request.get("table").asText());
     catalog.createDatabase(name.getDatabaseName(), true);
     Schema schema = JsonSerdeUtil.fromJson(request.get("schema").asText(), Schema.class);
@@ -93,7 +96,7 @@ final class Paimon {
   }
 
   /** Returns the rows; "equal" maps columns to values that they must have, and prunes by them. */
-  private Object read(JsonNode request) throws Exception {
+  Object read(JsonNode request) throws Exception {
     Table table = table(request);
     RowType type = table.rowType();
     var builder = table.newReadBuilder();
@@ -108,12 +111,15 @@ final class Paimon {
     return rows;
   }
 
-  private interface Change {
+  interface Change {
     void apply(BatchTableWrite write) throws Exception;
   }
 
-  private static void commit(Table table, Change change) throws Exception {
-    var builder = table.newBatchWriteBuilder();
+  static void commit(Table table, Change change) throws Exception {
+    commit(table.newBatchWriteBuilder(), change);
+  }
+
+  static void commit(BatchWriteBuilder builder, Change change) throws Exception {
     var spill = Files.createTempDirectory("paimon");
     try (var io = IOManager.create(spill.toString());
         var write = builder.newWrite();
