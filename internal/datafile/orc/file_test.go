@@ -85,11 +85,11 @@ func TestDictionariesAreKept(t *testing.T) {
 }
 
 func TestRowSizeIsNearTheTruth(t *testing.T) {
-	f := openFixture("v2-zstd-dictionary.orc")
+	f := openFixture("v1-zlib.orc") // without dictionaries, NULLs take no bytes
 	for _, name := range []string{"id", "c_string", "c_bytes", "c_arrays"} {
 		field := fieldNamed(f, name)
 		column := must(f.Column(field))
-		want := fixtureRows([]types.Field{field}, f.Rows()).Size(0, int(f.Rows())) / f.Rows()
+		want := must(column.Read(0, int(f.Rows()), nil)).Size(0, int(f.Rows())) / f.Rows()
 		if got := column.RowSize(); got < want*2/3 || got > want*3/2 {
 			t.Errorf("%s: estimated %d bytes, want about %d", name, got, want)
 		}
