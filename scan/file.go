@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/flightd/flightd/internal/datafile"
+	"github.com/flightd/flightd/internal/datafile/avro"
 	"github.com/flightd/flightd/internal/datafile/orc"
 	"github.com/flightd/flightd/internal/datafile/parquet"
 	"github.com/flightd/flightd/internal/evolve"
@@ -51,7 +52,7 @@ func (f *file) readFooter() (r datafile.Reader, err error) {
 	case ".orc":
 		r, err = orc.Open(in, orc.Options{LegacyInstants: f.table.Options.LegacyORCInstants()})
 	case ".avro":
-		err = fault.Unsupportedf("the Avro file format")
+		r, err = avro.Open(in)
 	default:
 		err = fault.Unsupportedf("the file format %q", format)
 	}
@@ -118,6 +119,7 @@ func (f *file) selectRows(p *predicate.Predicate) (groups []datafile.Ranges, err
 
 // column reads a stored column as the type that it has now.
 func (f *file) column(stored types.Field, now *types.Type) (datafile.Column, error) {
+	stored.Type = onlyFields(stored.Type, now)
 	f.use()
 	c := &fileColumn{file: f}
 	r, err := f.reader()
@@ -138,6 +140,26 @@ func (f *file) column(stored types.Field, now *types.Type) (datafile.Column, err
 		err = fault.Corruptf("it lacks the column %q", stored.Name)
 	}
 	return nil, f.explain(err)
+}
+
+// onlyFields leaves out of a stored ROW the fields that are not wanted, so that they
+// are not read. One stays, to say which rows are NULL.
+func onlyFields(stored, wanted *types.Type) *types.Type {
+	if stored.Kind != types.Row || wanted.Kind != types.Row {
+		return stored
+	}
+	var fields []types.Field
+	for _, field := range stored.Fields {
+		if i := indexOfID(wanted.Fields, field.ID); i >= 0 {
+			field.Type = onlyFields(field.Type, wanted.Fields[i].Type)
+			fields = append(fields, field)
+		}
+	}
+	narrowed := *stored
+	if narrowed.Fields = fields; fields == nil {
+		narrowed.Fields = stored.Fields[:min(1, len(stored.Fields))]
+	}
+	return &narrowed
 }
 
 type fileColumn struct {

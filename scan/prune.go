@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/flightd/flightd/internal/evolve"
 	"github.com/flightd/flightd/internal/paimon"
 	"github.com/flightd/flightd/internal/predicate"
 	"github.com/flightd/flightd/internal/types"
@@ -128,7 +129,10 @@ func (p *pruner) stats(partition []types.Value, field types.Field, files []*entr
 	return predicate.StatsOf(nil)
 }
 
-func keepsValues(stored, now *types.Type) bool { return stored == now || stored.Equal(now) }
+// keepsValues reports whether a stored column's statistics hold for it as it is now.
+func keepsValues(stored, now *types.Type) bool {
+	return stored == now || stored.Equal(now) || evolve.Widens(stored, now)
+}
 
 // decode returns what statistics of count columns say about column i, if it is one.
 func (p *pruner) decode(name string, stats paimon.Stats, i, count int, field types.Field, rows int64) predicate.Stats {
