@@ -91,11 +91,15 @@ func (a *Aggregate) String() string {
 	if len(a.Args) == 0 {
 		return a.Name + "(*)"
 	}
-	args := make([]string, len(a.Args))
-	for i, arg := range a.Args {
-		args[i] = arg.String()
+	return a.Name + "(" + spellAll(a.Args) + ")"
+}
+
+func spellAll(exprs []Expr) string {
+	texts := make([]string, len(exprs))
+	for i, e := range exprs {
+		texts[i] = e.String()
 	}
-	return a.Name + "(" + strings.Join(args, ", ") + ")"
+	return strings.Join(texts, ", ")
 }
 
 // perGroup holds a state for each group, and gives an accumulator Grow and Size.
