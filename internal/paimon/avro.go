@@ -2,8 +2,6 @@ package paimon
 
 import (
 	"bytes"
-	"compress/flate"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
@@ -13,32 +11,25 @@ import (
 	"github.com/twmb/avro"
 	"github.com/twmb/avro/ocf"
 
-	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/datafile"
+	container "github.com/flightd/flightd/internal/datafile/avro"
 	"github.com/flightd/flightd/internal/storage"
 )
 
-// Limits on a manifest, which Paimon writes in blocks of 64 KB.
+// Limits on a manifest.
 const (
-	maxAvroBlockSize  = 64 << 20
 	maxAvroSchemaSize = 64 << 10
 	maxAvroLayouts    = 64 // writers' schemas kept parsed, per kind of file
 )
 
-const avroMagic = "Obj\x01"
-
-var (
-	errCutShort  = errors.New("it is cut short")
-	avroMetadata = avro.MustParse(`{"type": "map", "values": "bytes"}`)
-	zstdCodec    = sync.OnceValue(func() ocf.Codec {
-		return ocf.NopCloser(ocf.MustZstdCodec(
-			[]zstd.EOption{zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(128 << 10)},
-			[]zstd.DOption{zstd.WithDecoderConcurrency(0), zstd.WithDecoderMaxMemory(maxAvroBlockSize)}))
-	})
-)
+var zstdCodec = sync.OnceValue(func() ocf.Codec {
+	return ocf.NopCloser(ocf.MustZstdCodec(
+		[]zstd.EOption{zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(128 << 10)}, nil))
+})
 
 // avroFormat reads and writes one kind of Avro container file, whose records
-// are Rs. It walks the container itself because ocf.Reader parses the schema
-// and builds a decompressor for every file, which takes longer than a typical
+// are Rs. It does without ocf.Reader, which parses the schema
+// and builds a decompressor for every file: that takes longer than a typical
 // manifest's records.
 type avroFormat[R any] struct {
 	schema func() *avro.Schema // what flightd writes
@@ -70,25 +61,25 @@ func (f *avroFormat[R]) encode(records []R) ([]byte, error) {
 }
 
 // decode returns a file's records, and the size of the buffers that their
-// strings point into, which may include data.
+// strings point into.
 func (f *avroFormat[R]) decode(data []byte) (records []*R, held int64, err error) {
-	file, err := openAvro(data)
+	file, err := container.OpenContainer(datafile.Input{ReaderAt: bytes.NewReader(data), Size: int64(len(data))})
 	if err != nil {
 		return nil, 0, err
 	}
-	schema, err := f.layout(file.schema)
+	schema, err := f.layout(file.Schema)
 	if err != nil {
 		return nil, 0, err
 	}
-	for len(file.rest) > 0 {
-		count, block, err := file.nextBlock()
+	for _, b := range file.Blocks {
+		block, err := file.Inflate(nil, data[b.Offset:b.Offset+b.Size])
 		if err != nil {
 			return nil, 0, err
 		}
 		if held += int64(cap(block)); held > storage.MaxReadFileSize {
 			return nil, 0, fmt.Errorf("it inflates to more than %d bytes", storage.MaxReadFileSize)
 		}
-		if records, err = decodeBlock(records, schema, block, count); err != nil {
+		if records, err = decodeBlock(records, schema, block, b.Records); err != nil {
 			return nil, 0, err
 		}
 	}
@@ -177,66 +168,4 @@ func recordFields(node avro.SchemaNode) []avro.SchemaField {
 		}
 	}
 	return node.Fields
-}
-
-// avroFile is a position in a container file.
-type avroFile struct {
-	schema []byte
-	codec  ocf.BoundedDecompressor // nil if blocks are stored plain
-	marker []byte                  // follows the header and each block
-	rest   []byte
-}
-
-func openAvro(data []byte) (*avroFile, error) {
-	const markerSize = 16
-	rest, ok := bytes.CutPrefix(data, []byte(avroMagic))
-	if !ok {
-		return nil, errors.New("it is not an Avro file")
-	}
-	var metadata map[string][]byte
-	rest, err := avroMetadata.Decode(rest, &metadata, avro.AliasInput())
-	if err != nil {
-		return nil, err
-	}
-	if len(rest) < markerSize {
-		return nil, errCutShort
-	}
-	var codec ocf.Codec
-	switch name := string(metadata["avro.codec"]); name {
-	case "", "null":
-	case "zstandard":
-		codec = zstdCodec()
-	case "snappy":
-		codec = ocf.SnappyCodec()
-	case "deflate":
-		codec = ocf.DeflateCodec(flate.DefaultCompression)
-	default:
-		return nil, fault.Unsupportedf("the Avro codec %q", name)
-	}
-	bounded, _ := codec.(ocf.BoundedDecompressor)
-	return &avroFile{metadata["avro.schema"], bounded, rest[:markerSize], rest[markerSize:]}, nil
-}
-
-// long reads a count or a size, and reports whether it can be one.
-func (f *avroFile) long() (int64, bool) {
-	value, n := binary.Varint(f.rest)
-	f.rest = f.rest[max(n, 0):]
-	return value, n > 0 && value >= 0
-}
-
-func (f *avroFile) nextBlock() (count int64, block []byte, err error) {
-	count, hasCount := f.long()
-	size, hasSize := f.long()
-	if !hasCount || !hasSize || size > int64(len(f.rest)) {
-		return 0, nil, errCutShort
-	}
-	block = f.rest[:size:size]
-	var marked bool
-	if f.rest, marked = bytes.CutPrefix(f.rest[size:], f.marker); !marked {
-		return 0, nil, errors.New("a block does not end in the file's marker")
-	}
-	if f.codec != nil {
-		block, err = f.codec.DecompressBounded(block, maxAvroBlockSize)
-	}
-	return count, block, err
 }

@@ -141,9 +141,8 @@ func TestDamagedManifestIsNeverMisread(t *testing.T) {
 		}
 	}
 
-	file, err := openAvro(data)
-	check(t, err)
-	header := data[:len(data)-len(file.rest)]
+	marker := data[len(data)-16:]
+	header := data[:bytes.Index(data, marker)+len(marker)]
 	check(t, table.FS.Replace(ctx, name, header))
 	_, err = table.Entries(ctx, m)
 	wantError(t, err, fault.Corrupt, name+" is damaged: it has")
