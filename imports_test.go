@@ -24,10 +24,11 @@ var layers = [][]string{
 	{"planner", "internal/exec"},
 	{"internal/plan", "internal/sql"},
 	{"internal/expr", "internal/write"},
-	{"scan", "catalog"},
+	{"scan", "catalog", "internal/systable"},
 	{"mergeread", "internal/evolve", "blob"},
 	{"internal/paimon"},
-	{"internal/datafile", "internal/storage", "internal/cast"},
+	{"internal/datafile", "internal/storage", "internal/spill", "internal/cast"},
+	{"internal/variant"},
 	{"internal/vector", "internal/predicate", "internal/memory", "internal/cache", "internal/codec"},
 	{"internal/types", "internal/fault"},
 }
@@ -37,7 +38,7 @@ var onlyFor = map[string][]string{
 	"google.golang.org/grpc":                      {"cmd/flightd", "internal/shell", "flightsql"},
 	"github.com/apache/arrow-go/v18/arrow/flight": {"cmd/flightd", "internal/shell", "flightsql"},
 	module + "internal/sql":                       {"cmd/flightd", "internal/shell", "internal/engine", "planner"},
-	"os":                                          {"cmd/flightd", "internal/shell", "internal/storage"},
+	"os":                                          {"cmd/flightd", "internal/shell", "internal/storage", "internal/spill"},
 }
 
 func within(pkg string) func(string) bool {

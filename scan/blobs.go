@@ -3,7 +3,6 @@ package scan
 import (
 	"github.com/flightd/flightd/blob"
 	"github.com/flightd/flightd/internal/cache"
-	"github.com/flightd/flightd/internal/datafile"
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/types"
 	"github.com/flightd/flightd/internal/vector"
@@ -17,9 +16,8 @@ type blobColumn struct {
 }
 
 type blobFile struct {
-	*file
-	rows  datafile.Range // within the segment
-	index *blobIndex     // nil until needed
+	piece
+	index *blobIndex // nil until needed
 }
 
 type blobIndex struct {
@@ -29,11 +27,8 @@ type blobIndex struct {
 
 func (s *segment) blobColumn(field types.Field) *blobColumn {
 	c := &blobColumn{out: vector.New(field.Type)}
-	for _, f := range s.files {
-		if _, ok := f.field(field.ID); ok && f.isBlob() {
-			from := *f.File.FirstRowID - *s.files[0].File.FirstRowID
-			c.files = append(c.files, &blobFile{file: f, rows: datafile.Range{From: from, To: from + f.File.Rows}})
-		}
+	for _, p := range s.pieces(field) {
+		c.files = append(c.files, &blobFile{piece: p})
 	}
 	return c
 }

@@ -61,7 +61,9 @@ func (s *segment) storedColumn(field types.Field) (datafile.Column, error) {
 		return s.blobColumn(field), nil
 	}
 	for _, f := range s.files {
-		if stored, ok := f.field(field.ID); ok {
+		if stored, ok := f.field(field.ID); ok && f.isDedicated() {
+			return &splicedColumn{field: field, pieces: s.pieces(field), out: vector.New(field.Type)}, nil
+		} else if ok {
 			return f.column(stored, field.Type)
 		}
 	}

@@ -57,6 +57,8 @@ func valuesBound(v *vector.Vector, from, to int) int64 {
 		return 8*rows + stringsBound(v, from, to)
 	case layout == types.Strings:
 		return 4*rows + stringsBound(v, from, to)
+	case v.Type.IsVector():
+		return fixedListBound(v.Type, rows)
 	case layout == types.Lists:
 		return 4*rows + sumBounds(v.Children, int(v.Offsets[from]), int(v.Offsets[to]))
 	case layout == types.Structs:

@@ -63,6 +63,8 @@ func (e *Encoder) vector(v *vector.Vector) error {
 		encodeStrings[int64](e, v)
 	case layout == types.Strings:
 		encodeStrings[int32](e, v)
+	case v.Type.IsVector():
+		return e.fixedList(v)
 	case layout == types.Lists:
 		return e.list(v)
 	case layout == types.Structs:

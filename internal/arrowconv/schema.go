@@ -2,6 +2,7 @@ package arrowconv
 
 import (
 	"strconv"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -45,6 +46,9 @@ func dataType(t *types.Type) arrow.DataType {
 	case types.TimestampLTZ:
 		return &arrow.TimestampType{Unit: timestampUnits[t.TicksPerSecond()], TimeZone: "UTC"}
 	case types.Array:
+		if t.IsVector() {
+			return arrow.FixedSizeListOfField(int32(t.Length), Field("item", t.Fields[0].Type))
+		}
 		return arrow.ListOfField(Field("item", t.Fields[0].Type))
 	case types.Map, types.Multiset:
 		return arrow.MapOfFields(Field("key", t.Fields[0].Type.WithNotNull(true)), Field("value", t.Fields[1].Type))
@@ -96,8 +100,11 @@ func Column(name string, t *types.Type, origin Origin) arrow.Field {
 
 // typeName has no parameters, since tools look it up in lists of types.
 func typeName(t *types.Type) string {
-	if t.Kind == types.Opaque {
-		return t.Spelling
+	if t.IsVector() {
+		return "VECTOR"
+	}
+	if name, _, _ := strings.Cut(t.Spelling, "("); name != "" {
+		return name
 	}
 	return t.Kind.String()
 }

@@ -51,7 +51,9 @@ func lookup(from, to *types.Type, m mode) (Func, error) {
 		return nested(from, to, m)
 	}
 	cast := relabel(to)
-	if !SameValues(from, to) {
+	if from.IsVariant() && to.IsText() {
+		cast = variantToText(to, m)
+	} else if !SameValues(from, to) {
 		convert, err := converterOf(from, to)
 		if err != nil {
 			return nil, err

@@ -38,6 +38,9 @@ func Common(a, b *types.Type) (*types.Type, bool) {
 
 func commonNested(a, b *types.Type) (*types.Type, bool) {
 	common := &types.Type{Kind: a.Kind, Fields: slices.Clone(a.Fields)}
+	if a.Equal(b) { // two VECTORs of one length, or two VARIANTs, stay so
+		common.Length, common.Spelling = a.Length, a.Spelling
+	}
 	for i := range common.Fields {
 		t, ok := Common(a.Fields[i].Type, b.Fields[i].Type)
 		if !ok {
@@ -67,6 +70,21 @@ func Widens(from, to *types.Type) bool {
 	}
 	return from.Kind == types.Float && to.Kind == types.Double || from.Kind == types.Date && to.IsTimestamp() ||
 		!from.IsNested() && SameValues(from, to)
+}
+
+// Total reports whether a cast has a result for every value. It takes dates and
+// timestamps to lie within 290,000 years of 1970.
+func Total(from, to *types.Type) bool {
+	switch {
+	case from.IsNested():
+		return false
+	case isExact(from) && isExact(to):
+		return from.Scale <= to.Scale && holdsAll(from, to)
+	case from.Kind == types.Date && to.IsTimestamp(), from.IsTimestamp() && isTemporal(to):
+		return to.Precision <= max(6, from.Precision)
+	}
+	return from.Kind == types.Null || to.IsText() || SameValues(from, to) ||
+		isNumber(from) && (to.Kind == types.Double || to.Kind == types.Float && from.Kind != types.Double)
 }
 
 // DecimalFor returns the narrowest DECIMAL that holds all of an integer or

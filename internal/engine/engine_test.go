@@ -44,7 +44,7 @@ func TestOpaqueColumnsAreRefusedAlone(t *testing.T) {
 	c.mustExecute("CREATE TABLE t (id INT)", nil)
 	c.mustExecute("INSERT INTO t VALUES (1)", nil)
 	err := c.fs.Publish(t.Context(), "default.db/t/schema/schema-1", []byte(`{"version": 3, "id": 1, "highestFieldId": 1,
-		"fields": [{"id": 0, "name": "id", "type": "INT"}, {"id": 1, "name": "doc", "type": "VARIANT"}],
+		"fields": [{"id": 0, "name": "id", "type": "INT"}, {"id": 1, "name": "doc", "type": "TENSOR"}],
 		"partitionKeys": [], "primaryKeys": [], "options": {}}`))
 	if err != nil {
 		t.Fatal(err)
@@ -52,7 +52,7 @@ func TestOpaqueColumnsAreRefusedAlone(t *testing.T) {
 	checkRows(t, "the other column", c.mustQuery("SELECT id FROM t"), [][]types.Value{{int64(1)}})
 	for _, text := range []string{"SELECT * FROM t", "SELECT id FROM t WHERE doc IS NULL"} {
 		_, err := c.plan(text, nil)
-		if fault.KindOf(err) != fault.Unsupported || !strings.Contains(err.Error(), `"doc" of type VARIANT`) {
+		if fault.KindOf(err) != fault.Unsupported || !strings.Contains(err.Error(), `"doc" of type TENSOR`) {
 			t.Errorf("%s: %v, want a refusal that names the column", text, err)
 		}
 	}

@@ -1,6 +1,7 @@
 package paimon
 
 import (
+	"cmp"
 	"path/filepath"
 
 	"github.com/flightd/flightd/internal/fault"
@@ -12,7 +13,22 @@ import (
 func (t *Table) CheckReadable() error { return t.wrap(t.Schema.checkReadable()) }
 
 // CheckWritable refuses, by name, a feature that an insert would get wrong.
-func (t *Table) CheckWritable() error { return t.wrap(t.Schema.checkWritable()) }
+func (t *Table) CheckWritable() error {
+	switch {
+	case t.System != "":
+		return t.wrap(fault.Unsupportedf("writing to a system table"))
+	case t.Branch != "":
+		return t.wrap(fault.Unsupportedf("writing to a branch (%q)", t.Branch))
+	}
+	return t.wrap(cmp.Or(t.Options.checkNoTravel(), t.Schema.checkWritable()))
+}
+
+func (o Options) checkNoTravel() error {
+	if key := o.selector(); key != "" {
+		return fault.Unsupportedf("writing under time travel ('%s' = '%s')", key, o.value(key))
+	}
+	return nil
+}
 
 func (s *Schema) checkReadable() error {
 	if err := s.Options.check(reading); err != nil {
@@ -72,12 +88,12 @@ func (s *Schema) checkWritable() error {
 	if err := s.Options.check(writing); err != nil {
 		return err
 	}
-	if id, pinned := s.Options.ScanSnapshotID(); pinned {
-		return fault.Unsupportedf("writing to a table with 'scan.snapshot-id' = '%d'", id)
+	if err := cmp.Or(s.Options.checkNoTravel(), s.Options.checkTravel()); err != nil {
+		return err
 	}
 	for _, f := range s.Fields {
-		if opaque := f.Type.Find(types.Opaque); opaque != nil {
-			return fault.Unsupportedf("writing type %s (column %q)", opaque.Name(), f.Name)
+		if !f.Type.IsPlain() {
+			return fault.Unsupportedf("writing type %s (column %q)", f.Type.Name(), f.Name)
 		}
 		if _, ok := s.Defaults[f.Name]; ok {
 			return fault.Unsupportedf("writing to a table with a column default value (column %q)", f.Name)

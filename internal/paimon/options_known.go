@@ -67,7 +67,21 @@ var knownOptions = []option{
 	known(reading, "partition.default-name", anyText, "__DEFAULT_PARTITION__").fixed(),
 	known(reading, "data-file.path-directory", anyText, "").fixed(),
 	known(reading, "data-file.thin-mode", boolean, "false"),
-	known(reading, "scan.snapshot-id", positiveLong, ""),
+
+	// These choose a branch and a snapshot. A new table has no other branch to name.
+	refused(housekeeping, BranchOption, anyText, mainBranch),
+	refused(housekeeping, "scan.fallback-branch", anyText, ""),
+	refused(housekeeping, "scan.primary-branch", anyText, ""),
+	known(reading, snapshotIDOption, positiveLong, ""),
+	known(reading, tagOption, anyText, ""),
+	known(reading, VersionOption, anyText, ""),
+	known(reading, timestampOption, instant, ""),
+	known(reading, TimestampMillisOption, anyLong, "").formerly("log.scan.timestamp-millis"),
+	known(reading, watermarkOption, anyLong, ""),
+	refused(reading, ModeOption, oneOf("default", "latest", "latest-full", "full", "from-snapshot", "from-snapshot-full",
+		"from-timestamp", "compacted-full", "from-creation-timestamp", "from-file-creation-time", "incremental", "latest-delta"),
+		"default", "latest", "latest-full", "full", "from-snapshot", "from-snapshot-full", "from-timestamp").
+		formerly("log.scan"),
 
 	// These change which rows a table holds.
 	refused(reading, "type", anyText, "table", "materialized-table").fixed(),
@@ -91,22 +105,13 @@ var knownOptions = []option{
 	// These change how a column is stored.
 	refused(reading, "blob-descriptor-field", anyText, "").formerly("blob.stored-descriptor-fields").fixed(),
 	refused(reading, "blob-view-field", anyText, "").fixed(),
-	refused(reading, "vector.file.format", anyText, ""),
-	refused(reading, "fields.*.map.storage-layout", anyText, "default"),
+	refused(writing, "vector.file.format", anyText, ""),
+	refused(writing, "fields.*.map.storage-layout", anyText, "default"),
 
-	// These mean other data than the newest snapshot of the main branch.
-	refused(reading, "branch", anyText, "main"),
+	// These mean other data than one snapshot.
 	refused(reading, "chain-table.enabled", boolean, "false"),
-	refused(reading, "scan.fallback-branch", anyText, ""),
 	refused(reading, "scan.fallback-snapshot-branch", anyText, ""),
 	refused(reading, "scan.fallback-delta-branch", anyText, ""),
-	refused(reading, "scan.primary-branch", anyText, ""),
-	refused(reading, "scan.mode", anyText, "default", "latest", "latest-full", "full").formerly("log.scan"),
-	refused(reading, "scan.tag-name", anyText, ""),
-	refused(reading, "scan.version", anyText, ""),
-	refused(reading, "scan.timestamp", anyText, ""),
-	refused(reading, "scan.timestamp-millis", anyText, "").formerly("log.scan.timestamp-millis"),
-	refused(reading, "scan.watermark", anyText, ""),
 	refused(reading, "scan.creation-time-millis", anyText, ""),
 	refused(reading, "scan.file-creation-time-millis", anyText, ""),
 	refused(reading, "scan.bucket", anyText, ""),

@@ -36,9 +36,11 @@ func TestTypeSpellings(t *testing.T) {
 		`{"type": "MAP<INT, INT>", "key": "INT", "value": "INT", "nullable": false}`: "MAP<INT, INT> NOT NULL",
 		`{"type": "ROW", "fields": [{"id": 4, "name": "a", "type": "BLOB"}]}`:        "ROW<`a` BLOB>",
 
-		`"VARIANT NOT NULL"`:                                  "opaque VARIANT NOT NULL",
-		`"GEOGRAPHY(OGC:CRS84, spherical)"`:                   "opaque GEOGRAPHY(OGC:CRS84, spherical)",
-		`{"type": "VECTOR", "element": "FLOAT", "length": 3}`: "opaque VECTOR<FLOAT, 3>",
+		`"VARIANT NOT NULL"`:                                  "VARIANT NOT NULL",
+		`"GEOGRAPHY(OGC:CRS84, spherical)"`:                   "GEOGRAPHY(OGC:CRS84, spherical)",
+		`{"type": "VECTOR", "element": "FLOAT", "length": 3}`: "VECTOR<FLOAT, 3>",
+		`{"type": "VECTOR", "element": "DATE", "length": 3}`:  "opaque VECTOR<DATE, 3>",
+		`"INTERVAL DAY"`:                                      "opaque INTERVAL DAY",
 	} {
 		typ, err := parseTypeText(t, text)
 		check(t, err)

@@ -14,6 +14,9 @@ import (
 // MaxTypeDepth bounds how deep types nest.
 const MaxTypeDepth = 100
 
+// maxVectorLength bounds a VECTOR that can be read, since even a NULL is sent at full length.
+const maxVectorLength = 1 << 20
+
 // fieldJSON is a field in a schema file. Type is a string, or an object for a
 // nested type.
 type fieldJSON struct {
@@ -27,6 +30,7 @@ type fieldJSON struct {
 type nestedTypeJSON struct {
 	Type    string      `json:"type"`
 	Element any         `json:"element,omitempty"`
+	Length  int         `json:"length,omitempty"`
 	Key     any         `json:"key,omitempty"`
 	Value   any         `json:"value,omitempty"`
 	Fields  []fieldJSON `json:"fields,omitempty"`
@@ -41,10 +45,13 @@ func fieldsToJSON(fields []types.Field) []fieldJSON {
 }
 
 func typeToJSON(t *types.Type) any {
-	if !t.IsNested() {
+	if !t.IsNested() || t.IsVariant() {
 		return t.String()
 	}
 	out := nestedTypeJSON{Type: t.Kind.String()}
+	if t.IsVector() {
+		out.Type, out.Length = "VECTOR", t.Length
+	}
 	if t.NotNull {
 		out.Type += " NOT NULL"
 	}
@@ -145,6 +152,10 @@ func parseNestedType(text string, object map[string]any, depth int) (*types.Type
 		case kind == "MULTISET":
 			return types.MultisetOf(element), nil
 		}
+		length, _ := object["length"].(float64)
+		if length >= 1 && length <= maxVectorLength && (element.Kind >= types.Boolean && element.Kind <= types.Double) {
+			return types.VectorOf(element, int(length)), nil
+		}
 		text = fmt.Sprintf("VECTOR<%s, %v>", element, object["length"])
 	}
 	return &types.Type{Kind: types.Opaque, Spelling: text}, nil
@@ -159,7 +170,8 @@ var atomicTypes = map[string]*types.Type{
 	"CHAR": {Kind: types.Char, Length: 1}, "VARCHAR": {Kind: types.VarChar, Length: 1},
 	"BINARY": {Kind: types.Binary, Length: 1}, "VARBINARY": {Kind: types.VarBinary, Length: 1},
 	"STRING": types.StringType, "BYTES": types.BytesType, "BLOB": types.BlobType, "DATE": types.DateType,
-	"TIME": {Kind: types.Time}, "TIME WITHOUT TIME ZONE": {Kind: types.Time},
+	"VARIANT": types.VariantType,
+	"TIME":    {Kind: types.Time}, "TIME WITHOUT TIME ZONE": {Kind: types.Time},
 	"TIMESTAMP": types.TimestampOf(6), "TIMESTAMP WITHOUT TIME ZONE": types.TimestampOf(6),
 	"TIMESTAMP_LTZ":                  {Kind: types.TimestampLTZ, Precision: 6},
 	"TIMESTAMP WITH LOCAL TIME ZONE": {Kind: types.TimestampLTZ, Precision: 6},
@@ -172,6 +184,9 @@ var atomicTypePattern = regexp.MustCompile(`^([A-Z_]+)\s*(?:\(\s*(\d{1,10})\s*(?
 func parseAtomicType(text string) (*types.Type, error) {
 	if t := atomicTypes[text]; t != nil {
 		return t, nil
+	}
+	if name, _, _ := strings.Cut(strings.ToUpper(text), "("); name == "GEOMETRY" || name == "GEOGRAPHY" {
+		return types.Spatial(text), nil
 	}
 	var base *types.Type
 	match := atomicTypePattern.FindStringSubmatch(strings.ToUpper(text))

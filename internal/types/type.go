@@ -34,7 +34,8 @@ const (
 	Multiset
 	Map
 	Row
-	Opaque // a Paimon type that flightd can list but not read
+	Opaque   // a type whose name flightd does not know: it is listed but not read
+	Interval // of expressions only; see Span
 )
 
 // Bounds of type parameters.
@@ -49,13 +50,13 @@ const (
 type Type struct {
 	Kind      Kind
 	NotNull   bool
-	Length    int // of text and bytes
+	Length    int // of text, bytes and VECTOR
 	Precision int // of DECIMAL, TIME and timestamps
 	Scale     int
 	// Fields are a ROW's fields, an ARRAY's element, a MAP's key and value, or
 	// a MULTISET's element and count.
 	Fields   []Field
-	Spelling string // of an Opaque type
+	Spelling string // of a type that its kind does not name, such as VARIANT
 }
 
 // Field is a column, or a part of a nested type.
@@ -182,6 +183,7 @@ var kindNames = [...]string{
 	VarChar: "VARCHAR", Binary: "BINARY", VarBinary: "VARBINARY", Date: "DATE", Time: "TIME",
 	Timestamp: "TIMESTAMP", TimestampLTZ: "TIMESTAMP WITH LOCAL TIME ZONE", Blob: "BLOB",
 	Array: "ARRAY", Multiset: "MULTISET", Map: "MAP", Row: "ROW", Opaque: "OPAQUE",
+	Interval: "INTERVAL",
 }
 
 func (k Kind) String() string { return kindNames[k] }
@@ -196,6 +198,12 @@ func (t *Type) String() string {
 
 // Name spells the type without its own nullability.
 func (t *Type) Name() string {
+	if t.Spelling != "" {
+		return t.Spelling
+	}
+	if t.IsVector() {
+		return fmt.Sprintf("VECTOR<%s, %d>", t.Fields[0].Type, t.Length)
+	}
 	switch t.Kind {
 	case Decimal:
 		return fmt.Sprintf("DECIMAL(%d, %d)", t.Precision, t.Scale)
@@ -221,8 +229,6 @@ func (t *Type) Name() string {
 			fields[i] = "`" + strings.ReplaceAll(f.Name, "`", "``") + "` " + f.Type.String()
 		}
 		return "ROW<" + strings.Join(fields, ", ") + ">"
-	case Opaque:
-		return t.Spelling
 	}
 	return t.Kind.String()
 }

@@ -6,15 +6,17 @@ import (
 	"github.com/flightd/flightd/internal/datafile"
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/types"
+	"github.com/flightd/flightd/internal/variant"
 	"github.com/flightd/flightd/internal/vector"
 )
 
 // nestedColumn reads an ARRAY, MAP, MULTISET or ROW: each leaf fills its vector
 // and keeps its levels, from which the vectors above it are rebuilt.
 type nestedColumn struct {
-	root   *shape
-	leaves []*nestedLeaf
-	picked *vector.Vector
+	root        *shape
+	leaves      []*nestedLeaf
+	variants    []*shreddedVariant
+	out, picked *vector.Vector
 }
 
 // shape ties a vector of a nested column to levels. A pair of levels starts a
@@ -28,9 +30,9 @@ type shape struct {
 }
 
 func (f *File) nestedColumn(n *node, t *types.Type) (datafile.Column, error) {
-	c := &nestedColumn{picked: vector.New(t)}
+	c := &nestedColumn{out: vector.New(t), picked: vector.New(t)}
 	var err error
-	c.root, err = c.bind(f, n, vector.New(t), 0, 0)
+	c.root, err = c.bind(f, n, c.out, 0, 0)
 	return c, err
 }
 
@@ -49,6 +51,8 @@ func (c *nestedColumn) bind(f *File, n *node, out *vector.Vector, slotDef, rep i
 		s.levels = &nestedLeaf{leaf: l, shape: s}
 		c.leaves = append(c.leaves, s.levels)
 		return s, err
+	case t.IsVariant() && n.byName[variant.TypedValue] != nil:
+		return c.bindShredded(f, n, out, slotDef, rep)
 	case t.Kind == types.Row:
 		for _, field := range t.Fields {
 			parts = append(parts, n.byName[field.Name])
@@ -79,7 +83,10 @@ func (c *nestedColumn) bind(f *File, n *node, out *vector.Vector, slotDef, rep i
 }
 
 func (c *nestedColumn) Read(from int64, n int, picks []int32) (*vector.Vector, error) {
-	c.root.out.Reset()
+	c.out.Reset()
+	for _, v := range c.variants {
+		v.stored.Reset()
+	}
 	for _, l := range c.leaves {
 		if err := l.read(from, n); err != nil {
 			return nil, l.explain(err)
@@ -88,10 +95,15 @@ func (c *nestedColumn) Read(from int64, n int, picks []int32) (*vector.Vector, e
 	if !c.root.assemble(n) {
 		return nil, c.root.levels.explain(fault.Corruptf("the parts of a nested value disagree"))
 	}
-	if picks == nil {
-		return c.root.out, nil
+	for _, v := range c.variants {
+		if err := v.Unshred(v.out, v.stored); err != nil {
+			return nil, err
+		}
 	}
-	c.picked.Take(c.root.out, picks)
+	if picks == nil {
+		return c.out, nil
+	}
+	c.picked.Take(c.out, picks)
 	return c.picked, nil
 }
 
