@@ -54,6 +54,7 @@ final class Histories {
             "compact", request -> new Histories(paimon, request).compact(),
             "delete", request -> new Histories(paimon, request).delete(),
             "update", request -> new Histories(paimon, request).update(),
+            "fields", request -> new Histories(paimon, request).fields(),
             "describe", request -> new Histories(paimon, request).describe()));
   }
 
@@ -88,7 +89,8 @@ final class Histories {
     Table target = table;
     if (request.has("buckets")) {
       long snapshot = table.snapshotManager().latestSnapshotId();
-      target = PostponeUtils.tableForPostponeRewrite(table, request.get("buckets").asInt(), snapshot);
+      int buckets = request.get("buckets").asInt();
+      target = PostponeUtils.tableForPostponeRewrite(table, buckets, snapshot);
     }
     var builder = target.newBatchWriteBuilder();
     if (request.path("overwrite").asBoolean()) {
@@ -286,7 +288,11 @@ final class Histories {
     return buckets;
   }
 
-  /** Returns the "fields", the latest "snapshot", and the "traits" of the files that a read sees. */
+  private Object fields() throws Exception {
+    return Requests.JSON.readTree(table.schema().toString()).get("fields");
+  }
+
+  /** Returns the latest "snapshot", and the "traits" of the files that a read sees. */
   private Object describe() throws Exception {
     var traits = new TreeSet<String>();
     var bucketCounts = new HashSet<Integer>();
@@ -297,10 +303,9 @@ final class Histories {
       }
     }
     if (bucketCounts.size() > 1) {
-      traits.add("rescaled");
+      traits.add("several bucket counts");
     }
     return Map.of(
-        "fields", Requests.JSON.readTree(table.schema().toString()).get("fields"),
         "snapshot", Objects.requireNonNullElse(table.snapshotManager().latestSnapshotId(), 0L),
         "traits", traits);
   }
@@ -328,8 +333,9 @@ final class Histories {
     }
     if (!table.primaryKeys().isEmpty() && !split.rawConvertible()) {
       var keys = table.schema().logicalTrimmedPrimaryKeysType().getFieldTypes();
-      var sections = new IntervalPartition(split.dataFiles(), CodeGenUtils.newRecordComparator(keys));
-      if (sections.partition().stream().anyMatch(runs -> runs.size() > 1)) {
+      var order = CodeGenUtils.newRecordComparator(keys);
+      var sections = new IntervalPartition(split.dataFiles(), order).partition();
+      if (sections.stream().anyMatch(runs -> runs.size() > 1)) {
         traits.add("overlapping runs");
       }
     }
