@@ -22,7 +22,7 @@ type Catalog interface {
 	// flightd can read them.
 	Tables(ctx context.Context, db string) ([]string, error)
 	// Table loads a table's newest schema, or fails with fault.NotFound and the
-	// nearest match.
+	// nearest match. The name may go on with $branch_x, a system table's $name, or both.
 	Table(ctx context.Context, db, name string) (*paimon.Table, error)
 	// CreateDatabase fails with fault.Exists if there is one of that name.
 	CreateDatabase(ctx context.Context, name string) error

@@ -105,11 +105,21 @@ func (c *Filesystem) tables(ctx context.Context, db string, wanted func(name str
 	return names, nil
 }
 
-// Table implements Catalog. An exact name costs one listing and one small read.
+// Table implements Catalog.
 func (c *Filesystem) Table(ctx context.Context, db, name string) (*paimon.Table, error) {
-	if base, _, found := strings.Cut(name, "$"); found && base != "" {
-		return nil, fault.Unsupportedf("a system table or branch (%q)", name)
+	object, err := parseObjectName(name)
+	if err != nil {
+		return nil, err
 	}
+	t, err := c.load(ctx, db, object.table)
+	if err != nil {
+		return nil, err
+	}
+	return object.within(ctx, t)
+}
+
+// load finds a table. An exact name costs one listing and one small read.
+func (c *Filesystem) load(ctx context.Context, db, name string) (*paimon.Table, error) {
 	if err := errors.Join(checkName("database", db), checkName("table", name)); err != nil {
 		return nil, err
 	}

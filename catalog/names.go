@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"unicode"
@@ -64,4 +65,39 @@ func pick(what, name string, names []string) (string, error) {
 	default:
 		return "", fault.Invalidf("%s is ambiguous: it could be %q or %q", what, found[0], found[1])
 	}
+}
+
+// objectName is table[$branch_x][$system].
+type objectName struct{ table, branch, system string }
+
+func parseObjectName(name string) (objectName, error) {
+	parts := strings.SplitN(name, "$", 4)
+	object, rest := objectName{table: parts[0]}, parts[1:]
+	if len(rest) > 0 {
+		if branch, ok := strings.CutPrefix(rest[0], paimon.BranchPrefix); ok && !paimon.IsBlank(branch) {
+			object.branch, rest = branch, rest[1:]
+		}
+	}
+	if len(rest) > 1 || slices.Contains(rest, "") {
+		return object, fault.Invalidf("table name %q is not of the form table, table$system, "+
+			"table$branch_name or table$branch_name$system", name)
+	}
+	if len(rest) == 1 {
+		object.system = strings.ToLower(rest[0])
+	}
+	return object, nil
+}
+
+// within returns what the name means, given its table, which it may change.
+func (o objectName) within(ctx context.Context, t *paimon.Table) (_ *paimon.Table, err error) {
+	if o.branch != "" {
+		if t, err = t.OnBranch(ctx, o.branch); err != nil {
+			return nil, err
+		}
+		t.Name += "$" + paimon.BranchPrefix + o.branch
+	}
+	if t.System = o.system; o.system != "" {
+		t.Name += "$" + o.system
+	}
+	return t, nil
 }

@@ -21,11 +21,13 @@ type target struct {
 func (t target) field(i int) types.Field { return t.table.Schema.Fields[t.given[i]] }
 
 func (b *binder) target(stmt *sql.Insert) (t target, err error) {
-	if t.table, err = b.Table(b.ctx, stmt.Table); err != nil {
-		return t, err
+	// A snapshot from SET is for the tables that are read. A branch is not: the rows
+	// must not go to main in its place.
+	writer := b.Planner
+	if writer.Options = nil; b.Options[paimon.BranchOption] != "" {
+		writer.Options = map[string]string{paimon.BranchOption: b.Options[paimon.BranchOption]}
 	}
-	// The session's options are for reading, and do not apply here.
-	if t.table, err = t.table.WithOptions(OptionMap(stmt.Options)); err != nil {
+	if t.table, _, err = writer.open(b.ctx, stmt.Table, OptionMap(stmt.Options)); err != nil {
 		return t, err
 	}
 	if err := t.table.CheckWritable(); err != nil {

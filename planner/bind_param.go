@@ -48,23 +48,29 @@ func paramType(inferred *types.Type) *types.Type {
 	return concrete(inferred).WithNotNull(false)
 }
 
-// integer binds a clause that needs a constant integer. It has no value if it is
-// NULL, or while the statement is described.
-func (b *binder) integer(e sql.Expr, clause string) (n int64, known bool, err error) {
+// constant binds a clause that needs a constant of a type. It gives nil for NULL,
+// and for a parameter while the statement is described.
+func (b *binder) constant(e sql.Expr, clause string, t *types.Type) (types.Value, error) {
 	bound, err := b.in(&scope{}, clause).bind(e)
 	if err != nil {
-		return 0, false, err
+		return nil, err
 	}
-	if bound, err = expr.Cast(bound, types.BigIntType, false); err != nil {
-		return 0, false, at(e, err)
+	if bound, err = expr.Cast(bound, t, false); err != nil {
+		return nil, at(e, err)
 	}
 	b.infer(bound)
-	if _, constant := bound.(*expr.Constant); !constant && b.describing() {
-		return 0, false, nil
+	if _, constant := expr.Fold(bound).(*expr.Constant); !constant && b.describing() {
+		return nil, nil
 	}
 	value, err := expr.Value(bound)
+	return value, at(e, err)
+}
+
+// integer binds a constant count. It is not known where constant gives nil.
+func (b *binder) integer(e sql.Expr, clause string) (n int64, known bool, err error) {
+	value, err := b.constant(e, clause, types.BigIntType)
 	if value == nil || err != nil {
-		return 0, false, at(e, err)
+		return 0, false, err
 	}
 	if n = value.(int64); n < 0 {
 		return 0, false, invalid(e, "%s must not be negative", clause)

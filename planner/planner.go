@@ -13,7 +13,6 @@ import (
 	"github.com/flightd/flightd/internal/sql"
 	"github.com/flightd/flightd/internal/types"
 	"github.com/flightd/flightd/internal/vector"
-	"github.com/flightd/flightd/scan"
 )
 
 // MaxColumns is the most items in a select list, after * is expanded, and in a
@@ -24,7 +23,7 @@ const MaxColumns = 10_000
 type Planner struct {
 	Catalog  catalog.Catalog
 	Database string            // of names that give none
-	Options  map[string]string // from SET, for every table that is read
+	Options  map[string]string // from SET, for every table
 }
 
 // Describe binds a *sql.Query or a *sql.Insert without values for its parameters.
@@ -100,14 +99,14 @@ type binder struct {
 	inferred     []*types.Type  // if set, parameters have no values and get types
 
 	lastID      expr.ColumnID
-	sources     map[*sql.Table]*scan.Source
+	relations   map[relationKey]*relation
 	descriptors columnSet // BLOB columns under blob-as-descriptor
 }
 
 func (p Planner) newBinder(ctx context.Context, params *vector.Batch) *binder {
 	return &binder{
 		Planner: p, ctx: ctx, params: params,
-		sources: map[*sql.Table]*scan.Source{}, descriptors: columnSet{},
+		relations: map[relationKey]*relation{}, descriptors: columnSet{},
 	}
 }
 

@@ -21,6 +21,7 @@ type scope struct {
 type scopeColumn struct {
 	plan.Result
 	qualifier []string // an alias, or a table's full name, or nothing
+	hidden    bool     // * leaves it out
 }
 
 // newScope shows columns under an alias, if there is one, else under qualifier.
@@ -37,9 +38,16 @@ func newScope(columns []plan.Result, qualifier []string, alias sql.Alias) (*scop
 		if i < len(alias.Columns) {
 			column.Name = alias.Columns[i].Name
 		}
-		s.columns = append(s.columns, scopeColumn{column, qualifier})
+		s.columns = append(s.columns, scopeColumn{Result: column, qualifier: qualifier})
 	}
 	return s, nil
+}
+
+// addHidden gives the scope's one table columns that only their names select.
+func (s *scope) addHidden(columns []plan.Result) {
+	for _, column := range columns {
+		s.columns = append(s.columns, scopeColumn{Result: column, qualifier: s.columns[0].qualifier, hidden: true})
+	}
 }
 
 // matching returns the items that have exactly the name or, if none has, those
@@ -138,7 +146,7 @@ func (s *scope) tables() []string {
 
 // expand returns the columns of * or t.*.
 func (s *scope) expand(star *sql.Star) ([]scopeColumn, error) {
-	columns := s.under(star.Table)
+	columns := slices.DeleteFunc(slices.Clone(s.under(star.Table)), func(c scopeColumn) bool { return c.hidden })
 	switch {
 	case len(columns) == 0 && star.Table == nil:
 		return nil, invalid(star, "* needs a FROM clause")

@@ -23,6 +23,7 @@ type partition struct {
 // hold come out right.
 func (s *Source) list(ctx context.Context, manifests []*paimon.Manifest) ([]*partition, error) {
 	digest := sha256.New()
+	fmt.Fprintln(digest, s.table.Name, s.table.Branch) // branches give the same schema ids different meanings
 	for _, m := range manifests {
 		fmt.Fprintln(digest, m.Name)
 	}

@@ -29,6 +29,7 @@ type Plan struct {
 	splits    []split
 	manifests Count
 	rows      int64 // stored in the splits
+	companion *Plan // of the branch that supplies the other partitions, or nil
 }
 
 // split is files that are read together: one file, the files that hold the
@@ -39,8 +40,7 @@ type split struct {
 	*merged   // nil unless the split is a section
 }
 
-// Plan prunes as far as manifests allow.
-func (s *Source) Plan(ctx context.Context, request Request) (*Plan, error) {
+func (s *Source) planBranch(ctx context.Context, request Request, taken takenPartitions) (*Plan, error) {
 	p := &Plan{source: s, request: request}
 	manifests, err := s.table.Manifests(ctx, s.snapshot)
 	if err != nil {
@@ -57,7 +57,7 @@ func (s *Source) Plan(ctx context.Context, request Request) (*Plan, error) {
 		return nil, err
 	}
 	for _, part := range partitions {
-		if !prune.keepsPartition(part.values) {
+		if !prune.keepsPartition(part.values) || !taken.take(s, part) {
 			continue
 		}
 		for _, bucket := range part.buckets {
@@ -121,6 +121,10 @@ func (p *Plan) Rows() (n int64, exact bool) {
 		case v != nil:
 			n -= *v.Cardinality
 		}
+	}
+	if p.companion != nil {
+		more, isExact := p.companion.Rows()
+		return n + more, exact && isExact
 	}
 	return n, exact
 }

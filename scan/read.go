@@ -25,26 +25,38 @@ type reading struct {
 // Read streams the plan's rows. It calls newWorker, in turn, for each of at most
 // workers goroutines. A single worker reads in a stable order.
 func (p *Plan) Read(ctx context.Context, workers int, newWorker func() ([]Filter, vector.Sink)) error {
-	pool := make([]*worker, max(1, min(int64(workers), p.rows/leastMorselRows)))
+	var rows int64
+	for _, branch := range p.branches() {
+		rows += branch.rows
+	}
+	pool := make([]*worker, max(1, min(int64(workers), rows/leastMorselRows)))
 	for i := range pool {
 		filters, sink := newWorker()
 		pool[i] = newWorkerFor(&p.request, filters, sink)
 	}
-	r := &reading{Plan: p, share: p.rows/int64(len(pool)) + 1, morselRows: mostMorselRows}
-	if len(pool) > 1 {
-		r.morselRows = min(max(r.share/4, leastMorselRows), mostMorselRows)
+	var tasks []task
+	for _, branch := range p.branches() {
+		r := &reading{Plan: branch, share: rows/int64(len(pool)) + 1, morselRows: mostMorselRows}
+		if len(pool) > 1 {
+			r.morselRows = min(max(r.share/4, leastMorselRows), mostMorselRows)
+		}
+		tasks = append(tasks, r.splitTasks()...)
 	}
-	tasks := make([]task, len(p.splits))
-	for i, s := range p.splits {
+	return runTasks(ctx, pool, tasks)
+}
+
+func (r *reading) splitTasks() []task {
+	tasks := make([]task, len(r.splits))
+	for i, s := range r.splits {
 		tasks[i] = func(ctx context.Context, _ *worker) ([]task, error) {
-			segments := p.segments(ctx, s)
+			segments := r.segments(ctx, s)
 			if s.merged != nil {
 				return r.merge(s, segments)
 			}
 			return r.morsels(segments[0], nil)
 		}
 	}
-	return runTasks(ctx, pool, tasks)
+	return tasks
 }
 
 // morsels returns the tasks that read a segment: its live rows, if a merge found

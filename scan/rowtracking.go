@@ -19,7 +19,7 @@ func nullable(field types.Field) types.Field {
 
 // HiddenFields returns the columns that a request may name but * leaves out.
 func (s *Source) HiddenFields() []types.Field {
-	if !s.table.Options.RowTracking() {
+	if !s.table.Options.RowTracking() || s.companion != nil && !s.companion.table.Options.RowTracking() {
 		return nil
 	}
 	return []types.Field{paimon.RowIDField, paimon.SequenceField}

@@ -26,7 +26,7 @@ func (e *entry) hasOnlyAdds() bool { return e.File.DeleteRows != nil && *e.File.
 func (p *Plan) addKeyedFiles(partition []types.Value, bucket []*entry, prune *pruner) error {
 	s := p.source
 	entries := slices.DeleteFunc(slices.Clone(bucket), func(e *entry) bool {
-		return s.hidesLevel0 && e.File.Level == 0 || !prune.keepsKeys(partition, e)
+		return s.hides(e) || !prune.keepsKeys(partition, e)
 	})
 	needsMerge := func(e *entry) bool {
 		return !e.hasOnlyAdds() || len(entries) > 1 && (e.File.Level == 0 || !s.hasUniqueLevels)

@@ -3,6 +3,7 @@ package scan
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/flightd/flightd/internal/paimon"
@@ -16,39 +17,59 @@ type Source struct {
 	schema   *paimon.Schema
 	snapshot *paimon.Snapshot // nil before the first commit
 
-	partitionFields                             []types.Field
-	rules                                       *mergeread.Rules // nil for an append table
-	dataEvolution, hidesLevel0, hasUniqueLevels bool
+	partitionFields                []types.Field
+	rules                          *mergeread.Rules // nil for an append table
+	dataEvolution, hasUniqueLevels bool
+	lowestLevel, highestLevel      int32 // of the files that are read, in a key table
+
+	companion          *Source // a second branch, or nil
+	companionIsPrimary bool
 }
 
 // Open pins the snapshot that the table's options name, or else the newest. An
 // older snapshot is read under the schema that it was committed with.
 func Open(ctx context.Context, t *paimon.Table) (*Source, error) {
-	err := t.CheckReadable()
+	s, version, err := openBranch(ctx, t)
 	if err != nil {
 		return nil, err
 	}
-	s := &Source{table: t, schema: t.Schema}
-	if id, ok := t.Options.ScanSnapshotID(); !ok {
-		s.snapshot, err = t.LatestSnapshot(ctx)
-	} else if s.snapshot, err = t.Snapshot(ctx, id); err == nil {
-		s.schema, err = t.SchemaByID(ctx, s.snapshot.SchemaID)
+	return s, s.openCompanion(ctx, version)
+}
+
+func openBranch(ctx context.Context, t *paimon.Table) (_ *Source, version paimon.Version, err error) {
+	if err = t.CheckReadable(); err == nil {
+		version, err = t.Version(ctx)
 	}
 	if err != nil {
-		return nil, err
+		return nil, version, err
 	}
+	s := &Source{table: t, schema: version.Schema, snapshot: version.Snapshot}
 	s.partitionFields, s.dataEvolution = s.schema.PartitionFields(), t.Options.DataEvolution()
-	if len(s.schema.PrimaryKeys) == 0 {
-		return s, nil
+	if len(s.schema.PrimaryKeys) > 0 {
+		err = s.adoptKeyOptions()
 	}
-	s.hidesLevel0, s.hasUniqueLevels = t.Options.HidesLevel0(), t.Options.HasUniqueLevels()
-	if s.rules, err = mergeread.NewRules(s.schema, t.Options); err != nil {
+	return s, version, err
+}
+
+func (s *Source) adoptKeyOptions() (err error) {
+	options := s.table.Options
+	s.hasUniqueLevels = options.HasUniqueLevels()
+	s.lowestLevel, s.highestLevel = int32(types.Bit(options.HidesLevel0())), math.MaxInt32
+	if s.table.System == paimon.ReadOptimized {
+		s.lowestLevel, s.highestLevel = options.TopLevel(), options.TopLevel()
+	}
+	if s.rules, err = mergeread.NewRules(s.schema, options); err != nil {
 		// Today's options may name a column that an older schema lacks.
 		if s.rules, err = mergeread.NewRules(s.schema, s.schema.Options); err != nil {
-			return nil, fmt.Errorf("table %s: %w", t, err)
+			return fmt.Errorf("table %s: %w", s.table, err)
 		}
 	}
-	return s, nil
+	return nil
+}
+
+// hides reports whether a file's level keeps it from being read.
+func (s *Source) hides(e *entry) bool {
+	return s.rules != nil && (e.File.Level < s.lowestLevel || e.File.Level > s.highestLevel)
 }
 
 // Table returns the table.
@@ -56,17 +77,19 @@ func (s *Source) Table() *paimon.Table { return s.table }
 
 // Fields returns the table's columns.
 func (s *Source) Fields() []types.Field {
-	if s.rules == nil || !s.rules.Folds() {
-		return s.schema.Fields
-	}
-	// A retraction can leave NULL in any column but a key.
 	fields := slices.Clone(s.schema.Fields)
 	for i, field := range fields {
-		if !slices.Contains(s.schema.PrimaryKeys, field.Name) {
+		if s.mayBeNull(i) || s.companion != nil && s.companion.mayBeNull(i) {
 			fields[i] = nullable(field)
 		}
 	}
 	return fields
+}
+
+// mayBeNull also holds where a retraction can leave NULL: in any column but a key.
+func (s *Source) mayBeNull(column int) bool {
+	field := s.schema.Fields[column]
+	return !field.Type.NotNull || s.rules != nil && s.rules.Folds() && !slices.Contains(s.schema.PrimaryKeys, field.Name)
 }
 
 // SnapshotID is 0 for a table with no commit.

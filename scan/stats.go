@@ -15,7 +15,23 @@ type Stats struct {
 }
 
 // Stats reads all manifests and the kept files' footers.
-func (p *Plan) Stats(ctx context.Context) (Stats, error) {
+func (p *Plan) Stats(ctx context.Context) (sum Stats, err error) {
+	for _, branch := range p.branches() {
+		s, err := branch.branchStats(ctx)
+		if err != nil {
+			return sum, err
+		}
+		sum = Stats{
+			sum.Manifests.plus(s.Manifests), sum.Partitions.plus(s.Partitions), sum.Buckets.plus(s.Buckets),
+			sum.Files.plus(s.Files), sum.RowGroups.plus(s.RowGroups),
+		}
+	}
+	return sum, nil
+}
+
+func (c Count) plus(other Count) Count { return Count{c.Kept + other.Kept, c.Pruned + other.Pruned} }
+
+func (p *Plan) branchStats(ctx context.Context) (Stats, error) {
 	stats := Stats{Manifests: p.manifests}
 	var kept []*paimon.Entry
 	for _, s := range p.splits {

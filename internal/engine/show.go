@@ -70,11 +70,10 @@ var describeFields = []types.Field{
 
 func (s *Session) describe(tree *sql.Describe) *Statement {
 	return s.listing(describeFields, func(ctx context.Context, _, out *vector.Batch) error {
-		table, err := s.planner().Table(ctx, tree.Table)
+		schema, err := s.planner().Schema(ctx, tree.Table)
 		if err != nil {
 			return err
 		}
-		schema := table.Schema
 		for _, f := range schema.Fields {
 			var comment types.Value
 			if f.Comment != "" {

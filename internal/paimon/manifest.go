@@ -135,6 +135,15 @@ func (t *Table) Manifests(ctx context.Context, s *Snapshot) ([]*Manifest, error)
 	return slices.Concat(base, delta), nil
 }
 
+// ChangelogManifests returns the manifests of a snapshot's changelog, if it has one.
+func (t *Table) ChangelogManifests(ctx context.Context, s *Snapshot) ([]*Manifest, error) {
+	if s == nil || s.ChangelogManifestList == "" {
+		return nil, nil
+	}
+	list, err := t.readList(ctx, s.ChangelogManifestList, s.ChangelogManifestListSize, 0)
+	return list, t.wrap(err)
+}
+
 func (t *Table) readList(ctx context.Context, name string, size, rows int64) ([]*Manifest, error) {
 	list, err := readRecords(ctx, t, listFormat, (*listRecord).unwrap, "manifest list", name, size)
 	// A file cut after its header is valid Avro, and pypaimon records no size.

@@ -37,10 +37,16 @@ func (o Options) RowTracking() bool { return o.isTrue("row-tracking.enabled") }
 // IgnoreDelete reports whether a key table disregards retractions.
 func (o Options) IgnoreDelete() bool { return o.isTrue("ignore-delete") }
 
-// ScanSnapshotID returns the snapshot to read instead of the newest.
-func (o Options) ScanSnapshotID() (int64, bool) {
-	id, err := strconv.ParseInt(o.value("scan.snapshot-id"), 10, 64)
-	return id, err == nil
+// DefaultPartitionName stands for a partition value that is NULL or blank.
+func (o Options) DefaultPartitionName() string { return o.value("partition.default-name") }
+
+// TopLevel is the level that a full compaction writes to.
+func (o Options) TopLevel() int32 {
+	if levels, err := strconv.ParseInt(o.value("num-levels"), 10, 32); err == nil {
+		return int32(levels - 1)
+	}
+	trigger, _ := strconv.ParseInt(o.value("num-sorted-run.compaction-trigger"), 10, 32)
+	return int32(min(trigger, math.MaxInt32-1))
 }
 
 // TargetFileSize is the size at which a data file is closed.
@@ -73,6 +79,11 @@ func (o Options) value(key string) string {
 	return known.fallback
 }
 
+// has reports whether a known option is given, under any of its names.
+func (o Options) has(key string) bool {
+	return slices.ContainsFunc(optionsByKey[key].names, func(name string) bool { _, ok := o[name]; return ok })
+}
+
 func (o Options) isTrue(key string) bool { return o.value(key) == "true" }
 
 func (o Options) keys() []string { return slices.Sorted(maps.Keys(o)) }
@@ -92,26 +103,6 @@ func splitList(list string) []string {
 		}
 	}
 	return names
-}
-
-// statementOptions are those that SET and hints may give.
-var statementOptions = []string{"blob-as-descriptor", "scan.snapshot-id"}
-
-// IsReadOption reports whether SET and hints may give an option at all.
-func IsReadOption(key string) bool { return slices.Contains(statementOptions, key) }
-
-// CheckReadOption says why SET or a hint may not give an option this value.
-func CheckReadOption(key, value string) error {
-	known := lookupOption(key)
-	switch {
-	case IsReadOption(key):
-		return known.syntax.check(key, value)
-	case known == nil:
-		return fault.Invalidf("unknown option %q%s", key, fault.Suggest(key, statementOptions))
-	case known.immutable:
-		return fault.Invalidf("option %q is fixed when a table is created", key)
-	}
-	return fault.Unsupportedf("setting option %q for a session or a statement", key)
 }
 
 // syntax is the form of an option's values. The zero syntax is any text.
@@ -155,6 +146,8 @@ var (
 	anyText      = syntax{}
 	boolean      = oneOf("true", "false")
 	anyInt       = integer("an integer", 32, func(int64) bool { return true })
+	anyLong      = integer("an integer", 64, func(int64) bool { return true })
+	instant      = syntax{"a time such as '2024-01-02 03:04:05'", func(v string) bool { _, ok := parseInstant(v); return ok }}
 	positiveInt  = integer("a positive integer", 32, isPositive)
 	positiveLong = integer("a positive integer", 64, isPositive)
 	bucketCount  = integer("a positive integer, -1 or -2", 32, func(n int64) bool { return n != 0 && n >= PostponeBucket })

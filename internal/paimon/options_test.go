@@ -26,11 +26,9 @@ func TestOptionAccessors(t *testing.T) {
 
 func TestStatementOptions(t *testing.T) {
 	table := createTable(t, "a INT", "")
-	pinned, err := table.WithOptions(options("scan.snapshot-id=3 blob-as-descriptor=True"))
+	pinned, err := table.WithOptions(t.Context(), options("blob-as-descriptor=True read.batch-size=10"), nil)
 	check(t, err)
-	id, _ := pinned.Options.ScanSnapshotID()
-	equal(t, "options", []any{id, pinned.Options.BlobAsDescriptor(), table.Options.BlobAsDescriptor()},
-		[]any{int64(3), true, false})
+	equal(t, "options", []bool{pinned.Options.BlobAsDescriptor(), table.Options.BlobAsDescriptor()}, []bool{true, false})
 	check(t, pinned.CheckWritable())
 	for _, c := range []struct {
 		option string
@@ -41,9 +39,12 @@ func TestStatementOptions(t *testing.T) {
 		{"blob-as-descriptor=yes", fault.Invalid, "true or false"},
 		{"scan.snapshot-id=0", fault.Invalid, "positive"},
 		{"merge-engine=first-row", fault.Invalid, "fixed when"},
-		{"scan.tag-name=x", fault.Unsupported, "scan.tag-name"},
+		{"scan.paralelism=2", fault.Invalid, `did you mean "scan.parallelism"`},
+		{"scan.timestamp=soon", fault.Invalid, "a time such as"},
+		{"scan.mode=compacted-full", fault.Unsupported, "compacted-full"},
+		{"incremental-between=1,2", fault.Unsupported, "incremental-between"},
 	} {
-		_, err := table.WithOptions(options(c.option))
+		_, err := table.WithOptions(t.Context(), nil, options(c.option))
 		wantError(t, err, c.kind, c.text)
 	}
 }
@@ -74,7 +75,7 @@ func TestFeaturesAreRefusedByName(t *testing.T) {
 		{"k", "BLOB", "bucket=2", "read", "primary-key table"},
 		{"", "BLOB", blobOptions + " blob.stored-descriptor-fields=v", "read", "descriptor-fields"},
 		{"", "INT", "deletion-vectors.enabled=true", "write", "deletion-vectors"},
-		{"", "INT", "scan.fallback-branch=rt", "read", "scan.fallback-branch"},
+		{"", "INT", "scan.fallback-branch=rt", "", ""},
 		{"", "INT", "query-auth.enabled=true", "read", "query-auth"},
 		{"", "INT", "type=format-table", "read", "format-table"},
 		{"", "INT", "data-file.path-directory=../u", "read", "path-directory"},

@@ -21,7 +21,7 @@ const MaxNameLength = 255
 
 // BucketDir returns the directory of a bucket's files, as Java spells it.
 func (t *Table) BucketDir(partition []byte, bucket int32) (string, error) {
-	values, err := t.partitionValues(partition)
+	values, err := t.PartitionValues(partition)
 	if err != nil {
 		return "", t.wrap(err)
 	}
@@ -40,7 +40,8 @@ func (t *Table) BucketDir(partition []byte, bucket int32) (string, error) {
 	return dir, nil
 }
 
-func (t *Table) partitionValues(partition []byte) ([]types.Value, error) {
+// PartitionValues decodes a partition, which has none in an unpartitioned table.
+func (t *Table) PartitionValues(partition []byte) ([]types.Value, error) {
 	if len(t.Schema.PartitionKeys) == 0 {
 		return nil, nil
 	}
@@ -63,7 +64,7 @@ func (t *Table) partitionSegments(values []types.Value, s spelling) []string {
 			text = s.format(f.Type, values[i])
 		}
 		if strings.TrimFunc(text, s.isSpace) == "" {
-			text = t.Options.value("partition.default-name")
+			text = t.Options.DefaultPartitionName()
 		}
 		segments[i] = s.escape(f.Name) + "=" + s.escape(text)
 	}
@@ -115,7 +116,7 @@ func (t *Table) openInBucket(ctx context.Context, e *Entry) (storage.File, strin
 	if err := checkFileName(e.File.Name); err != nil {
 		return nil, "", err
 	}
-	values, err := t.partitionValues(e.Partition)
+	values, err := t.PartitionValues(e.Partition)
 	if err != nil {
 		return nil, "", err
 	}

@@ -1,6 +1,7 @@
 package paimon
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -23,6 +24,7 @@ type Schema struct {
 	Comment        string
 	Defaults       map[string]string // by column name: the text that writers put in place of NULL
 	TimeMillis     int64
+	StoredFields   json.RawMessage // Fields as the schema file spells them
 }
 
 // The system columns of a key table's data files.
@@ -93,7 +95,8 @@ type schemaJSON struct {
 
 func parseSchema(data []byte) (*Schema, error) {
 	var in schemaJSON
-	if err := json.Unmarshal(data, &in); err != nil {
+	var stored struct{ Fields json.RawMessage }
+	if err := cmp.Or(json.Unmarshal(data, &in), json.Unmarshal(data, &stored)); err != nil {
 		return nil, err
 	}
 	if in.Version > schemaVersion {
@@ -111,6 +114,7 @@ func parseSchema(data []byte) (*Schema, error) {
 	s := &Schema{
 		ID: in.ID, HighestFieldID: in.HighestFieldID, PartitionKeys: in.PartitionKeys, PrimaryKeys: in.PrimaryKeys,
 		Options: in.Options, Comment: in.Comment, Defaults: map[string]string{}, TimeMillis: in.TimeMillis,
+		StoredFields: stored.Fields,
 	}
 	ids := map[int]bool{}
 	for _, f := range in.Fields {

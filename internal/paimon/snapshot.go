@@ -39,11 +39,13 @@ type Snapshot struct {
 	TimeMillis                int64             `json:"timeMillis"`
 	TotalRecordCount          int64             `json:"totalRecordCount"` // stored rows, before any merge
 	DeltaRecordCount          int64             `json:"deltaRecordCount"`
-	ChangelogRecordCount      int64             `json:"changelogRecordCount,omitempty"`
+	ChangelogRecordCount      *int64            `json:"changelogRecordCount,omitempty"`
 	Watermark                 *int64            `json:"watermark,omitempty"`
 	Statistics                string            `json:"statistics,omitempty"`
 	Properties                map[string]string `json:"properties,omitempty"`
 	NextRowID                 *int64            `json:"nextRowId,omitempty"`
+	Operation                 string            `json:"operation,omitempty"`
+	WriterVersion             string            `json:"writerVersion,omitempty"`
 }
 
 // LatestSnapshot returns the newest snapshot, or nil if nothing was committed.
@@ -65,7 +67,7 @@ func (t *Table) LatestSnapshot(ctx context.Context) (*Snapshot, error) {
 	}
 }
 
-func (t *Table) hintPath() string { return path.Join(t.Dir, "snapshot", "LATEST") }
+func (t *Table) hintPath() string { return path.Join(t.branchDir(), "snapshot", "LATEST") }
 
 // latestHint returns the id in LATEST if it has no successor. Expiry deletes
 // the oldest first, so if that snapshot is still there afterwards, it was the
@@ -89,32 +91,40 @@ func (t *Table) Snapshot(ctx context.Context, id int64) (*Snapshot, error) {
 	if !errors.Is(err, fs.ErrNotExist) {
 		return s, t.wrap(err)
 	}
-	kept := ""
+	kept := "; it has no snapshots"
 	if ids, _ := t.listNumbered(ctx, "snapshot"); len(ids) > 0 {
 		kept = fmt.Sprintf("; it has snapshots %d to %d", slices.Min(ids), slices.Max(ids))
 	}
 	return nil, fault.New(fault.NotFound, "table %s: snapshot %d not found%s", t, id, kept)
 }
 
+// Snapshots returns all of the branch's snapshots, oldest first.
+func (t *Table) Snapshots(ctx context.Context) ([]*Snapshot, error) {
+	return readNumbered(ctx, t, "snapshot", t.readSnapshot)
+}
+
 func (t *Table) readSnapshot(ctx context.Context, id int64) (*Snapshot, error) {
-	name := t.numberedPath("snapshot", id)
-	data, err := t.readReferenced(ctx, name)
-	if err != nil {
+	s, name := new(Snapshot), t.numberedPath("snapshot", id)
+	if err := t.readJSON(ctx, name, s); err != nil {
 		return nil, err
 	}
-	s := new(Snapshot)
-	switch err = json.Unmarshal(data, s); {
-	case err != nil:
-	case s.Version > snapshotVersion:
-		err = fault.Unsupportedf("snapshot version %d", s.Version)
-	case s.BaseManifestList == "" || s.DeltaManifestList == "":
-		err = errors.New("it names no manifest lists")
-	case s.ID != id:
-		err = fmt.Errorf("it holds snapshot %d", s.ID)
-	default:
-		return s, nil
+	if err := s.check(); err != nil {
+		return nil, damaged(name, err)
 	}
-	return nil, damaged(name, err)
+	if s.ID != id {
+		return nil, damaged(name, fmt.Errorf("it holds snapshot %d", s.ID))
+	}
+	return s, nil
+}
+
+func (s *Snapshot) check() error {
+	switch {
+	case s.Version > snapshotVersion:
+		return fault.Unsupportedf("snapshot version %d", s.Version)
+	case s.BaseManifestList == "" || s.DeltaManifestList == "":
+		return errors.New("it names no manifest lists")
+	}
+	return nil
 }
 
 // PublishSnapshot commits s, and sets its Version. It fails with fs.ErrExist if

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/predicate"
@@ -113,4 +114,54 @@ func (r binaryRow) bound(i int, f types.Field) (types.Value, error) {
 		return nil, fmt.Errorf("statistics of column %q: %w", f.Name, err)
 	}
 	return value, nil
+}
+
+// RecordedColumn is what a manifest says of a column, as it was written.
+type RecordedColumn struct {
+	Type     *types.Type
+	Min, Max types.Value
+	Nulls    *int64
+}
+
+// RecordedStats returns the statistics of each column that a file of the given
+// schema holds, by field id.
+func (f *DataFile) RecordedStats(schema *Schema) (map[int]RecordedColumn, error) {
+	held, described := f.WriteColumns, f.ValueStatsColumns
+	if held == nil {
+		held = types.Names(schema.Fields)
+	}
+	if described == nil {
+		described = held
+	}
+	columns := map[int]RecordedColumn{}
+	for _, name := range held {
+		at := schema.indexOf(name)
+		if at < 0 { // a hidden column
+			continue
+		}
+		field := schema.Fields[at]
+		column, err := f.ValueStats.recorded(slices.Index(described, name), field)
+		if err != nil {
+			return nil, err
+		}
+		columns[field.ID] = column
+	}
+	return columns, nil
+}
+
+func (s Stats) recorded(i int, f types.Field) (RecordedColumn, error) {
+	out := RecordedColumn{Type: f.Type}
+	if i < 0 || len(s.Min) == 0 || len(s.Max) == 0 {
+		return out, nil
+	}
+	if i < len(s.NullCounts) {
+		out.Nulls = s.NullCounts[i]
+	}
+	lows, lowErr := parseRow(s.Min)
+	highs, highErr := parseRow(s.Max)
+	if cmp.Or(lowErr, highErr) == nil && i < min(lows.fields, highs.fields) {
+		out.Min, lowErr = lows.bound(i, f)
+		out.Max, highErr = highs.bound(i, f)
+	}
+	return out, cmp.Or(lowErr, highErr)
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"path"
 	"slices"
 	"strconv"
@@ -18,16 +17,28 @@ import (
 
 // Table is a table as one statement sees it. It is safe for concurrent use.
 type Table struct {
-	Database, Name string
+	Database, Name string // Name is as in SQL, with any $branch_x and $system
+	Branch         string // empty for main
+	System         string // the system table that Name asks for, in lower case
 	FS             storage.FS
 	Dir            string
 	Cache          *cache.Cache
 	Schema         *Schema // the newest when the table was loaded
 	Options        Options // the schema's, and the statement's on top
+	travel         Options // those of the statement's that choose a snapshot
 }
 
-// String returns db.table.
-func (t *Table) String() string { return t.Database + "." + t.Name }
+// String returns db.table, with the branch and the system table that are read.
+func (t *Table) String() string {
+	name, _, _ := strings.Cut(t.Name, "$")
+	if t.Branch != "" {
+		name += "$" + BranchPrefix + t.Branch
+	}
+	if t.System != "" {
+		name += "$" + t.System
+	}
+	return t.Database + "." + name
+}
 
 // wrap names the table in an error, if there is one.
 func (t *Table) wrap(err error) error {
@@ -49,6 +60,15 @@ func (t *Table) Exists(ctx context.Context) (bool, error) {
 // Load returns a copy of t with the newest schema and its options. It fails
 // with fault.NotFound if Dir holds no table.
 func (t *Table) Load(ctx context.Context) (*Table, error) {
+	schema, err := t.NewestSchema(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return t.withSchema(schema).followStoredBranch(ctx)
+}
+
+// NewestSchema reads the branch's newest schema, or fails with fault.NotFound.
+func (t *Table) NewestSchema(ctx context.Context) (*Schema, error) {
 	ids, err := t.listNumbered(ctx, "schema")
 	if err != nil {
 		return nil, t.wrap(err)
@@ -57,33 +77,18 @@ func (t *Table) Load(ctx context.Context) (*Table, error) {
 		return nil, fault.New(fault.NotFound, "table %s not found", t)
 	}
 	schema, err := t.readSchema(ctx, slices.Max(ids))
-	if err != nil {
-		return nil, t.wrap(err)
-	}
-	return t.withSchema(schema), nil
+	return schema, t.wrap(err)
+}
+
+// Schemas returns all of the branch's schemas, oldest first.
+func (t *Table) Schemas(ctx context.Context) ([]*Schema, error) {
+	return readNumbered(ctx, t, "schema", t.readSchema)
 }
 
 func (t *Table) withSchema(schema *Schema) *Table {
 	changed := *t
 	changed.Schema, changed.Options = schema, schema.Options
 	return &changed
-}
-
-// WithOptions returns a copy of t with options from SET or a hint on top.
-func (t *Table) WithOptions(options map[string]string) (*Table, error) {
-	if len(options) == 0 {
-		return t, nil
-	}
-	changed := *t
-	changed.Options = Options{}
-	maps.Copy(changed.Options, t.Options)
-	for _, key := range Options(options).keys() {
-		if err := CheckReadOption(key, options[key]); err != nil {
-			return nil, t.wrap(err)
-		}
-		changed.Options[key] = options[key]
-	}
-	return &changed, nil
 }
 
 // SchemaByID returns the schema that a snapshot or a data file names.
@@ -116,20 +121,30 @@ func (t *Table) readSchema(ctx context.Context, id int64) (*Schema, error) {
 
 // numberedPath is the path of a schema or a snapshot.
 func (t *Table) numberedPath(kind string, id int64) string {
-	return path.Join(t.Dir, kind, kind+"-"+strconv.FormatInt(id, 10))
+	return path.Join(t.branchDir(), kind, kind+"-"+strconv.FormatInt(id, 10))
 }
 
-// listNumbered returns the ids of the schemas or the snapshots, in any order.
+// listNumbered returns the ids of the schemas or the snapshots, ascending.
 func (t *Table) listNumbered(ctx context.Context, kind string) ([]int64, error) {
-	entries, err := t.FS.List(ctx, path.Join(t.Dir, kind))
+	names, err := t.listNamed(ctx, t.branchDir(), kind)
 	var ids []int64
-	for _, e := range entries {
-		digits, found := strings.CutPrefix(e.Name, kind+"-")
-		if id, err := strconv.ParseUint(digits, 10, 63); found && err == nil {
+	for _, digits := range names {
+		if id, err := strconv.ParseUint(digits, 10, 63); err == nil {
 			ids = append(ids, int64(id))
 		}
 	}
+	slices.Sort(ids)
 	return ids, err
+}
+
+// readNumbered reads all that listNumbered finds.
+func readNumbered[T any](ctx context.Context, t *Table, kind string, read func(context.Context, int64) (T, error)) ([]T, error) {
+	ids, err := t.listNumbered(ctx, kind)
+	if err != nil {
+		return nil, t.wrap(err)
+	}
+	items, err := readListed(ids, func(id int64) (T, error) { return read(ctx, id) })
+	return items, t.wrap(err)
 }
 
 // readReferenced reads a file that other metadata says is there.

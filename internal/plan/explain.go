@@ -41,10 +41,15 @@ func (s *Scan) details(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	lines := []string{"snapshot: none", "columns: " + list(s.Columns(), (*expr.Column).String)}
-	if id := s.Source.SnapshotID(); id != 0 {
-		lines[0] = fmt.Sprint("snapshot: ", id)
+	lines := []string{"snapshot: " + snapshotOf(s.Source)}
+	if other, isPrimary := s.Source.Companion(); other != nil {
+		role := "fallback"
+		if isPrimary {
+			role = "primary"
+		}
+		lines = append(lines, fmt.Sprintf("%s branch: %s, snapshot %s", role, other.Table().BranchName(), snapshotOf(other)))
 	}
+	lines = append(lines, "columns: "+list(s.Columns(), (*expr.Column).String))
 	for _, filter := range s.Filters {
 		lines = append(lines, "filter: "+filter.String())
 	}
@@ -59,6 +64,13 @@ func (s *Scan) details(ctx context.Context) ([]string, error) {
 	}
 	return append(lines, count("manifests", stats.Manifests), count("partitions", stats.Partitions),
 		count("buckets", stats.Buckets), count("files", stats.Files), count("row groups", stats.RowGroups)), nil
+}
+
+func snapshotOf(source *scan.Source) string {
+	if source.SnapshotID() == 0 {
+		return "none"
+	}
+	return fmt.Sprint(source.SnapshotID())
 }
 
 func (v *Values) String() string {

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/flightd/flightd/internal/fault"
 )
@@ -99,6 +101,15 @@ func (l *Local) Exists(ctx context.Context, name string) (bool, error) {
 		return false, nil
 	}
 	return err == nil, err
+}
+
+// Modified implements FS.
+func (l *Local) Modified(ctx context.Context, name string) (time.Time, error) {
+	info, err := l.root.Stat(name)
+	if err := cmp.Or(ctx.Err(), err); err != nil {
+		return time.Time{}, err
+	}
+	return info.ModTime(), nil
 }
 
 // List implements FS.
@@ -269,5 +280,6 @@ func (l *Local) Path(uri string) (string, error) {
 			return filepath.ToSlash(name), nil
 		}
 	}
-	return "", fault.Unsupportedf("a file outside the warehouse (%q)", uri)
+	return "", fmt.Errorf("%w; --allow-path lets flightd read a local directory",
+		fault.Unsupportedf("a file outside the warehouse (%q)", uri))
 }

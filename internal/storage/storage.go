@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/flightd/flightd/internal/fault"
 )
@@ -16,6 +17,8 @@ type FS interface {
 	Exists(ctx context.Context, path string) (bool, error)
 	// List returns a directory's entries in any order, and none if it is missing.
 	List(ctx context.Context, dir string) ([]Entry, error)
+	// Modified returns when a file or directory last changed.
+	Modified(ctx context.Context, path string) (time.Time, error)
 	// Create starts a new file, and makes its directory if need be. Readers may
 	// see it half written, so nothing may name it until it is closed.
 	Create(ctx context.Context, path string) (Writer, error)

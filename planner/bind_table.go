@@ -1,0 +1,176 @@
+package planner
+
+import (
+	"context"
+	"slices"
+	"strconv"
+
+	"github.com/flightd/flightd/internal/paimon"
+	"github.com/flightd/flightd/internal/plan"
+	"github.com/flightd/flightd/internal/sql"
+	"github.com/flightd/flightd/internal/systable"
+	"github.com/flightd/flightd/internal/types"
+	"github.com/flightd/flightd/internal/vector"
+	"github.com/flightd/flightd/scan"
+)
+
+// relation is a table as a statement reads it: a scan, or a system table's rows.
+type relation struct {
+	table          *paimon.Table
+	fields, hidden []types.Field // hidden ones are left out of *
+	source         *scan.Source
+	rows           *vector.Batch
+}
+
+// open finds a table under the session's options and a statement's own. The listing
+// is nil unless it is a system table of metadata.
+func (p Planner) open(ctx context.Context, name sql.Name, options paimon.Options) (
+	*paimon.Table, *systable.Listing, error,
+) {
+	database, base, err := p.TableName(name)
+	if err != nil {
+		return nil, nil, err
+	}
+	table, err := p.Catalog.Table(ctx, database, base)
+	if err != nil {
+		return nil, nil, err
+	}
+	if table, err = table.WithOptions(ctx, p.Options, options); err != nil {
+		return nil, nil, err
+	}
+	listing, err := systable.Lookup(table)
+	return table, listing, err
+}
+
+// Schema returns the columns and keys that the session sees of a table, whether or
+// not its rows can be read.
+func (p Planner) Schema(ctx context.Context, name sql.Name) (*paimon.Schema, error) {
+	table, listing, err := p.open(ctx, name, nil)
+	switch {
+	case err != nil:
+		return nil, err
+	case listing != nil:
+		return &paimon.Schema{Fields: listing.Fields}, nil
+	}
+	schema := *table.Schema
+	if table.Options.Travels() {
+		version, err := table.Version(ctx)
+		if err != nil {
+			return nil, err
+		}
+		schema = *version.Schema
+	}
+	if table.System == paimon.RowTracking {
+		schema.Fields = slices.Concat(schema.Fields, []types.Field{paimon.RowIDField, paimon.SequenceField})
+	}
+	return &schema, nil
+}
+
+func (b *binder) table(ref *sql.Table) (plan.Node, *scope, error) {
+	r, err := b.relation(ref)
+	if err != nil {
+		return nil, nil, err
+	}
+	table := r.table
+	var read []plan.ScanColumn
+	var results []plan.Result
+	for _, field := range slices.Concat(r.fields, r.hidden) {
+		column := b.newColumn(field.Name, field.Type)
+		b.descriptors[column.ID] = holdsBlob(column) && table.Options.BlobAsDescriptor()
+		read = append(read, plan.ScanColumn{Column: column, Field: field})
+		results = append(results, plan.Result{Name: field.Name, Column: column, Database: table.Database, Table: table.Name})
+	}
+	s, err := newScope(results[:len(r.fields)], []string{b.Catalog.Name(), table.Database, table.Name}, ref.Alias)
+	if err != nil {
+		return nil, nil, err
+	}
+	s.addHidden(results[len(r.fields):])
+	node := &plan.Scan{Source: r.source, Read: read, Outputs: len(read)}
+	if r.source == nil {
+		return &plan.Values{Header: node.Columns(), Rows: r.rows}, s, nil
+	}
+	return node, s, nil
+}
+
+// relationKey tells apart what one table reference means for different parameters.
+type relationKey struct {
+	ref                *sql.Table
+	version, timestamp string
+}
+
+// relation pins a table's snapshot once, however often the statement is bound.
+func (b *binder) relation(ref *sql.Table) (*relation, error) {
+	options, err := b.tableOptions(ref)
+	if err != nil {
+		return nil, err
+	}
+	key := relationKey{ref, options[paimon.VersionOption], options[paimon.TimestampMillisOption]}
+	if r := b.relations[key]; r != nil {
+		return r, nil
+	}
+	table, listing, err := b.open(b.ctx, ref.Name, options)
+	r := &relation{table: table}
+	switch {
+	case err != nil:
+	case listing == nil:
+		err = r.openScan(b.ctx)
+	case !listing.Travels && options.Travels():
+		err = invalid(ref, "time travel does not apply to %s, which is not part of a snapshot", table)
+	case b.describing():
+		r.fields, r.rows = listing.Fields, vector.NewBatch(listing.Fields)
+	default:
+		r.fields = listing.Fields
+		r.rows, err = listing.Rows(b.ctx, table)
+	}
+	if err != nil {
+		return nil, err
+	}
+	b.relations[key] = r
+	return r, nil
+}
+
+func (r *relation) openScan(ctx context.Context) (err error) {
+	if r.source, err = scan.Open(ctx, r.table); err != nil {
+		return err
+	}
+	r.fields, r.hidden = r.source.Fields(), r.source.HiddenFields()
+	if r.table.System == paimon.RowTracking {
+		r.fields, r.hidden = slices.Concat(r.fields, r.hidden), nil
+	}
+	return nil
+}
+
+// tableOptions returns a table's hints, and the option that its AS OF stands for.
+// While a parameter has no value, that is the newest snapshot.
+func (b *binder) tableOptions(ref *sql.Table) (paimon.Options, error) {
+	options := paimon.Options(OptionMap(ref.Options))
+	e, clause, key, valueType := ref.Version, "VERSION AS OF", paimon.VersionOption, types.StringType
+	if ref.Timestamp != nil {
+		e, clause, key, valueType = ref.Timestamp, "TIMESTAMP AS OF", paimon.TimestampMillisOption, paimon.InstantType
+	}
+	if e == nil {
+		return options, nil
+	}
+	if options.Travels() {
+		return nil, invalid(e, "%s and a hint cannot both choose the snapshot", clause)
+	}
+	if ref.Version != nil && b.describing() {
+		if _, isParam := e.(*sql.Param); isParam {
+			valueType = types.BigIntType // what clients are told; a tag's name is taken too
+		}
+	}
+	value, err := b.constant(e, clause, valueType)
+	switch {
+	case err != nil:
+		return nil, err
+	case value == nil && b.describing():
+		options[paimon.ModeOption] = "latest"
+	case value == nil:
+		return nil, invalid(e, "%s must not be NULL", clause)
+	case ref.Timestamp != nil:
+		options[key] = strconv.FormatInt(paimon.InstantMillis(value), 10)
+	default:
+		options[key] = value.(string)
+	}
+	return options, nil
+}
