@@ -50,7 +50,7 @@ def python(folder: str) -> Path:
         run(sys.executable, "-m", "venv", env)
         run(env / "bin/pip", "install", "--quiet", "--requirement", requirements)
 
-    return cached(f"python-{folder}", [requirements], install) / "bin/python"
+    return cached(f"python-{Path(folder).name}", [requirements], install) / "bin/python"
 
 
 @functools.cache
