@@ -22,6 +22,8 @@ require (
 	pgregory.net/rapid v1.3.0
 )
 
+require github.com/rivo/uniseg v0.4.7 // indirect
+
 require (
 	github.com/RoaringBitmap/roaring/v2 v2.36.0
 	github.com/apache/datasketches-go v0.2.0
