@@ -192,7 +192,7 @@ func TestRacingWriters(t *testing.T) {
 func (f *fixture) expectCommitterWins(snapshots int) {
 	seen := map[types.Value]bool{int64(0): true}
 	for id := 1; id <= snapshots; id++ {
-		f.plain = must(f.plain.WithOptions(map[string]string{"scan.snapshot-id": fmt.Sprint(id)}))
+		f.plain = must(f.plain.WithOptions(f.t.Context(), nil, paimon.Options{"scan.snapshot-id": fmt.Sprint(id)}))
 		b, shared, added := f.scan(), "", ""
 		for i := range b.Len {
 			if r := b.Row(i); r[1] == int64(0) {
