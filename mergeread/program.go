@@ -174,15 +174,17 @@ func (p *program) aggregate(versions []version) (exists bool, _ error) {
 	return exists, nil
 }
 
-// update is the partial-update engine, for one key.
+// update is the partial-update engine, for one key. As in Java Paimon 2.1, a removed
+// row comes back only with an addition, which must be in order in a group that removes.
 func (p *program) update(versions []version) (bool, error) {
 	for _, g := range p.groups {
 		g.stored = -1
 	}
 	wasAdded, isRemoved := false, false
 	for i, v := range versions {
-		if isRemoved = false; v.kind&1 == 0 {
+		if v.kind&1 == 0 {
 			wasAdded = true
+			isRemoved = isRemoved && !p.removesOnDelete && !p.decidesRemoval(v)
 			p.emit(v, added)
 			p.applyToGroups(v, added, addedLate)
 			continue
@@ -190,25 +192,30 @@ func (p *program) update(versions []version) (bool, error) {
 		if i == 0 {
 			p.replace(v)
 		}
+		removes := false
 		switch {
 		case p.ignoresDelete:
 		case len(p.Rules.groups) > 0:
-			isRemoved = v.kind == deleteKind &&
-				slices.ContainsFunc(p.groups, func(g *group) bool { return g.removes && g.hasOrder(v) && !g.isLate(v) })
-			if !isRemoved {
+			if removes = v.kind == deleteKind && p.decidesRemoval(v); !removes {
 				p.emit(v, untouched)
 				p.applyToGroups(v, retracted, retractedLate)
 			}
 		case p.removesOnDelete:
-			isRemoved = v.kind == deleteKind
+			removes = v.kind == deleteKind
 		default:
 			return false, p.refuseRetract()
 		}
-		if isRemoved {
+		if removes {
+			isRemoved = true
 			p.replace(v)
 		}
 	}
 	return wasAdded && !isRemoved, nil
+}
+
+// decidesRemoval reports whether a record is in order in a group that can remove the row.
+func (p *program) decidesRemoval(v version) bool {
+	return slices.ContainsFunc(p.groups, func(g *group) bool { return g.removes && g.hasOrder(v) && !g.isLate(v) })
 }
 
 func (p *program) applyToGroups(v version, inOrder, late outcome) {

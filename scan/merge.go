@@ -34,8 +34,12 @@ func (r *reading) merge(s split, segments []*segment) ([]task, error) {
 	if all, _ := countRows(segments, nil); shared != nil && !s.folds && rows*2 > all && !pinsKeys(job.Predicate, leading) {
 		job.Predicate, rows = nil, all
 	}
+	shares := (rows + r.share/2) / r.share
+	if r.source.table.Options.IsClustered() {
+		job.Predicate, shares = nil, 1 // its keys are in no order, so there are no ranges of them
+	}
 	job.Keys.Min, job.Keys.Max = job.Predicate.Bounds(leading.ID)
-	cuts, err := cutKeys(segments, leading, job.Predicate, (rows+r.share/2)/r.share)
+	cuts, err := cutKeys(segments, leading, job.Predicate, shares)
 	if err != nil {
 		return nil, err
 	}

@@ -36,7 +36,7 @@ func (p *Plan) addKeyedFiles(partition []types.Value, bucket []*entry, prune *pr
 		return nil
 	}
 	if s.table.Options.IsClustered() {
-		return fault.Unsupportedf("merging files that are not sorted by key ('pk-clustering-override')")
+		return p.addClustered(partition, entries, prune)
 	}
 	files := make([]mergeread.File, len(entries))
 	for i, e := range entries {
@@ -58,6 +58,20 @@ func (p *Plan) addKeyedFiles(partition []types.Value, bucket []*entry, prune *pr
 	}
 	for _, section := range mergeread.Sections(s.rules.KeyFields, files) {
 		p.addSection(partition, section, entries, prune)
+	}
+	return nil
+}
+
+// addClustered plans files that are not sorted by key. Above level 0 a key is live in
+// only one of them, so each is a section of its own, which drops its retractions.
+func (p *Plan) addClustered(partition []types.Value, entries []*entry, prune *pruner) error {
+	noBound := make([]types.Value, len(p.source.rules.KeyFields))
+	for i, e := range entries {
+		if e.File.Level == 0 && len(entries) > 1 {
+			return fault.Unsupportedf("merging files that are not sorted by key ('pk-clustering-override')")
+		}
+		file := mergeread.File{ID: i, Name: e.File.Name, Rows: e.File.Rows, MinKey: noBound, MaxKey: noBound}
+		p.addSection(partition, mergeread.Sections(nil, []mergeread.File{file})[0], entries, prune)
 	}
 	return nil
 }
