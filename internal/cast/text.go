@@ -29,7 +29,7 @@ func formatter(from *types.Type) converter {
 		format = func(dst []byte, v *vector.Vector, i int) []byte {
 			return from.AppendFloat(dst, vector.Values[float64](v)[i])
 		}
-	case from.Layout() == types.Int128s:
+	case from.Kind == types.Decimal && from.Layout() == types.Int128s:
 		format = func(dst []byte, v *vector.Vector, i int) []byte {
 			return from.AppendDecimal(dst, vector.Values[types.Int128](v)[i])
 		}
@@ -59,6 +59,8 @@ func parser(to *types.Type) converter {
 	switch {
 	case to.IsBinary():
 		return unescape
+	case to.Kind == types.Interval:
+		return parseInto(parseInterval)
 	case to.Kind == types.Boolean:
 		return parseInto(parseBoolean)
 	case to.Kind == types.Float:

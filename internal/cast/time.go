@@ -132,15 +132,21 @@ func (s *scanner) clock() int64 {
 	var nanos int64
 	if s.skip(":") {
 		seconds += s.number(2, 59)
-		if s.skip(".") {
-			for unit := int64(1e8); s.atDigit(); unit /= 10 {
-				nanos += s.number(1, 9) * unit
-			}
-		}
+		nanos = s.fraction()
 	}
 	nanos += seconds * 1e9
 	s.require(nanos <= secondsPerDay*1e9)
 	return nanos
+}
+
+// fraction returns the billionths after a point, if there is one.
+func (s *scanner) fraction() (billionths int64) {
+	if s.skip(".") {
+		for unit := int64(1e8); s.atDigit(); unit /= 10 {
+			billionths += s.number(1, 9) * unit
+		}
+	}
+	return billionths
 }
 
 // zone returns seconds east of UTC.

@@ -10,23 +10,29 @@ import (
 )
 
 var arithmeticFunctions = []function{
-	{name: "+", doc: "number + number, date + days or +number", bind: firstOf(
+	{name: "+", doc: "number + number, date + days, date + time, a date, time, timestamp or interval + interval, or +number", bind: firstOf(
 		taking(2, 2, bindArithmetic),
 		taking(1, 1, bindSign),
 		signature(types.DateType, try2(addDays), types.DateType, types.BigIntType),
 		signature(types.DateType, try2(func(days int64, date int32) (int32, error) { return addDays(date, days) }),
 			types.BigIntType, types.DateType),
+		commuted(shifting(1)), commuted(bindDateAndTime),
 	)},
-	{name: "-", doc: "number - number, date - days, date - date or -number", bind: firstOf(
+	{name: "-", doc: "as +, and date - date in days, timestamp - timestamp as an interval, -number or -interval", bind: firstOf(
 		taking(2, 2, bindArithmetic),
 		taking(1, 1, bindSign),
 		signature(types.DateType, try2(func(date int32, days int64) (int32, error) { return addDays(date, -days) }),
 			types.DateType, types.BigIntType),
 		signature(types.BigIntType, map2(func(a, b int32) int64 { return int64(a) - int64(b) }),
 			types.DateType, types.DateType),
+		shifting(-1), bindTimestampDifference, bindNegatedInterval,
 	)},
-	{name: "*", doc: "number * number", bind: taking(2, 2, bindArithmetic)},
-	{name: "/", doc: "number / number: fractional, also for integers", bind: taking(2, 2, bindArithmetic)},
+	{name: "*", doc: "number * number or interval * number", bind: taking(2, 2, firstOf(
+		bindArithmetic, commuted(bindIntervalProduct),
+	))},
+	{name: "/", doc: "number / number: fractional, also for integers; or interval / number", bind: taking(2, 2, firstOf(
+		bindArithmetic, bindIntervalQuotient,
+	))},
 	{name: "//", doc: "number // number: truncates if both are integers", bind: taking(2, 2, bindArithmetic)},
 	{
 		name: "%", aliases: []string{"mod"}, doc: "number % number: the remainder, with the sign of the first",
@@ -77,6 +83,10 @@ func bindArithmetic(c *Call) (Expr, error) {
 		t = types.DoubleType
 	case t.Kind == types.Decimal:
 		return bindDecimal(c, t)
+	}
+	if divisor, ok := c.Args[1].(*Constant); ok && (c.Name == "/" || c.Name == "//" || c.Name == "%") {
+		n, _ := divisor.Value.(int64)
+		c.total = n > 0 && divisor.typ.IsInteger()
 	}
 	return c.computing(t, c.Name)
 }

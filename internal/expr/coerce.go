@@ -83,7 +83,8 @@ func convert(name string, lookup castLookup, e Expr, to *types.Type) (Expr, erro
 			return NewConstant(v.Value(0), to), nil
 		}
 	}
-	return (&Call{Name: name, Args: []Expr{e}}).returning(to, func(*types.Type) kernel {
+	total := name == "try_cast" || !checked && cast.Total(from, to)
+	return (&Call{Name: name, Args: []Expr{e}, total: total}).returning(to, func(*types.Type) kernel {
 		apply, _ := lookup(from, to) // it succeeded above
 		return func(args []*vector.Vector, _ int) (*vector.Vector, error) { return apply(args[0]) }
 	})

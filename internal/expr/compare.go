@@ -2,6 +2,7 @@ package expr
 
 import (
 	"bytes"
+	"cmp"
 	"math"
 	"slices"
 
@@ -159,6 +160,9 @@ func keepsNeighboursApart(value types.Value, wide, column *types.Type) bool {
 }
 
 func comparisonKernel(op comparison, t *types.Type) kernelMaker {
+	if t.Kind == types.Interval { // by length alone, so that a day equals 24 hours
+		return map2(func(a, b types.Int128) bool { return op.holds(cmp.Compare(a.HighBits(), b.HighBits())) })
+	}
 	switch t.Layout() {
 	case types.Bools, types.Int8s:
 		return orderedKernel[int8](op)

@@ -26,6 +26,8 @@ func (c *Constant) Type() *types.Type { return c.typ }
 // Text returns a constant of type STRING.
 func Text(s string) *Constant { return NewConstant(s, types.StringType) }
 
+func bigInt(n int64) *Constant { return NewConstant(n, types.BigIntType) }
+
 // Number returns a numeric literal as the first of INT, BIGINT, DECIMAL and
 // DOUBLE that holds it. One with an exponent is a DOUBLE.
 func Number(text string) (*Constant, error) {
@@ -65,7 +67,7 @@ func Fold(e Expr) Expr { return foldCall(mapArgs(e, Fold)) }
 
 // foldCall keeps a call that fails, since no row may ever reach it.
 func foldCall(e Expr) Expr {
-	if c, ok := e.(*Call); ok && allConstant(c.Args) {
+	if c, ok := e.(*Call); ok && c.instance == 0 && allConstant(c.Args) {
 		if value, err := Value(c); err == nil {
 			return NewConstant(value, c.typ)
 		}

@@ -18,6 +18,7 @@ func cappedDecimal(precision, scale int) *types.Type {
 func bindDecimal(c *Call, common *types.Type) (_ Expr, err error) {
 	switch c.Name {
 	case "+", "-":
+		c.total = common.Precision < types.MaxDecimalPrecision
 		return c.computing(cappedDecimal(common.Precision+1, common.Scale), c.Name)
 	case "%":
 		return c.computing(common, c.Name)
@@ -35,6 +36,7 @@ func bindDecimal(c *Call, common *types.Type) (_ Expr, err error) {
 			a.Name(), b.Name(), types.MaxDecimalPrecision)
 	}
 	result := cappedDecimal(a.Precision+b.Precision, a.Scale+b.Scale)
+	c.total = a.Precision+b.Precision <= types.MaxDecimalPrecision
 	if err := c.accept(a, b); err != nil {
 		return nil, err
 	}

@@ -61,6 +61,8 @@ type Call struct {
 	typ       *types.Type
 	newKernel kernelMaker // nil for the calls that skip arguments; see compile
 	seesNulls bool        // a NULL argument need not give NULL, so the kernel deals with them
+	total     bool        // no row makes it fail
+	instance  uint64      // tells a volatile call and its copies from all others; else 0
 	calls     int         // in the tree, counting a shared subtree each time
 }
 
@@ -147,7 +149,7 @@ func Equal(a, b Expr) bool {
 		return ok && a.typ.Equal(b.typ) && sameValue(a.Value, b.Value)
 	case *Call:
 		b, ok := b.(*Call)
-		return ok && a.Name == b.Name && a.calls == b.calls && a.typ.Equal(b.typ) &&
+		return ok && a.Name == b.Name && a.calls == b.calls && a.instance == b.instance && a.typ.Equal(b.typ) &&
 			slices.EqualFunc(a.Args, b.Args, Equal)
 	}
 	return false

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/flightd/flightd/internal/cast"
 	"github.com/flightd/flightd/internal/fault"
@@ -23,7 +24,43 @@ type function struct {
 	doc     string
 	bind    binder
 	blobs   bool // it takes BLOBs, since it does not need their payload
+	// total says that no row makes it fail, short of a limit on size. Its binder
+	// may decide otherwise for one call.
+	total     bool
+	volatile  bool               // each evaluation gives another value
+	ofContext func(Context) Expr // in place of bind
 }
+
+// total marks all of a table as never failing.
+func total(table []function) []function {
+	for i := range table {
+		table[i].total = true
+	}
+	return table
+}
+
+// family is a section of the function table.
+type family struct {
+	title     string
+	functions []function
+}
+
+var families = []family{
+	{"Arithmetic", arithmeticFunctions},
+	{"Comparison and logic", total(slices.Concat(comparisonFunctions, logicFunctions))},
+	{"Conditionals", total(conditionalFunctions)},
+	{"Mathematics", mathFunctions},
+	{"Text", slices.Concat(textFunctions, textEditFunctions)},
+	{"Encodings and hashes", encodingFunctions},
+	{"Dates and times", timeFunctions},
+	{"Date parts", datePartFunctions},
+	{"Intervals", intervalFunctions()},
+	{"Arrays, maps and rows", nestedFunctions},
+	{"Blobs", blobFunctions},
+	{"The session", contextFunctions},
+}
+
+var lastInstance atomic.Uint64
 
 // A binder completes a call that has only its name and arguments, or returns
 // another expression of the same meaning.
@@ -36,11 +73,12 @@ var functions = map[string]*function{}
 
 // The table is filled here because binders refer to it, through NewCall.
 func init() {
-	for _, f := range slices.Concat(arithmeticFunctions, comparisonFunctions, logicFunctions, conditionalFunctions,
-		mathFunctions, textFunctions, timeFunctions(), nestedFunctions, blobFunctions) {
-		functions[f.name] = &f
-		for _, alias := range f.aliases {
-			functions[alias] = &f
+	for _, family := range families {
+		for _, f := range family.functions {
+			functions[f.name] = &f
+			for _, alias := range f.aliases {
+				functions[alias] = &f
+			}
 		}
 	}
 }
@@ -54,7 +92,14 @@ func NewCall(name string, args ...Expr) (Expr, error) {
 	if !f.blobs && slices.ContainsFunc(args, hasBlob) {
 		return nil, fault.Unsupportedf("%s on a BLOB", describe(name))
 	}
-	e, err := f.bind(&Call{Name: f.name, Args: slices.Clone(args)})
+	if f.bind == nil {
+		return nil, errArguments(name, args, f.doc)
+	}
+	call := &Call{Name: f.name, Args: slices.Clone(args), total: f.total}
+	if f.volatile {
+		call.instance = lastInstance.Add(1)
+	}
+	e, err := f.bind(call)
 	switch {
 	case errors.Is(err, errMismatch):
 		return nil, errArguments(name, args, f.doc)
@@ -146,7 +191,9 @@ func firstOf(overloads ...binder) binder {
 	return func(c *Call) (Expr, error) {
 		failure := errMismatch
 		for _, bind := range overloads {
-			e, err := bind(&Call{Name: c.Name, Args: slices.Clone(c.Args)})
+			attempt := *c
+			attempt.Args = slices.Clone(c.Args)
+			e, err := bind(&attempt)
 			if err == nil {
 				return e, nil
 			}
@@ -166,4 +213,9 @@ func withDefault(n int, value Expr, bind binder) binder {
 		}
 		return bind(c)
 	}
+}
+
+// calling binds another function to the same arguments.
+func calling(name string) binder {
+	return func(c *Call) (Expr, error) { return NewCall(name, c.Args...) }
 }

@@ -16,7 +16,7 @@ func bindIn(c *Call) (Expr, error) {
 	var others []Expr
 	for _, member := range members {
 		constant, ok := member.(*Constant)
-		if ok && constant.Value != nil && !operand.Type().IsNested() && cast.SameValues(operand.Type(), constant.typ) {
+		if ok && constant.Value != nil && equalAsStored(operand.Type()) && cast.SameValues(operand.Type(), constant.typ) {
 			values = append(values, constant.Value)
 		} else {
 			others = append(others, member)
@@ -39,6 +39,9 @@ func bindIn(c *Call) (Expr, error) {
 	}
 	return NewCall("or", tests...)
 }
+
+// equalAsStored reports whether a set can hold the values of a type.
+func equalAsStored(t *types.Type) bool { return !t.IsNested() && t.Kind != types.Interval }
 
 // comparableMembers brings constants to the operand's type if all allow it, and
 // else all arguments to a common type. What fits neither way is left for "=".

@@ -22,8 +22,26 @@ var (
 	errDivisionByZero = errors.New("division by zero")
 )
 
-// maxTextBytes is the most that one text function may return for one batch.
-const maxTextBytes = 1 << 30
+// maxResultBytes is the most that one function may return for one batch.
+const maxResultBytes = 1 << 30
+
+var errTooLarge = fault.New(fault.Limit, "a function returns more than %d MiB for one batch", maxResultBytes>>20)
+
+// checkRoom fails if out, with some more bytes, is too large.
+func checkRoom(out *vector.Vector, more int64) error {
+	if more > maxResultBytes-bytesHeld(out) {
+		return errTooLarge
+	}
+	return nil
+}
+
+func bytesHeld(v *vector.Vector) int64 {
+	size := int64(len(v.Data) + 8*len(v.Offsets))
+	for _, child := range v.Children {
+		size += bytesHeld(child)
+	}
+	return size
+}
 
 // stride returns the mask that turns a row into an index of an argument of the
 // given length: all ones for a column, and zero for a constant.
@@ -117,6 +135,16 @@ func map2[A, B scalar, R vector.Fixed](f func(A, B) R) kernelMaker {
 	})
 }
 
+// try1 is map1 for a function that may fail.
+func try1[A scalar, R vector.Fixed](f func(A) (R, error)) kernelMaker {
+	return loop1(func(out []R, a []A) (err error) {
+		for i := 0; i < len(out) && err == nil; i++ {
+			out[i], err = f(a[i])
+		}
+		return err
+	})
+}
+
 // try2 is map2 for a function that may fail.
 func try2[A, B scalar, R vector.Fixed](f func(A, B) (R, error)) kernelMaker {
 	return loop2(func(out []R, a []A, b []B) (err error) {
@@ -131,8 +159,8 @@ func try2[A, B scalar, R vector.Fixed](f func(A, B) (R, error)) kernelMaker {
 // appendTexts fills out with what add appends for each row.
 func appendTexts(out *vector.Vector, n int, add func(dst []byte, i int) []byte) error {
 	for i := range n {
-		if out.Data = add(out.Data, i); len(out.Data) > maxTextBytes {
-			return fault.New(fault.Limit, "a function returns more than %d MiB of text for one batch", maxTextBytes>>20)
+		if out.Data = add(out.Data, i); len(out.Data) > maxResultBytes {
+			return errTooLarge
 		}
 		out.Offsets = append(out.Offsets, int64(len(out.Data)))
 	}

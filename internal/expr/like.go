@@ -165,10 +165,16 @@ func bindLike(ignoreCase bool) binder {
 	newKernel := func(result *types.Type) kernel {
 		return filling(result, (&likeKernel{ignoreCase: ignoreCase}).fill)
 	}
-	return firstOf(
-		signature(types.BooleanType, newKernel, types.StringType, types.StringType),
-		signature(types.BooleanType, newKernel, types.StringType, types.StringType, types.StringType),
-	)
+	return taking(2, 3, func(c *Call) (Expr, error) {
+		pattern, _ := constantText(c.Args[1])
+		var escape string
+		if len(c.Args) == 3 {
+			escape, _ = constantText(c.Args[2])
+		}
+		_, err := parseLike(pattern, escape, ignoreCase)
+		c.total = err == nil && allConstant(c.Args[1:])
+		return ofTexts(len(c.Args), types.BooleanType, newKernel)(c)
+	})
 }
 
 // likeKernel keeps the last pattern that it parsed.

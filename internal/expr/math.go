@@ -2,16 +2,22 @@ package expr
 
 import (
 	"math"
+	"math/rand/v2"
 
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/types"
+	"github.com/flightd/flightd/internal/vector"
 )
 
 var mathFunctions = []function{
 	{name: "abs", doc: "abs(number): the absolute value", bind: taking(1, 1, bindSign)},
 	{
 		name: "round", doc: "round(number[, digits]): rounds a half away from zero",
-		bind: withDefault(2, NewConstant(int64(0), types.BigIntType), taking(2, 2, bindRound)),
+		bind: rounding(math.Round, types.DivideRounding),
+	},
+	{
+		name: "trunc", aliases: []string{"truncate"}, doc: "trunc(number[, digits]): rounds towards zero",
+		bind: rounding(math.Trunc, func(n, d types.Int128) types.Int128 { whole, _ := types.Divide(n, d); return whole }),
 	},
 	{name: "floor", doc: "floor(number): rounds down", bind: roundingTowards(-1, math.Floor)},
 	{name: "ceil", aliases: []string{"ceiling"}, doc: "ceil(number): rounds up", bind: roundingTowards(1, math.Ceil)},
@@ -19,6 +25,84 @@ var mathFunctions = []function{
 		name: "pow", aliases: []string{"power", "^"}, doc: "pow(x, y): x to the power y",
 		bind: signature(types.DoubleType, try2(power), types.DoubleType, types.DoubleType),
 	},
+	{
+		name: "sign", doc: "sign(number): -1, 0 or 1", total: true,
+		bind: ofDouble(types.TinyIntType, func(x float64) int8 { return int8(types.Bit(x > 0) - types.Bit(x < 0)) }),
+	},
+	realFunction("sqrt", "the square root", math.Sqrt),
+	realFunction("cbrt", "the cube root", math.Cbrt),
+	growingFunction("exp", "e to the power x", math.Exp),
+	realFunction("ln", "the natural logarithm", math.Log),
+	realFunction("log2", "the logarithm to base 2", math.Log2),
+	realFunction("log10", "the logarithm to base 10", log10),
+	{name: "log", doc: "log([base, ]x): the logarithm, to base 10 unless one is given", bind: firstOf(
+		ofDouble(types.DoubleType, log10),
+		signature(types.DoubleType, try2(func(base, x float64) (float64, error) {
+			if base == 1 {
+				return 0, errDivisionByZero
+			}
+			return log10(x) / log10(base), nil
+		}), types.DoubleType, types.DoubleType),
+	)},
+	realFunction("sin", "the sine of radians", math.Sin),
+	realFunction("cos", "the cosine of radians", math.Cos),
+	realFunction("tan", "the tangent of radians", math.Tan),
+	growingFunction("cot", "the cotangent of radians", func(x float64) float64 { return 1 / math.Tan(x) }),
+	realFunction("asin", "the inverse sine", math.Asin),
+	realFunction("acos", "the inverse cosine", math.Acos),
+	realFunction("atan", "the inverse tangent", math.Atan),
+	{
+		name: "atan2", doc: "atan2(y, x): the angle of that point", total: true,
+		bind: signature(types.DoubleType, map2(math.Atan2), types.DoubleType, types.DoubleType),
+	},
+	growingFunction("sinh", "the hyperbolic sine", math.Sinh),
+	growingFunction("cosh", "the hyperbolic cosine", math.Cosh),
+	realFunction("tanh", "the hyperbolic tangent", math.Tanh),
+	growingFunction("degrees", "radians as degrees", func(x float64) float64 { return x * (180 / math.Pi) }),
+	realFunction("radians", "degrees as radians", func(x float64) float64 { return x * (math.Pi / 180) }),
+	{name: "pi", doc: "pi(): 3.14159...", bind: taking(0, 0, func(*Call) (Expr, error) {
+		return NewConstant(math.Pi, types.DoubleType), nil
+	})},
+	{name: "isnan", doc: "isnan(x): x is NaN", total: true, bind: ofDouble(types.BooleanType, math.IsNaN)},
+	{
+		name: "isinf", doc: "isinf(x): x is infinite", total: true,
+		bind: ofDouble(types.BooleanType, func(x float64) bool { return math.IsInf(x, 0) }),
+	},
+	{name: "isfinite", doc: "isfinite(x): x is neither", total: true, bind: ofDouble(types.BooleanType, isFinite[float64])},
+	{
+		name: "random", aliases: []string{"rand"}, doc: "random(): a number from 0 up to but not including 1",
+		total: true, volatile: true,
+		bind: signature(types.DoubleType, byRow(func(out *vector.Vector, _ row) error {
+			putFixed(out, rand.Float64())
+			return nil
+		})),
+	},
+}
+
+func ofDouble[R vector.Fixed](result *types.Type, f func(float64) R) binder {
+	return signature(result, map1(f), types.DoubleType)
+}
+
+// realFunction gives NaN or an infinity outside its domain.
+func realFunction(name, doc string, f func(float64) float64) function {
+	return function{name: name, doc: name + "(x): " + doc, total: true, bind: ofDouble(types.DoubleType, f)}
+}
+
+// growingFunction may overflow.
+func growingFunction(name, doc string, f func(float64) float64) function {
+	return function{name: name, doc: name + "(x): " + doc, bind: signature(types.DoubleType, try1(func(x float64) (float64, error) {
+		y := f(x)
+		return y, overflowIf(math.IsInf(y, 0) && isFinite(x))
+	}), types.DoubleType)}
+}
+
+// log10 is exact at powers of ten, where Go's may fall short and floor(log10(x)) would show it.
+func log10(x float64) float64 {
+	y := math.Log10(x)
+	if whole := math.Round(y); math.Abs(y-whole) < 1e-9 && math.Pow10(int(whole)) == x {
+		return whole
+	}
+	return y
 }
 
 func power(x, y float64) (float64, error) {
@@ -60,49 +144,61 @@ func roundingTowards(sign int, round func(float64) float64) binder {
 	})
 }
 
-func bindRound(c *Call) (Expr, error) {
+// rounder rounds floats to whole numbers, and quotients of decimals likewise.
+type rounder struct {
+	whole  func(float64) float64
+	divide func(n, d types.Int128) types.Int128
+}
+
+func rounding(whole func(float64) float64, divide func(n, d types.Int128) types.Int128) binder {
+	return withDefault(2, bigInt(0), taking(2, 2, rounder{whole, divide}.bind))
+}
+
+func (r rounder) bind(c *Call) (Expr, error) {
 	t := c.Args[0].Type().WithNotNull(false)
 	switch {
 	case t.Kind == types.Float:
-		return signature(t, map2(roundFloat[float32]), t, types.BigIntType)(c)
+		return signature(t, map2(roundFloat[float32](r.whole)), t, types.BigIntType)(c)
 	case t.Kind != types.Decimal && !t.IsInteger():
-		return signature(types.DoubleType, map2(roundFloat[float64]), types.DoubleType, types.BigIntType)(c)
+		return signature(types.DoubleType, map2(roundFloat[float64](r.whole)), types.DoubleType, types.BigIntType)(c)
 	}
 	result := t
 	if _, unknown := c.Args[1].(*Param); t.Scale > 0 && !unknown {
 		digits, ok := c.Args[1].(*Constant)
 		if !ok || !digits.typ.IsInteger() && digits.Value != nil {
-			return nil, fault.Invalidf("the digits in round of a DECIMAL must be a constant integer")
+			return nil, fault.Invalidf("the digits in %s of a DECIMAL must be a constant integer", c.Name)
 		}
 		scale, _ := digits.Value.(int64)
 		result = types.DecimalOf(t.Precision, int(min(max(scale, 0), int64(t.Scale))))
 	}
-	round := func(n types.Int128, digits int64) (types.Int128, error) { return roundDecimal(n, t.Scale, digits) }
+	round := func(n types.Int128, digits int64) (types.Int128, error) { return r.decimal(n, t.Scale, digits) }
 	return viaWide(c, result, try2(round), types.BigIntType)
 }
 
-// roundDecimal returns a value whose scale is digits, kept between 0 and scale.
-func roundDecimal(n types.Int128, scale int, digits int64) (types.Int128, error) {
+// decimal returns a value whose scale is digits, kept between 0 and scale.
+func (r rounder) decimal(n types.Int128, scale int, digits int64) (types.Int128, error) {
 	switch {
 	case digits >= int64(scale):
 		return n, nil
 	case digits < int64(scale-types.MaxDecimalPrecision):
 		return types.Int128{}, nil
 	}
-	return multiplyWide(types.DivideRounding(n, types.Pow10(scale-int(digits))), types.Pow10(max(0, -int(digits))))
+	return multiplyWide(r.divide(n, types.Pow10(scale-int(digits))), types.Pow10(max(0, -int(digits))))
 }
 
-func roundFloat[T float](f T, digits int64) T {
-	const pastDouble = 400
-	unit := math.Pow10(int(min(math.Abs(float64(digits)), pastDouble)))
-	if digits >= 0 {
-		if rounded := T(math.Round(float64(f)*unit) / unit); isFinite(rounded) {
+func roundFloat[T float](whole func(float64) float64) func(f T, digits int64) T {
+	return func(f T, digits int64) T {
+		const pastDouble = 400
+		unit := math.Pow10(int(min(math.Abs(float64(digits)), pastDouble)))
+		if digits >= 0 {
+			if rounded := T(whole(float64(f)*unit) / unit); isFinite(rounded) {
+				return rounded
+			}
+			return f
+		}
+		if rounded := T(whole(float64(f)/unit) * unit); isFinite(rounded) || !isFinite(f) {
 			return rounded
 		}
-		return f
+		return 0
 	}
-	if rounded := T(math.Round(float64(f)/unit) * unit); isFinite(rounded) || !isFinite(f) {
-		return rounded
-	}
-	return 0
 }

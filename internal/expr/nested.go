@@ -17,11 +17,11 @@ var nestedFunctions = []function{
 	{name: "map", doc: "map(key, value, ...) or map(array of keys, array of values)", bind: bindMap},
 	{name: "row", doc: "row(value, ...): a row of fields f0, f1 and so on", bind: taking(1, many, bindRow)},
 	{
-		name: "subscript", bind: taking(2, 2, bindSubscript),
+		name: "subscript", total: true, bind: taking(2, 2, bindSubscript),
 		doc: "array[position], from 1 or back from -1, map[key] or row[position]; NULL if there is none",
 	},
-	{name: "field", doc: "row.name", bind: taking(2, 2, bindField)},
-	{name: "cardinality", doc: "cardinality(array or map): its elements", bind: taking(1, 1, bindCardinality)},
+	{name: "field", doc: "row.name", total: true, bind: taking(2, 2, bindField)},
+	{name: "cardinality", doc: "cardinality(array or map): its elements", total: true, bind: taking(1, 1, bindCardinality)},
 }
 
 func bindArray(c *Call) (Expr, error) {

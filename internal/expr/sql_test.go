@@ -123,6 +123,8 @@ func bindNode(node sql.Expr) expr.Expr {
 		return call("case", false, append(args, n.Else)...)
 	case *sql.Cast:
 		return must(expr.Cast(bindNode(n.Operand), bindType(n.Type), n.Try))
+	case *sql.Interval:
+		return must(expr.Interval(bindNode(n.Value), n.Unit))
 	case *sql.Array:
 		return call("array", false, n.Elems...)
 	case *sql.Row:
@@ -170,7 +172,7 @@ func bindType(t *sql.Type) *types.Type {
 		"BOOLEAN": types.BooleanType, "TINYINT": types.TinyIntType, "INT": types.IntType, "BIGINT": types.BigIntType,
 		"FLOAT": types.FloatType, "DOUBLE": types.DoubleType, "VARCHAR": types.StringType, "BYTEA": types.BytesType,
 		"BLOB": types.BlobType, "DATE": types.DateType, "TIME": {Kind: types.Time, Precision: 3},
-		"TIMESTAMPTZ": {Kind: types.TimestampLTZ, Precision: 6},
+		"INTERVAL": types.IntervalType, "TIMESTAMPTZ": {Kind: types.TimestampLTZ, Precision: 6},
 	}[t.Name]
 }
 

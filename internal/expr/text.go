@@ -14,7 +14,7 @@ import (
 // pastAnyText exceeds the length of every string, and is safe to add to one.
 const pastAnyText = 1 << 40
 
-var textFunctions = []function{
+var textFunctions = total([]function{
 	{name: "like", doc: "text LIKE pattern [ESCAPE character]", bind: bindLike(false)},
 	{name: "ilike", doc: "text ILIKE pattern [ESCAPE character]: ignores case", bind: bindLike(true)},
 	{name: "||", doc: "a || b: joins bytes, or any values as text", bind: taking(2, 2, bindJoin)},
@@ -31,8 +31,7 @@ var textFunctions = []function{
 		name: "length", aliases: []string{"len", "char_length", "character_length"}, blobs: true,
 		doc: "length(value): the characters of text, the bytes of BYTES or a BLOB, or the elements of an array or map",
 		bind: firstOf(
-			signature(types.BigIntType, map1(func(s string) int64 { return int64(utf8.RuneCountInString(s)) }),
-				types.StringType),
+			signature(types.BigIntType, map1(characters), types.StringType),
 			bindByteLength, taking(1, 1, bindCardinality),
 		),
 	},
@@ -40,13 +39,13 @@ var textFunctions = []function{
 	{
 		name: "substring", aliases: []string{"substr"},
 		doc: "substring(text, start[, length]): counts from 1, or from the end if start is negative",
-		bind: withDefault(3, NewConstant(int64(pastAnyText), types.BigIntType),
+		bind: withDefault(3, bigInt(pastAnyText),
 			signature(types.StringType, text3(appendSubstring), types.StringType, types.BigIntType, types.BigIntType)),
 	},
 	{name: "trim", doc: "trim(text[, characters]): without them, or spaces, at both ends", bind: trimming(strings.Trim)},
 	{name: "ltrim", doc: "ltrim(text[, characters]): without them, or spaces, at the start", bind: trimming(strings.TrimLeft)},
 	{name: "rtrim", doc: "rtrim(text[, characters]): without them, or spaces, at the end", bind: trimming(strings.TrimRight)},
-}
+})
 
 var byteLength = map1(func(s string) int64 { return int64(len(s)) })
 
@@ -92,7 +91,7 @@ func appendInCase(dst []byte, s string, first byte, change func(rune) rune) []by
 func appendSubstring(dst []byte, s string, start, length int64) []byte {
 	start, length = min(max(start, -pastAnyText/2), pastAnyText), min(max(length, -pastAnyText), pastAnyText)
 	if start < 0 {
-		start += int64(utf8.RuneCountInString(s))
+		start += characters(s)
 	} else {
 		start--
 	}
@@ -138,7 +137,7 @@ func bindConcat(c *Call) (Expr, error) {
 	return c.returningForNulls(types.StringType, stateless(func(out *vector.Vector, args []*vector.Vector, n int) error {
 		return appendTexts(out, n, func(dst []byte, i int) []byte {
 			for _, arg := range args {
-				if !arg.IsNull(i) && len(dst) <= maxTextBytes {
+				if !arg.IsNull(i) && len(dst) <= maxResultBytes {
 					dst = append(dst, arg.Bytes(i)...)
 				}
 			}

@@ -26,6 +26,8 @@ func Format(t *Type, v Value) string {
 		return string(AppendEscaped(nil, []byte(v.(string))))
 	case Date, Time, Timestamp, TimestampLTZ:
 		return string(t.AppendTime(nil, v.(int64)))
+	case Interval:
+		return SpanOf(v.(Int128)).String()
 	case Array:
 		return formatItems("[", v, "]", func(_ int, item Value) string { return Format(t.Fields[0].Type, item) })
 	case Map, Multiset:

@@ -13,7 +13,7 @@ const (
 	Int64s // also timestamps and decimals of up to 18 digits
 	Float32s
 	Float64s
-	Int128s // wider decimals
+	Int128s // wider decimals, and intervals
 	Strings // offsets into bytes
 	Lists   // offsets into children of equal length
 	Structs // children, each as long as the vector
@@ -24,7 +24,7 @@ var kindLayouts = [...]Layout{
 	Float: Float32s, Double: Float64s, Decimal: Int64s, Char: Strings, VarChar: Strings,
 	Binary: Strings, VarBinary: Strings, Date: Int32s, Time: Int32s, Timestamp: Int64s,
 	TimestampLTZ: Int64s, Blob: Strings, Array: Lists, Multiset: Lists, Map: Lists, Row: Structs,
-	Opaque: Strings,
+	Opaque: Strings, Interval: Int128s,
 }
 
 var layoutWidths = [...]int{
