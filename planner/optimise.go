@@ -1,51 +1,52 @@
 package planner
 
 import (
-	"context"
-
+	"github.com/flightd/flightd/internal/expr"
 	"github.com/flightd/flightd/internal/plan"
 )
 
-// A rule rewrites the plan below root in place, into one with the same rows.
-type rule func(ctx context.Context, root *plan.Output) error
-
-// rules are applied once each, in this order.
-var rules = []rule{
-	bottomUp(foldConstants),
-	bottomUp(pushFilters),
-	bottomUp(orderFilters),
-	pruneColumns,
-	bottomUp(dropIdleProjection),
-	bottomUp(useTopN),
-	pruneFiles,
-	bottomUp(countFromMetadata),
-}
-
-func optimise(ctx context.Context, root *plan.Output) error {
-	for _, apply := range rules {
-		if err := apply(ctx, root); err != nil {
+// optimise applies the rules in order. Each rewrites the plan in place, into one
+// with the same rows.
+func (b *binder) optimise(root *plan.Output) error {
+	pushFilters(root)
+	bottomUp(root, orderFilters)
+	pruneColumns(root)
+	pruneFields(root)
+	if hasJoin(root) {
+		if err := pruneFiles(b.ctx, root); err != nil { // for the estimates
 			return err
 		}
+		orderJoins(root)
+		pruneColumns(root)
 	}
+	bottomUp(root, dropIdleProjection)
+	bottomUp(root, useTopN)
+	if err := pruneFiles(b.ctx, root); err != nil {
+		return err
+	}
+	bottomUp(root, b.answerFromMetadata)
 	return nil
 }
 
-// bottomUp makes a rule of a function that returns a node's replacement.
-func bottomUp(replace func(plan.Node) plan.Node) rule {
-	return func(_ context.Context, root *plan.Output) error {
-		return visit(&root.Input, func(node *plan.Node) error {
-			*node = replace(*node)
-			return nil
-		})
-	}
+// bottomUp replaces each node of a plan, after its inputs.
+func bottomUp(root *plan.Output, replace func(plan.Node) plan.Node) {
+	eachPlace(&root.Input, func(place *plan.Node) { *place = replace(*place) })
 }
 
-// visit calls f for each node, after its inputs.
-func visit(node *plan.Node, f func(*plan.Node) error) error {
-	for _, input := range (*node).Inputs() {
-		if err := visit(input, f); err != nil {
-			return err
-		}
+// eachPlace calls f for the place of each node, after those of its inputs.
+func eachPlace(place *plan.Node, f func(*plan.Node)) {
+	for _, input := range (*place).Inputs() {
+		eachPlace(input, f)
 	}
-	return f(node)
+	f(place)
+}
+
+// rebind makes a call whose like the binder has accepted already.
+func rebind(name string, args ...expr.Expr) expr.Expr { return must(expr.NewCall(name, args...)) }
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"time"
 
 	"github.com/flightd/flightd/catalog"
 	"github.com/flightd/flightd/internal/expr"
@@ -18,6 +19,10 @@ import (
 // MaxColumns is the most items in a select list, after * is expanded, and in a
 // GROUP BY or ORDER BY.
 const MaxColumns = 10_000
+
+// MaxTables is the most tables and queries in a statement, counting each time that
+// a view or a CTE is expanded.
+const MaxTables = 4096
 
 // Planner plans statements as one session sees them.
 type Planner struct {
@@ -53,11 +58,12 @@ func (p Planner) Describe(ctx context.Context, stmt sql.Statement, params int) (
 
 // Query plans a query for the first row of params, which is nil if it has none.
 func (p Planner) Query(ctx context.Context, q *sql.Query, params *vector.Batch) (*plan.Output, error) {
-	root, err := p.newBinder(ctx, params).result(q)
+	b := p.newBinder(ctx, params)
+	root, err := b.result(q)
 	if err != nil {
 		return nil, err
 	}
-	return root, optimise(ctx, root)
+	return root, b.optimise(root)
 }
 
 // Insert returns the table of an INSERT, and the plans that between them yield
@@ -77,9 +83,11 @@ func (p Planner) Insert(ctx context.Context, stmt *sql.Insert, params *vector.Ba
 			return
 		}
 		for b.paramRow = 0; b.paramRow == 0 || params != nil && b.paramRow < params.Len; b.paramRow++ {
+			b.tables = 0
+			clear(b.subqueries)
 			root, err := b.insert(target, stmt.Source)
 			if err == nil {
-				err = optimise(ctx, root)
+				err = b.optimise(root)
 			}
 			if !yield(root, err) {
 				return
@@ -91,7 +99,8 @@ func (p Planner) Insert(ctx context.Context, stmt *sql.Insert, params *vector.Ba
 // binder binds one statement.
 type binder struct {
 	Planner
-	ctx context.Context
+	ctx   context.Context
+	began time.Time
 
 	params       *vector.Batch
 	paramRow     int
@@ -101,12 +110,18 @@ type binder struct {
 	lastID      expr.ColumnID
 	relations   map[relationKey]*relation
 	descriptors columnSet // BLOB columns under blob-as-descriptor
+
+	tables     int  // bound so far, up to MaxTables
+	ctes       *cte // the innermost in sight
+	enclosure  *enclosure
+	subqueries map[string]*subquery // by the name of the deferred call
+	probing    bool                 // expressions are bound only to see which columns they read
 }
 
 func (p Planner) newBinder(ctx context.Context, params *vector.Batch) *binder {
 	return &binder{
-		Planner: p, ctx: ctx, params: params,
-		relations: map[relationKey]*relation{}, descriptors: columnSet{},
+		Planner: p, ctx: ctx, began: time.Now(), params: params,
+		relations: map[relationKey]*relation{}, descriptors: columnSet{}, subqueries: map[string]*subquery{},
 	}
 }
 

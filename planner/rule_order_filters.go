@@ -32,7 +32,7 @@ func sortByCost(conjuncts []expr.Expr) {
 // cost guesses the work per row of decoding a conjunct's columns and testing them.
 func cost(conjunct expr.Expr) (total int) {
 	const step, variableWidth = 1, 4
-	if canFail(conjunct) {
+	if expr.CanFail(conjunct) {
 		return math.MaxInt
 	}
 	expr.Walk(conjunct, func(e expr.Expr) bool {
@@ -45,21 +45,4 @@ func cost(conjunct expr.Expr) (total int) {
 		return true
 	})
 	return total
-}
-
-// neverFail are the calls that have a result for all arguments.
-var neverFail = []string{
-	"=", "<>", "<", "<=", ">", ">=", "is distinct from", "is not distinct from", "in",
-	"and", "or", "not", "is null", "is true", "is false", "case", "coalesce", "field",
-}
-
-// canFail reports whether some row could make e raise an error. In doubt it could.
-func canFail(e expr.Expr) (can bool) {
-	expr.Walk(e, func(e expr.Expr) bool {
-		if call, ok := e.(*expr.Call); ok && !slices.Contains(neverFail, call.Name) {
-			can = true
-		}
-		return !can
-	})
-	return can
 }

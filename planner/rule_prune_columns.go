@@ -1,7 +1,6 @@
 package planner
 
 import (
-	"context"
 	"slices"
 
 	"github.com/flightd/flightd/internal/expr"
@@ -9,11 +8,10 @@ import (
 )
 
 // pruneColumns drops the columns that nothing reads, down to the scans.
-func pruneColumns(_ context.Context, root *plan.Output) error {
+func pruneColumns(root *plan.Output) {
 	needed := columnSet{}
 	needed.add(asExprs(root.Columns())...)
 	prune(root.Input, needed)
-	return nil
 }
 
 type columnSet map[expr.ColumnID]bool
@@ -37,12 +35,32 @@ func prune(node plan.Node, needed columnSet) {
 		node.Definitions = slices.DeleteFunc(node.Definitions, func(d plan.Definition) bool { return !needed[d.Column.ID] })
 	case *plan.Aggregate:
 		node.Measures = slices.DeleteFunc(node.Measures, func(m plan.Measure) bool { return !needed[m.Column.ID] })
+	case *plan.Window:
+		node.Functions = slices.DeleteFunc(node.Functions, func(f plan.WindowFunction) bool { return !needed[f.Column.ID] })
+	case *plan.Union:
+		pruneUnion(node, needed)
+	case *plan.Join:
+		node.Outputs = slices.DeleteFunc(append([]*expr.Column{}, node.Columns()...), func(c *expr.Column) bool { return !needed[c.ID] })
+	case *plan.Reference:
+		node.Definitions = slices.DeleteFunc(node.Definitions, func(d plan.Definition) bool { return !needed[d.Column.ID] })
+		needed.add(node.Definitions.Values()...)
 	}
 	for _, e := range node.Exprs() {
 		needed.add(*e)
 	}
-	for _, input := range node.Inputs() {
+	for _, input := range slices.Backward(node.Inputs()) { // a With's body says what it needs of the definition
 		prune(*input, needed)
+	}
+}
+
+func pruneUnion(node *plan.Union, needed columnSet) {
+	for c := len(node.Header) - 1; c >= 0; c-- {
+		if !needed[node.Header[c].ID] {
+			node.Header = slices.Concat(node.Header[:c], node.Header[c+1:])
+			for i, branch := range node.Branches {
+				node.Branches[i].Values = slices.Concat(branch.Values[:c], branch.Values[c+1:])
+			}
+		}
 	}
 }
 

@@ -2,6 +2,7 @@ package planner
 
 import (
 	"context"
+	"slices"
 
 	"github.com/flightd/flightd/internal/expr"
 	"github.com/flightd/flightd/internal/plan"
@@ -12,31 +13,21 @@ import (
 
 // pruneFiles gives each scan the predicate that its filters imply, and the files
 // that may match it.
-func pruneFiles(ctx context.Context, root *plan.Output) error {
-	return visit(&root.Input, func(node *plan.Node) (err error) {
-		s, ok := (*node).(*plan.Scan)
-		if !ok {
-			return nil
+func pruneFiles(ctx context.Context, root *plan.Output) (err error) {
+	eachNode(root, func(node plan.Node) {
+		if s, ok := node.(*plan.Scan); ok && err == nil {
+			s.Predicate = predicate.AllOf(plan.Map(s.Filters, func(e expr.Expr) *predicate.Predicate { return impliedPredicate(s, e) })...)
+			s.Files, err = s.Source.Plan(ctx, scan.Request{Columns: fieldsOf(s.Read), Outputs: s.Outputs, Predicate: s.Predicate})
 		}
-		s.Predicate = impliedPredicate(s)
-		s.Files, err = s.Source.Plan(ctx, scan.Request{
-			Columns:   plan.Map(s.Read, func(c plan.ScanColumn) types.Field { return c.Field }),
-			Outputs:   s.Outputs,
-			Predicate: s.Predicate,
-		})
-		return err
 	})
+	return err
 }
 
-func impliedPredicate(s *plan.Scan) *predicate.Predicate {
-	fields := map[expr.ColumnID]types.Field{}
-	for _, c := range s.Read {
-		fields[c.ID] = c.Field
-	}
-	field := func(id expr.ColumnID) (types.Field, bool) {
-		f, ok := fields[id]
-		return f, ok
-	}
-	implied := plan.Map(s.Filters, func(e expr.Expr) *predicate.Predicate { return expr.ToPredicate(e, field) })
-	return predicate.AllOf(implied...)
+func impliedPredicate(s *plan.Scan, filter expr.Expr) *predicate.Predicate {
+	return expr.ToPredicate(filter, func(id expr.ColumnID) (types.Field, bool) {
+		if i := slices.IndexFunc(s.Read, func(c plan.ScanColumn) bool { return c.ID == id }); i >= 0 {
+			return s.Read[i].Field, true
+		}
+		return types.Field{}, false
+	})
 }

@@ -110,21 +110,10 @@ func (p *Plan) deletion(entries ...*entry) *paimon.DeletionVector {
 	return nil
 }
 
-// Rows is the number of rows in the plan's files. It is exact if reading without
-// filters gives as many.
-func (p *Plan) Rows() (n int64, exact bool) {
-	n, exact = p.rows, p.request.Predicate == nil
-	for _, s := range p.splits {
-		switch v := p.deletion(s.entries...); {
-		case s.merged != nil || v != nil && v.Cardinality == nil:
-			exact = false
-		case v != nil:
-			n -= *v.Cardinality
-		}
-	}
+// Rows is the number of rows stored in the plan's files.
+func (p *Plan) Rows() int64 {
 	if p.companion != nil {
-		more, isExact := p.companion.Rows()
-		return n + more, exact && isExact
+		return p.rows + p.companion.Rows()
 	}
-	return n, exact
+	return p.rows
 }

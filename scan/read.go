@@ -25,10 +25,7 @@ type reading struct {
 // Read streams the plan's rows. It calls newWorker, in turn, for each of at most
 // workers goroutines. A single worker reads in a stable order.
 func (p *Plan) Read(ctx context.Context, workers int, newWorker func() ([]Filter, vector.Sink)) error {
-	var rows int64
-	for _, branch := range p.branches() {
-		rows += branch.rows
-	}
+	rows := p.Rows()
 	pool := make([]*worker, max(1, min(int64(workers), rows/leastMorselRows)))
 	for i := range pool {
 		filters, sink := newWorker()
