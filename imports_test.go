@@ -25,7 +25,7 @@ var layers = [][]string{
 	{"internal/plan", "internal/sql"},
 	{"internal/expr", "internal/write"},
 	{"scan", "catalog", "internal/systable"},
-	{"mergeread", "internal/evolve", "blob"},
+	{"mergeread", "internal/fileindex", "internal/evolve", "blob"},
 	{"internal/paimon"},
 	{"internal/datafile", "internal/storage", "internal/spill", "internal/cast"},
 	{"internal/variant"},

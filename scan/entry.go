@@ -19,6 +19,7 @@ type entry struct {
 type layout struct {
 	fields    []types.Field
 	keyFields []types.Field
+	indexed   []types.Field // that its options gave a file index
 }
 
 // field finds a column by id.
@@ -56,7 +57,7 @@ func (ls *layouts) of(ctx context.Context, file *paimon.DataFile) (*layout, erro
 	if err != nil {
 		return nil, err
 	}
-	l := &layout{fields: schema.Fields, keyFields: schema.KeyFields()}
+	l := &layout{fields: schema.Fields, keyFields: schema.KeyFields(), indexed: indexedFields(schema.Fields, schema.Options)}
 	if !key.isWhole {
 		l.fields = fieldsNamed(slices.Concat(schema.Fields, trackingFields), file.WriteColumns)
 	}

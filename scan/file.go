@@ -11,6 +11,7 @@ import (
 	"github.com/flightd/flightd/internal/datafile/avro"
 	"github.com/flightd/flightd/internal/datafile/orc"
 	"github.com/flightd/flightd/internal/datafile/parquet"
+	"github.com/flightd/flightd/internal/datafile/sharedmap"
 	"github.com/flightd/flightd/internal/evolve"
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/paimon"
@@ -108,11 +109,18 @@ func (f *file) explain(err error) error {
 
 // selectRows returns, for each row group, the rows that may match p.
 func (f *file) selectRows(p *predicate.Predicate) (groups []datafile.Ranges, err error) {
+	indexed, hasIndex, err := f.indexedRows(p)
+	if err != nil || hasIndex && len(indexed) == 0 {
+		return nil, err
+	}
 	f.use()
 	defer f.release()
 	r, err := f.reader()
 	if err == nil {
 		groups, err = r.Select(p.Only(f.fields))
+	}
+	if hasIndex {
+		narrow(groups, indexed)
 	}
 	return groups, f.explain(err)
 }
@@ -127,7 +135,7 @@ func (f *file) column(stored types.Field, now *types.Type) (datafile.Column, err
 		c.evolve, err = evolve.New(stored.Type, now)
 	}
 	if err == nil {
-		c.Column, err = r.Column(stored)
+		c.Column, err = sharedmap.Column(r, stored)
 	}
 	if err == nil {
 		return c, nil
@@ -145,7 +153,7 @@ func (f *file) column(stored types.Field, now *types.Type) (datafile.Column, err
 // onlyFields leaves out of a stored ROW the fields that are not wanted, so that they
 // are not read. One stays, to say which rows are NULL.
 func onlyFields(stored, wanted *types.Type) *types.Type {
-	if stored.Kind != types.Row || wanted.Kind != types.Row {
+	if stored.Kind != types.Row || wanted.Kind != types.Row || stored.IsVariant() {
 		return stored
 	}
 	var fields []types.Field

@@ -21,6 +21,7 @@ type pruner struct {
 	bucketer            *paimon.Bucketer
 	bucketKeys          *vector.Batch     // the only ones that can match, or nil
 	buckets             map[int32][]int32 // that those fall in, by the number of buckets
+	readsIndexes        bool
 	err                 error
 }
 
@@ -30,7 +31,7 @@ func newPruner(s *Source, p *predicate.Predicate) *pruner {
 		partitionFields: fields, all: p,
 		onPartition: p.Only(fields), onKeys: p.Only(slices.Concat(fields, s.keyFields())),
 		bucketer: s.schema.NewBucketer(), bucketKeys: combinations(p, s.schema.BucketFields()),
-		buckets: map[int32][]int32{},
+		buckets: map[int32][]int32{}, readsIndexes: s.table.Options.ReadsFileIndexes(),
 	}
 }
 
@@ -90,13 +91,15 @@ func (p *pruner) keepsBucket(file *entry) bool {
 
 // keepsKeys reports whether a file may hold any version of a matching row.
 func (p *pruner) keepsKeys(partition []types.Value, e *entry) bool {
-	return p.onKeys.MayMatch(func(field types.Field) predicate.Stats { return p.stats(partition, field, []*entry{e}) })
+	return p.onKeys.MayMatch(func(field types.Field) predicate.Stats { return p.stats(partition, field, []*entry{e}) }) &&
+		p.indexKeeps(e, p.onKeys)
 }
 
 // keepsRows reports whether a row may match as it is stored. Each column is in the
 // first of the files that has it.
 func (p *pruner) keepsRows(partition []types.Value, files []*entry) bool {
-	return p.all == nil || p.all.MayMatch(func(field types.Field) predicate.Stats { return p.stats(partition, field, files) })
+	return p.all == nil || p.all.MayMatch(func(field types.Field) predicate.Stats { return p.stats(partition, field, files) }) &&
+		p.indexKeeps(files[0], p.all)
 }
 
 func (p *pruner) stats(partition []types.Value, field types.Field, files []*entry) predicate.Stats {

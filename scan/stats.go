@@ -12,6 +12,8 @@ type Count struct{ Kept, Pruned int }
 // Stats says what a plan prunes. Row groups are counted within the kept files.
 type Stats struct {
 	Manifests, Partitions, Buckets, Files, RowGroups Count
+	// IndexedRows are the rows of the kept files whose indexes were asked.
+	IndexedRows Count
 }
 
 // Stats reads all manifests and the kept files' footers.
@@ -23,7 +25,7 @@ func (p *Plan) Stats(ctx context.Context) (sum Stats, err error) {
 		}
 		sum = Stats{
 			sum.Manifests.plus(s.Manifests), sum.Partitions.plus(s.Partitions), sum.Buckets.plus(s.Buckets),
-			sum.Files.plus(s.Files), sum.RowGroups.plus(s.RowGroups),
+			sum.Files.plus(s.Files), sum.RowGroups.plus(s.RowGroups), sum.IndexedRows.plus(s.IndexedRows),
 		}
 	}
 	return sum, nil
@@ -41,6 +43,9 @@ func (p *Plan) branchStats(ctx context.Context) (Stats, error) {
 				test = test.Only(p.source.rules.KeyFields)
 			}
 			groups, err := segment.selectRows(test)
+			if err == nil {
+				err = segment.countIndexedRows(&stats.IndexedRows, test)
+			}
 			if err != nil {
 				return stats, err
 			}

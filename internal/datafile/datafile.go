@@ -56,6 +56,9 @@ type Reader interface {
 	Column(field types.Field) (Column, error)
 }
 
+// ArrowSchemaKey names the Arrow schema among the properties in a footer.
+const ArrowSchemaKey = "ARROW:schema"
+
 // ErrNoColumn says that a file does not hold a column.
 var ErrNoColumn = errors.New("the file lacks the column")
 

@@ -54,6 +54,7 @@ func (o option) formerly(names ...string) option {
 // schema and ignored. A * stands for column names.
 var knownOptions = []option{
 	known(reading, "bucket", bucketCount, "-1"),
+	known(reading, "file-index.read.enabled", boolean, "true"),
 	known(reading, "bucket-key", anyText, "").fixed(),
 	known(reading, "bucket-function.type", anyText, "default").fixed(),
 	known(reading, "ignore-delete", boolean, "false").

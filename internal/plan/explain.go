@@ -62,8 +62,12 @@ func (s *Scan) details(ctx context.Context) ([]string, error) {
 	count := func(name string, c scan.Count) string {
 		return fmt.Sprintf("%s: %d kept, %d pruned", name, c.Kept, c.Pruned)
 	}
-	return append(lines, count("manifests", stats.Manifests), count("partitions", stats.Partitions),
-		count("buckets", stats.Buckets), count("files", stats.Files), count("row groups", stats.RowGroups)), nil
+	lines = append(lines, count("manifests", stats.Manifests), count("partitions", stats.Partitions),
+		count("buckets", stats.Buckets), count("files", stats.Files), count("row groups", stats.RowGroups))
+	if stats.IndexedRows != (scan.Count{}) {
+		lines = append(lines, count("rows by file index", stats.IndexedRows))
+	}
+	return lines, nil
 }
 
 func snapshotOf(source *scan.Source) string {

@@ -51,6 +51,8 @@ type footer struct {
 	rows    int64
 	stride  int64 // the rows of a row group; 0 without row indexes
 	stats   span  // the statistics of the stripes
+
+	arrowSchema string
 }
 
 // span is a stretch of the file's bytes.
@@ -79,13 +81,16 @@ func Open(in datafile.Input, options Options) (*File, error) {
 		}
 		const nodeSize, stripeSize = 200, 48
 		err = f.parseFooter(data)
-		return f.footer, int64(nodeSize*len(f.nodes) + stripeSize*len(f.stripes)), err
+		return f.footer, int64(nodeSize*len(f.nodes) + stripeSize*len(f.stripes) + len(f.arrowSchema)), err
 	})
 	return f, err
 }
 
 // Rows is the number of rows in the file.
 func (f *File) Rows() int64 { return f.rows }
+
+// ArrowSchema returns the Arrow schema that the writer recorded, if any, in base 64.
+func (f *File) ArrowSchema() string { return f.arrowSchema }
 
 // stripeOf returns the stripe that holds a row.
 func (f *footer) stripeOf(row int64) int {
@@ -156,6 +161,11 @@ func (f *File) parseFooter(data []byte) error {
 			}
 		case 4:
 			f.nodes = append(f.nodes, parseNode(&p, len(f.nodes), value.bytes))
+		case 5:
+			if name, _ := p.find(value.bytes, 1); string(name.bytes) == datafile.ArrowSchemaKey {
+				schema, _ := p.find(value.bytes, 2)
+				f.arrowSchema = string(schema.bytes)
+			}
 		case 6:
 			rows = value.size()
 		case 7:

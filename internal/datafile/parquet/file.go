@@ -26,6 +26,8 @@ type footer struct {
 	root   *node
 	groups []format.RowGroup
 	starts []int64 // the first row of each group, then the number of rows
+
+	arrowSchema string
 }
 
 // Open reads a file's footer.
@@ -41,6 +43,9 @@ func Open(in datafile.Input) (*File, error) {
 
 // Rows is the number of rows in the file.
 func (f *File) Rows() int64 { return f.starts[len(f.groups)] }
+
+// ArrowSchema returns the Arrow schema that the writer recorded, if any, in base 64.
+func (f *File) ArrowSchema() string { return f.arrowSchema }
 
 // groupOf returns the row group that holds a row.
 func (f *footer) groupOf(row int64) int {
@@ -74,6 +79,11 @@ func readFooter(in datafile.Input) (*footer, int64, error) {
 			return nil, 0, fault.Corruptf("row group %d does not fit the schema", g)
 		}
 		f.starts = append(f.starts, f.starts[g]+group.NumRows)
+	}
+	for _, property := range meta.KeyValueMetadata {
+		if property.Key == datafile.ArrowSchemaKey {
+			f.arrowSchema = property.Value
+		}
 	}
 	const chunkSize = 700 // a decoded format.ColumnChunk
 	return f, length + int64(leaves*(len(f.groups)+1)*chunkSize), nil
