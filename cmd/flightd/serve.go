@@ -41,7 +41,7 @@ func newServeCommand() *cobra.Command {
 	flags.BoolVar(&f.demo, "demo", false, "add example tables, in a temporary warehouse unless --warehouse is given")
 	flags.StringVar(&f.cpuProfile, "cpu-profile", "", "write a CPU profile to this `file` on exit")
 	cmd.Flag("cpu-profile").Hidden = true
-	useEnvironment(cmd, "warehouse", "memory-limit", "cache-size", "listen", "demo")
+	useEnvironment(cmd, "warehouse", "allow-path", "memory-limit", "cache-size", "temp-dir", "listen", "demo")
 	return cmd
 }
 

@@ -46,13 +46,16 @@ func newSQLCommand() *cobra.Command {
 	flags.StringVar(&f.server, "server", "", "the `URL` of a server, such as grpc://127.0.0.1:32010")
 	flags.StringVarP(&f.command, "command", "c", "", "the `SQL` to run: statements separated by semicolons")
 	flags.StringVar(&f.format, "format", "table", "table, csv or json (JSON Lines)")
-	useEnvironment(cmd, "warehouse", "memory-limit", "cache-size", "server", "format")
+	useEnvironment(cmd, "warehouse", "allow-path", "memory-limit", "cache-size", "temp-dir", "server", "format")
 	return cmd
 }
 
 func (f *sqlFlags) run(cmd *cobra.Command) error {
 	if cmd.Flag("warehouse").Changed && cmd.Flag("server").Changed {
 		return errors.New("give --server or --warehouse, not both")
+	}
+	if cmd.Flag("allow-path").Changed && cmd.Flag("server").Changed {
+		return errors.New("give --allow-path to the server, or use --warehouse")
 	}
 	out, err := shell.NewPrinter(cmd.OutOrStdout(), f.format, isTerminal(cmd.OutOrStdout()))
 	if err != nil {

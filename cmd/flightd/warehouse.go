@@ -14,6 +14,7 @@ import (
 	"github.com/flightd/flightd/internal/engine"
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/memory"
+	"github.com/flightd/flightd/internal/spill"
 	"github.com/flightd/flightd/internal/storage"
 )
 
@@ -26,6 +27,8 @@ const (
 // warehouseFlags are the flags of every command that opens a warehouse.
 type warehouseFlags struct {
 	dir         string
+	allowed     []string
+	spill       spill.Dir
 	memoryLimit byteSize
 	cacheSize   byteSize
 }
@@ -34,7 +37,11 @@ func (f *warehouseFlags) register(cmd *cobra.Command) {
 	f.memoryLimit = byteSize{4 << 30, "4GiB"}
 	flags := cmd.Flags()
 	flags.StringVar(&f.dir, "warehouse", "", "the `directory` of the tables (default "+defaultWarehouse+")")
+	flags.StringArrayVar(&f.allowed, "allow-path", nil,
+		"a `directory` outside the warehouse whose files tables may name; only read; may be repeated")
 	flags.Var(&f.memoryLimit, "memory-limit", "memory for statements and the cache together")
+	flags.StringVar(&f.spill.Path, "temp-dir", "",
+		"the `directory` for rows that do not fit in memory (default: the system's temporary directory)")
 	flags.Var(&f.cacheSize, "cache-size",
 		"the cache's share of --memory-limit; 0 turns it off (default 1GiB, or a quarter of the limit if less)")
 }
@@ -61,11 +68,20 @@ func (f *warehouseFlags) open() (*engine.Engine, *memory.Budget, error) {
 	if scheme, _, isURL := strings.Cut(f.dir, "://"); isURL {
 		return nil, nil, fmt.Errorf("%w; give a directory", fault.Unsupportedf("a warehouse at %s://", scheme))
 	}
+	if f.spill.Path != "" {
+		if err := f.spill.Check(); err != nil {
+			return nil, nil, err
+		}
+	}
 	forCache, forStatements, err := f.splitMemory()
 	if err != nil {
 		return nil, nil, err
 	}
-	fs, err := storage.NewLocal(f.dir)
+	local, err := storage.NewLocal(f.dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	fs, err := storage.AllowReading(local, f.allowed)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -75,6 +91,7 @@ func (f *warehouseFlags) open() (*engine.Engine, *memory.Budget, error) {
 		Catalog: catalog.NewFilesystem(fs, cache.New(forCache)),
 		FS:      fs,
 		Budget:  budget,
+		Spill:   f.spill,
 		Workers: runtime.GOMAXPROCS(0),
 	}), budget, nil
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/flightd/flightd/catalog"
 	"github.com/flightd/flightd/internal/exec"
 	"github.com/flightd/flightd/internal/memory"
+	"github.com/flightd/flightd/internal/spill"
 	"github.com/flightd/flightd/internal/storage"
 	"github.com/flightd/flightd/internal/write"
 )
@@ -15,7 +16,8 @@ type Config struct {
 	Catalog catalog.Catalog
 	FS      storage.FS
 	Budget  *memory.Budget
-	Workers int // per statement; 0 means one per core
+	Spill   spill.Dir // for rows beyond the budget
+	Workers int       // per statement; 0 means one per core
 }
 
 // Engine is what the sessions of a server share.
@@ -32,7 +34,7 @@ func New(config Config) *Engine {
 	}
 	return &Engine{
 		catalog: config.Catalog,
-		runner:  exec.Runner{FS: config.FS, Budget: config.Budget, Workers: config.Workers},
+		runner:  exec.Runner{FS: config.FS, Budget: config.Budget, Spill: config.Spill, Workers: config.Workers},
 		writer:  write.New(config.Budget),
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/memory"
 	"github.com/flightd/flightd/internal/plan"
+	"github.com/flightd/flightd/internal/spill"
 	"github.com/flightd/flightd/internal/storage"
 	"github.com/flightd/flightd/internal/vector"
 )
@@ -16,7 +17,8 @@ import (
 type Runner struct {
 	FS      storage.FS // where payloads are read
 	Budget  *memory.Budget
-	Workers int // the most in a pipeline; at least 1
+	Spill   spill.Dir // for rows beyond the budget
+	Workers int       // the most in a pipeline; at least 1
 }
 
 // Run pushes the rows of an optimised plan to sinks, which run concurrently.

@@ -1,0 +1,100 @@
+package spill
+
+import "github.com/flightd/flightd/internal/vector"
+
+const (
+	fanoutBits = 5
+	// Fanout is the number of partitions.
+	Fanout = 1 << fanoutBits
+	// Levels is how often rows can be partitioned anew.
+	Levels = 64 / fanoutBits
+
+	bufferBytes = 64 << 10 // per partition and worker
+)
+
+// Partitions are runs that divide rows by the hash of their keys. Equal keys have
+// the same partition in all Partitions of one level.
+type Partitions struct {
+	Runs  [Fanout]*Run
+	level int
+}
+
+// NewPartitions returns empty partitions. To divide one of them further, use the
+// next level; the first is 0, and all are below Levels.
+func (f *File) NewPartitions(level int) *Partitions {
+	p := &Partitions{level: level}
+	for i := range p.Runs {
+		p.Runs[i] = f.NewRun()
+	}
+	return p
+}
+
+// Partitioner writes one worker's rows to partitions.
+type Partitioner struct {
+	to      *Partitions
+	hasher  vector.Hasher
+	rows    [Fanout][]int32
+	buffers [Fanout]*vector.Batch
+}
+
+// NewPartitioner returns a partitioner, which holds up to about 2 MiB of rows.
+func (p *Partitions) NewPartitioner() *Partitioner {
+	w := &Partitioner{to: p}
+	for i, run := range p.Runs {
+		w.buffers[i] = vector.NewBatch(run.file.fields)
+	}
+	return w
+}
+
+// Write adds the rows of b. There is at least one key, with a value for each row;
+// keys need not be columns of b.
+func (w *Partitioner) Write(b *vector.Batch, keys []*vector.Vector) error {
+	for i := range w.rows {
+		w.rows[i] = w.rows[i][:0]
+	}
+	for row, hash := range w.hasher.Hash(keys) {
+		// Mixed again, or a partition's keys would crowd one part of a hash table.
+		i := vector.HashInt(hash) << (w.to.level * fanoutBits) >> (64 - fanoutBits)
+		w.rows[i] = append(w.rows[i], int32(row))
+	}
+	for i, rows := range w.rows {
+		if err := w.add(i, b, rows); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *Partitioner) add(i int, b *vector.Batch, rows []int32) error {
+	if w.buffers[i].Len+len(rows) > vector.BatchRows {
+		if err := w.flush(i); err != nil {
+			return err
+		}
+	}
+	buffer := w.buffers[i]
+	buffer.AppendRows(b, rows)
+	size := buffer.Size(0, buffer.Len)
+	if size < bufferBytes {
+		return nil
+	}
+	err := w.flush(i)
+	if size > 2*bufferBytes {
+		w.buffers[i] = vector.NewBatch(w.to.Runs[i].file.fields) // or every buffer grows to the widest batch
+	}
+	return err
+}
+
+// Flush writes the rows that are held. Call it before the partitions are read.
+func (w *Partitioner) Flush() error {
+	for i := range w.buffers {
+		if err := w.flush(i); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *Partitioner) flush(i int) error {
+	defer w.buffers[i].Reset()
+	return w.to.Runs[i].Write(w.buffers[i])
+}
