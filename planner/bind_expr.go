@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"github.com/flightd/flightd/internal/expr"
-	"github.com/flightd/flightd/internal/plan"
 	"github.com/flightd/flightd/internal/sql"
 	"github.com/flightd/flightd/internal/types"
 )
@@ -70,13 +69,32 @@ func (b *exprBinder) expr(e sql.Expr) (expr.Expr, error) {
 		return b.test(e, e.Not, "between", e.Operand, e.Low, e.High)
 	case *sql.InList:
 		return b.test(e, e.Not, "in", append([]sql.Expr{e.Operand}, e.List...)...)
+	case *sql.InQuery:
+		return b.quantified(e, e.Not, e.Operand, sql.OpEq, e.Query)
+	case *sql.Quantified:
+		if e.All {
+			return b.quantified(e, true, e.Operand, opposites[e.Op], e.Query)
+		}
+		return b.quantified(e, false, e.Operand, e.Op, e.Query)
+	case *sql.Subquery:
+		return b.subquery(&subquery{form: scalarForm, written: e.Query})
+	case *sql.Exists:
+		return b.subquery(&subquery{form: existsForm, written: e.Query})
 	case *sql.Like:
 		return b.like(e)
+	case *sql.Interval:
+		return b.interval(e)
 	case *sql.Case:
 		return b.caseWhen(e)
 	case *sql.Cast:
 		return b.cast(e)
 	case *sql.Call:
+		if outer, err := b.outerAggregate(e); outer != nil || err != nil {
+			return outer, err
+		}
+		if e.Name == unnestCall {
+			return b.unnestItem(e)
+		}
 		return b.function(e)
 	case *sql.Array:
 		return b.call(e, "array", e.Elems...)
@@ -96,16 +114,6 @@ func (b *exprBinder) expr(e sql.Expr) (expr.Expr, error) {
 
 func refuse(e sql.Expr) error {
 	switch e := e.(type) {
-	case *sql.Interval:
-		return unsupported(e, "INTERVAL")
-	case *sql.InQuery:
-		return unsupported(e, "IN with a subquery")
-	case *sql.Quantified:
-		return unsupported(e, "ANY or ALL with a subquery")
-	case *sql.Subquery:
-		return unsupported(e, "a subquery as a value")
-	case *sql.Exists:
-		return unsupported(e, "EXISTS with a subquery")
 	case *sql.GroupingSet:
 		return unsupported(e, "%s", e.Kind)
 	case *sql.Star:
@@ -130,6 +138,15 @@ func literal(l *sql.Literal) (expr.Expr, error) {
 }
 
 func (b *exprBinder) column(name sql.Name) (expr.Expr, error) {
+	e, err := b.lookUp(name)
+	if e == nil && err == nil {
+		err = b.notFound(name)
+	}
+	return e, err
+}
+
+// lookUp returns what a name means here or else in a query further out, or nil.
+func (b *exprBinder) lookUp(name sql.Name) (expr.Expr, error) {
 	if err := b.ctx.Err(); err != nil { // a search of a wide scope is the slowest step of binding
 		return nil, err
 	}
@@ -147,7 +164,7 @@ func (b *exprBinder) column(name sql.Name) (expr.Expr, error) {
 		case alias != nil:
 			return fields(alias.expr, name[1:])
 		case column == nil:
-			return nil, b.scope.notFound(name, plan.Map(b.aliases, item.name))
+			return b.outside(func(outer *exprBinder) (expr.Expr, error) { return outer.lookUp(name) })
 		}
 	}
 	return fields(column.Column, rest)
@@ -262,5 +279,5 @@ func (b *exprBinder) function(e *sql.Call) (expr.Expr, error) {
 	case expr.IsAggregate(e.Name):
 		return b.aggregate(e)
 	}
-	return b.call(e, e.Name, e.Args...)
+	return b.scalar(e)
 }

@@ -6,7 +6,6 @@ import (
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/plan"
 	"github.com/flightd/flightd/internal/sql"
-	"github.com/flightd/flightd/internal/vector"
 )
 
 // CheckCatalog fails unless name is the catalog's.
@@ -40,11 +39,14 @@ func (p Planner) TableName(name sql.Name) (database, table string, err error) {
 func (b *binder) from(from sql.TableExpr) (plan.Node, *scope, error) {
 	switch from := from.(type) {
 	case *sql.Table:
+		if err := b.countTable(from); err != nil {
+			return nil, nil, err
+		}
+		if c := b.findCTE(from.Name); c != nil {
+			return b.readCTE(c, from)
+		}
 		return b.table(from)
 	case *sql.DerivedTable:
-		if from.Lateral {
-			return nil, nil, unsupported(from, "LATERAL")
-		}
 		inner, err := b.query(from.Query)
 		if err != nil {
 			return nil, nil, err
@@ -52,11 +54,18 @@ func (b *binder) from(from sql.TableExpr) (plan.Node, *scope, error) {
 		s, err := newScope(inner.Results, nil, from.Alias)
 		return inner.Input, s, err
 	case *sql.TableFunc:
-		return nil, nil, unsupported(from, "table function %s", from.Name.String())
+		return b.tableFunc(from)
 	case *sql.Join:
-		return nil, nil, unsupported(from, "%s JOIN", from.Kind)
+		return b.join(from)
 	}
-	return &plan.Values{Rows: &vector.Batch{Len: 1}}, &scope{}, nil
+	return oneRow(), &scope{}, nil
+}
+
+func (b *binder) countTable(node sql.Node) error {
+	if b.tables++; b.tables > MaxTables {
+		return at(node, fault.New(fault.Limit, "the statement has more than %d tables and queries", MaxTables))
+	}
+	return b.ctx.Err()
 }
 
 // OptionMap returns options by key.

@@ -9,7 +9,6 @@ import (
 	"github.com/flightd/flightd/internal/plan"
 	"github.com/flightd/flightd/internal/sql"
 	"github.com/flightd/flightd/internal/types"
-	"github.com/flightd/flightd/internal/vector"
 )
 
 // target is where an INSERT's rows go.
@@ -92,18 +91,22 @@ func (b *binder) insertValues(t target, v *sql.Values) (*plan.Output, error) {
 	if b.describing() && len(b.inferred) == 0 {
 		return nil, nil // there is nothing to learn from what may be a million cells
 	}
-	node := &plan.Values{Rows: &vector.Batch{Len: len(v.Rows)}}
+	table := b.newValuesTable(v)
 	for c := range t.given {
 		cells, err := b.cells(v, c)
 		if err != nil {
 			return nil, err
 		}
 		column := b.newColumn(t.field(c).Name, t.field(c).Type)
-		if err := b.addValues(node, column, cells, func(row int) sql.Node { return v.Rows[row][c] }); err != nil {
+		if err := table.add(column, cells); err != nil {
 			return nil, err
 		}
 	}
-	return b.tableRows(t, v, node, asExprs(node.Header))
+	node, err := table.finish()
+	if err != nil {
+		return nil, err
+	}
+	return b.tableRows(t, v, node, asExprs(table.header))
 }
 
 // insertParamRows plans one row of VALUES for all rows of parameters at once, by
@@ -119,7 +122,7 @@ func (b *binder) insertParamRows(t target, source *sql.Query) (*plan.Output, boo
 		b.paramColumns = append(b.paramColumns, b.newColumn(fmt.Sprint("$", i+1), column.Type))
 	}
 	cells, err := b.in(&scope{}, "VALUES").list(v.Rows[0])
-	if err != nil {
+	if err != nil || slices.ContainsFunc(cells, b.holdsDeferred) {
 		return nil, false
 	}
 	root, err := b.tableRows(t, v, &plan.Values{Header: b.paramColumns, Rows: b.params}, cells)

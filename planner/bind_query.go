@@ -28,7 +28,7 @@ func (b *binder) result(q *sql.Query) (*plan.Output, error) {
 			result.Blob = plan.BlobPayload
 		case holdsBlob(value):
 			return nil, fault.Unsupportedf("a BLOB inside the %s %q", t.Kind, result.Name)
-		case t.Find(types.Null) != nil:
+		case t.Find(types.Null) != nil || t.Find(types.Interval) != nil:
 			if value, err = expr.Cast(value, concrete(t), false); err != nil {
 				return nil, err
 			}
@@ -38,8 +38,12 @@ func (b *binder) result(q *sql.Query) (*plan.Output, error) {
 	return root, nil
 }
 
-// concrete makes the type of a bare NULL INT, as clients need a real type.
+// concrete makes the type of a bare NULL INT, as clients need a real type, and an
+// INTERVAL text, as some fail on Arrow's.
 func concrete(t *types.Type) *types.Type {
+	if t.Kind == types.Interval {
+		return types.StringType
+	}
 	if t.Kind == types.Null {
 		return types.IntType
 	}
@@ -54,9 +58,17 @@ func concrete(t *types.Type) *types.Type {
 // query returns a plan and its columns. Whoever uses it as a table takes those
 // from the Output, and leaves the Output itself out.
 func (b *binder) query(q *sql.Query) (*plan.Output, error) {
-	if q.With != nil {
-		return nil, unsupported(q, "WITH (a common table expression)")
+	if err := b.countTable(q); err != nil {
+		return nil, err
 	}
+	if q.With != nil {
+		return b.withCTEs(q)
+	}
+	return b.queryBody(q)
+}
+
+// queryBody binds all of q but its WITH.
+func (b *binder) queryBody(q *sql.Query) (*plan.Output, error) {
 	sel, ok := q.Body.(*sql.Select)
 	if !ok {
 		sel = &sql.Select{Pos: q.Pos, Items: []sql.SelectItem{{Expr: &sql.Star{Pos: q.Pos}}}}
@@ -65,8 +77,15 @@ func (b *binder) query(q *sql.Query) (*plan.Output, error) {
 	if err != nil {
 		return nil, err
 	}
-	root, err := b.selectFrom(node, from, sel, q)
+	bind := b.selectFrom
+	if sel.DistinctOn != nil {
+		bind = b.selectDistinctOn
+	}
+	root, err := bind(node, from, sel, q)
 	if err != nil {
+		return nil, err
+	}
+	if err := b.attach(root.Input, node); err != nil {
 		return nil, err
 	}
 	return root, b.limit(root, q)
@@ -82,7 +101,7 @@ func (b *binder) input(body sql.QueryBody) (plan.Node, *scope, error) {
 	case *sql.Query:
 		return b.from(&sql.DerivedTable{Pos: body.Pos, Query: body})
 	}
-	return nil, nil, unsupported(body, "%s", body.(*sql.SetOp).Op)
+	return b.setOp(body.(*sql.SetOp))
 }
 
 func (b *binder) limit(root *plan.Output, q *sql.Query) error {

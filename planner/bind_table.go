@@ -2,6 +2,7 @@ package planner
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strconv"
 
@@ -92,26 +93,31 @@ func (b *binder) table(ref *sql.Table) (plan.Node, *scope, error) {
 	return node, s, nil
 }
 
-// relationKey tells apart what one table reference means for different parameters.
-type relationKey struct {
-	ref                *sql.Table
-	version, timestamp string
-}
+// relationKey is the same for the references that read the same rows.
+type relationKey struct{ table, options string }
 
-// relation pins a table's snapshot once, however often the statement is bound.
+// relation pins a table's snapshot once, however often the statement names the
+// table or is bound.
 func (b *binder) relation(ref *sql.Table) (*relation, error) {
 	options, err := b.tableOptions(ref)
 	if err != nil {
 		return nil, err
 	}
-	key := relationKey{ref, options[paimon.VersionOption], options[paimon.TimestampMillisOption]}
+	key := relationKey{fmt.Sprintf("%q %q", b.Database, ref.Name.Parts()), fmt.Sprintf("%q", options)}
 	if r := b.relations[key]; r != nil {
 		return r, nil
 	}
 	table, listing, err := b.open(b.ctx, ref.Name, options)
+	if err != nil {
+		return nil, err
+	}
+	resolved := relationKey{table.String(), key.options}
+	if r := b.relations[resolved]; r != nil {
+		b.relations[key] = r
+		return r, nil
+	}
 	r := &relation{table: table}
 	switch {
-	case err != nil:
 	case listing == nil:
 		err = r.openScan(b.ctx)
 	case !listing.Travels && options.Travels():
@@ -125,7 +131,7 @@ func (b *binder) relation(ref *sql.Table) (*relation, error) {
 	if err != nil {
 		return nil, err
 	}
-	b.relations[key] = r
+	b.relations[key], b.relations[resolved] = r, r
 	return r, nil
 }
 

@@ -2,6 +2,8 @@ package planner
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/flightd/flightd/internal/expr"
 	"github.com/flightd/flightd/internal/plan"
@@ -16,8 +18,7 @@ func (b *binder) values(v *sql.Values) (plan.Node, *scope, error) {
 	if err := checkWidth(v, "a row of VALUES", len(v.Rows[0])); err != nil {
 		return nil, nil, err
 	}
-	node := &plan.Values{Rows: &vector.Batch{Len: len(v.Rows)}}
-	var columns []plan.Result
+	table := b.newValuesTable(v)
 	for c, first := range v.Rows[0] {
 		cells, err := b.cells(v, c)
 		if err != nil {
@@ -26,14 +27,78 @@ func (b *binder) values(v *sql.Values) (plan.Node, *scope, error) {
 		if cells, err = expr.Unify(cells...); err != nil {
 			return nil, nil, at(first, err)
 		}
-		column := b.newColumn(fmt.Sprint("col", c), cells[0].Type().WithNotNull(false))
-		if err := b.addValues(node, column, cells, func(row int) sql.Node { return v.Rows[row][c] }); err != nil {
+		if err := table.add(b.newColumn(fmt.Sprint("col", c), cells[0].Type().WithNotNull(false)), cells); err != nil {
 			return nil, nil, err
 		}
-		columns = append(columns, plan.Result{Name: column.Name, Column: column})
 	}
-	s, err := newScope(columns, nil, sql.Alias{})
-	return node, s, err
+	node, err := table.finish()
+	return node, headerScope(table.header), err
+}
+
+// valuesTable builds the plan of a VALUES, column by column.
+type valuesTable struct {
+	*binder
+	written *sql.Values
+	header  []*expr.Column
+	known   plan.Values
+	// late are the cells that have no value before the plan runs, by column and then
+	// row. They are NULL in known.
+	late map[int]map[int]expr.Expr
+}
+
+func (b *binder) newValuesTable(v *sql.Values) *valuesTable {
+	known := plan.Values{Rows: &vector.Batch{Len: len(v.Rows)}}
+	return &valuesTable{binder: b, written: v, known: known, late: map[int]map[int]expr.Expr{}}
+}
+
+func (t *valuesTable) add(column *expr.Column, cells []expr.Expr) (err error) {
+	c := len(t.header)
+	t.header = append(t.header, column)
+	for row, cell := range cells {
+		if !holdsCall(cell, func(call *expr.Call) bool { return t.isDeferred(call) || isParameter(call) }) {
+			continue
+		}
+		if t.late[c] == nil {
+			t.late[c], column = map[int]expr.Expr{}, t.renamed(column)
+		}
+		if t.late[c][row], err = expr.Assign(cell, column.Type()); err != nil {
+			return at(t.written.Rows[row][c], err)
+		}
+		t.infer(t.late[c][row])
+		cells[row] = null
+	}
+	return t.addValues(&t.known, column, cells, func(row int) sql.Node { return t.written.Rows[row][c] })
+}
+
+// finish numbers the rows if there are late cells, and picks those by number.
+func (t *valuesTable) finish() (plan.Node, error) {
+	if len(t.late) == 0 {
+		return &t.known, nil
+	}
+	number, numbers := t.newColumn("row", types.BigIntType), vector.New(types.BigIntType)
+	for row := range t.written.Rows {
+		numbers.AppendValue(int64(row))
+	}
+	t.known.Header, t.known.Rows.Columns = append(t.known.Header, number), append(t.known.Rows.Columns, numbers)
+	project := &plan.Project{Unary: plan.Unary{Input: &t.known}, Definitions: passing(t.header)}
+	for c, cells := range t.late {
+		var branches []expr.Expr
+		for _, row := range slices.Sorted(maps.Keys(cells)) {
+			here, err := expr.NewCall("=", number, expr.NewConstant(int64(row), types.BigIntType))
+			if err != nil {
+				return nil, err
+			}
+			branches = append(branches, here, cells[row])
+		}
+		value, err := expr.NewCall("case", append(branches, t.known.Header[c])...)
+		if err == nil {
+			project.Definitions[c].Expr, err = expr.Assign(value, t.header[c].Type())
+		}
+		if err != nil {
+			return nil, at(t.written, err)
+		}
+	}
+	return project, t.attachBelow(project)
 }
 
 // cells binds one column of v.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flightd/flightd/internal/expr"
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/plan"
 	"github.com/flightd/flightd/internal/sql"
@@ -16,12 +17,44 @@ const qualifierParts = 3
 // scope is the columns that a FROM clause makes visible.
 type scope struct {
 	columns []scopeColumn
+
+	// These are filled as they are needed, from the columns that they do not cover yet.
+	byName           map[string][]int // positions, by folded name
+	tableNames       map[string]bool  // folded qualifiers
+	indexed, checked int
 }
 
 type scopeColumn struct {
 	plan.Result
 	qualifier []string // an alias, or a table's full name, or nothing
 	hidden    bool     // * leaves it out
+	// Of the two columns of a name in USING, the right one is shadowed: it needs its
+	// table's name. Without a table's name the left one means merged, if that is set.
+	shadowed bool
+	merged   *expr.Column
+}
+
+// bare returns what c means without a table's name.
+func (c scopeColumn) bare() scopeColumn {
+	if c.merged != nil {
+		c.Result = plan.Result{Name: c.Name, Column: c.merged}
+	}
+	return c
+}
+
+// folded is the same for names that differ only in case.
+func folded(name string) string { return strings.ToLower(strings.ToUpper(name)) }
+
+// rename gives columns the names that an alias lists.
+func rename(columns []plan.Result, alias sql.Alias) error {
+	if len(alias.Columns) > len(columns) {
+		return invalid(alias.Name, "%q names %d columns, but its table has %d",
+			alias.Name.Name, len(alias.Columns), len(columns))
+	}
+	for i, name := range alias.Columns {
+		columns[i].Name = name.Name
+	}
+	return nil
 }
 
 // newScope shows columns under an alias, if there is one, else under qualifier.
@@ -29,18 +62,39 @@ func newScope(columns []plan.Result, qualifier []string, alias sql.Alias) (*scop
 	if alias.Name.Name != "" {
 		qualifier = []string{alias.Name.Name}
 	}
-	if len(alias.Columns) > len(columns) {
-		return nil, invalid(alias.Name, "%q names %d columns, but its table has %d",
-			alias.Name.Name, len(alias.Columns), len(columns))
+	columns = slices.Clone(columns)
+	err := rename(columns, alias)
+	return &scope{columns: plan.Map(columns, func(column plan.Result) scopeColumn {
+		return scopeColumn{Result: column, qualifier: qualifier}
+	})}, err
+}
+
+// extend adds the columns of the right side of a join.
+func (s *scope) extend(join sql.Node, right *scope) error {
+	if s.tableNames == nil {
+		s.tableNames = map[string]bool{}
 	}
-	s := &scope{}
-	for i, column := range columns {
-		if i < len(alias.Columns) {
-			column.Name = alias.Columns[i].Name
+	key := func(qualifier []string) string { return folded(strings.Join(qualifier, "\x00")) }
+	for _, qualifier := range qualifiers(s.columns[s.checked:]) {
+		s.tableNames[key(qualifier)] = true
+	}
+	for _, qualifier := range qualifiers(right.columns) {
+		if s.tableNames[key(qualifier)] {
+			return invalid(join, "the FROM clause names %q twice; give one an alias", qualifier[len(qualifier)-1])
 		}
-		s.columns = append(s.columns, scopeColumn{Result: column, qualifier: qualifier})
 	}
-	return s, nil
+	s.checked, s.columns = len(s.columns), append(s.columns, right.columns...)
+	return nil
+}
+
+// qualifiers lists the names of the tables that have one.
+func qualifiers(columns []scopeColumn) (names [][]string) {
+	for i, c := range columns {
+		if len(c.qualifier) > 0 && (i == 0 || !slices.Equal(c.qualifier, columns[i-1].qualifier)) {
+			names = append(names, c.qualifier)
+		}
+	}
+	return names
 }
 
 // addHidden gives the scope's one table columns that only their names select.
@@ -81,29 +135,52 @@ func findField(fields []types.Field, name sql.Ident) (int, error) {
 
 // under returns the columns whose qualifier ends with the given one.
 func (s *scope) under(qualifier sql.Name) []scopeColumn {
-	columns := s.columns
+	return qualified(s.columns, qualifier, func(c scopeColumn) []string { return c.qualifier })
+}
+
+func qualified[T any](items []T, qualifier sql.Name, qualifierOf func(T) []string) []T {
 	for i, part := range qualifier {
 		fromEnd := len(qualifier) - i
-		columns = matching(columns, part.Name, func(c scopeColumn) string {
-			if fromEnd > len(c.qualifier) {
-				return ""
+		items = matching(items, part.Name, func(item T) string {
+			if own := qualifierOf(item); fromEnd <= len(own) {
+				return own[len(own)-fromEnd]
 			}
-			return c.qualifier[len(c.qualifier)-fromEnd]
+			return ""
 		})
 	}
-	return columns
+	return items
+}
+
+// named returns the positions of the columns that a name may mean.
+func (s *scope) named(qualifier sql.Name, name string) []int {
+	if s.byName == nil {
+		s.byName = map[string][]int{}
+	}
+	for ; s.indexed < len(s.columns); s.indexed++ {
+		key := folded(s.columns[s.indexed].Name)
+		s.byName[key] = append(s.byName[key], s.indexed)
+	}
+	found := qualified(s.byName[folded(name)], qualifier, func(i int) []string { return s.columns[i].qualifier })
+	if len(qualifier) == 0 {
+		found = slices.DeleteFunc(slices.Clone(found), func(i int) bool { return s.columns[i].shadowed })
+	}
+	return matching(found, name, func(i int) string { return s.columns[i].Name })
 }
 
 // find returns the column that a name starts with, or nil, and the field names
 // that follow it. The reading with the longest qualifier wins.
 func (s *scope) find(name sql.Name) (*scopeColumn, sql.Name, error) {
 	for n := min(len(name)-1, qualifierParts); n >= 0; n-- {
-		found := matching(s.under(name[:n]), name[n].Name, func(c scopeColumn) string { return c.Name })
+		found := s.named(name[:n], name[n].Name)
 		if len(found) > 1 {
 			return nil, nil, invalid(name, "column %q is ambiguous", name[:n+1].String())
 		}
 		if len(found) == 1 {
-			return &found[0], name[n+1:], found[0].checkReadable(name)
+			column := s.columns[found[0]]
+			if n == 0 {
+				column = column.bare()
+			}
+			return &column, name[n+1:], column.checkReadable(name)
 		}
 	}
 	return nil, nil, nil
@@ -135,18 +212,17 @@ func (s *scope) notFound(name sql.Name, others []string) error {
 
 // tables lists the shortest name of each table.
 func (s *scope) tables() []string {
-	var names []string
-	for _, c := range s.columns {
-		if len(c.qualifier) > 0 {
-			names = append(names, c.qualifier[len(c.qualifier)-1])
-		}
-	}
-	return slices.Compact(names)
+	return plan.Map(qualifiers(s.columns), func(qualifier []string) string { return qualifier[len(qualifier)-1] })
 }
 
 // expand returns the columns of * or t.*.
 func (s *scope) expand(star *sql.Star) ([]scopeColumn, error) {
-	columns := slices.DeleteFunc(slices.Clone(s.under(star.Table)), func(c scopeColumn) bool { return c.hidden })
+	columns := slices.DeleteFunc(slices.Clone(s.under(star.Table)), func(c scopeColumn) bool {
+		return c.hidden || c.shadowed && star.Table == nil
+	})
+	if star.Table == nil {
+		columns = plan.Map(columns, scopeColumn.bare)
+	}
 	switch {
 	case len(columns) == 0 && star.Table == nil:
 		return nil, invalid(star, "* needs a FROM clause")

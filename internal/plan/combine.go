@@ -115,3 +115,14 @@ func (*Range) Inputs() []*Node { return nil }
 func (*Range) Exprs() []*expr.Expr { return nil }
 
 func (r *Range) String() string { return fmt.Sprintf("Range: %d rows", r.Count) }
+
+// Recursion yields the rows of its first branch, and then those of its second, again
+// and again until it has none. In the second, a Reference to Previous reads the rows
+// of the round before.
+type Recursion struct {
+	Union
+	Previous *With // not part of the tree; its Definition only has the columns
+	Distinct bool  // a row that was yielded already is dropped
+}
+
+func (r *Recursion) String() string { return "Recursion " + r.Previous.Name }

@@ -46,9 +46,11 @@ const (
 type Select struct {
 	Pos
 	Distinct bool
-	Items    []SelectItem
-	From     TableExpr // nil without FROM; a comma is a CrossJoin
-	Where    Expr
+	// DistinctOn is the list of DISTINCT ON, with which Distinct is not set.
+	DistinctOn []Expr
+	Items      []SelectItem
+	From       TableExpr // nil without FROM; a comma is a CrossJoin
+	Where      Expr
 	// GroupBy holds expressions and *GroupingSet items.
 	GroupBy    []Expr
 	GroupByAll bool
@@ -133,10 +135,11 @@ type DerivedTable struct {
 // TableFunc is a function call in FROM, with or without Flink's TABLE(...) around it.
 type TableFunc struct {
 	Pos
-	Lateral bool
-	Name    Name
-	Args    []Expr
-	Alias   Alias
+	Lateral    bool
+	Name       Name
+	Args       []Expr
+	Ordinality bool // WITH ORDINALITY
+	Alias      Alias
 }
 
 // Join joins two tables. A CrossJoin has none of Natural, On and Using; any other has exactly one.

@@ -95,8 +95,11 @@ func (p *parser) values(pos Pos) *Values {
 // selectBody parses what follows SELECT.
 func (p *parser) selectBody(pos Pos) *Select {
 	node := &Select{Pos: pos}
-	p.refuse("", "DISTINCT ON")
-	if node.Distinct = p.skip("DISTINCT"); !node.Distinct {
+	if p.skip("DISTINCT ON") {
+		p.expect("(")
+		node.DistinctOn = p.exprList()
+		p.expect(")")
+	} else if node.Distinct = p.skip("DISTINCT"); !node.Distinct {
 		p.skip("ALL")
 	}
 	node.Items = commaList(p, p.selectItem)

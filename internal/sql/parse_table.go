@@ -120,7 +120,7 @@ func (p *parser) bareValues() *Query {
 func (p *parser) tableFunc(pos Pos, lateral bool, name Name) *TableFunc {
 	p.refuseAs("a table as an argument", "( TABLE")
 	node := &TableFunc{Pos: pos, Lateral: lateral, Name: name, Args: p.enclosedList("(", ")")}
-	p.refuse("", "WITH ORDINALITY")
+	node.Ordinality = p.skip("WITH ORDINALITY")
 	return node
 }
 
