@@ -126,7 +126,7 @@ func (g *groups) merge(ctx context.Context, other *groups) error {
 	}
 	for i, m := range g.measures {
 		m.state.Grow(g.len())
-		m.state.Merge(other.measures[i].state, ids)
+		m.state.Merge(other.measures[i].state, 0, ids)
 	}
 	return g.reserve()
 }

@@ -14,10 +14,23 @@ import (
 // Aggregate is a call of an aggregate function. count(*) has no arguments.
 type Aggregate struct {
 	Name string
+	// Args are all that it reads from a row: the arguments that are not constant
+	// by rule, the keys of its ORDER BY, and last its FILTER if it is gated.
 	Args []Expr
+	// Distinct is not for an accumulator: the planner removes the duplicates in a
+	// step of their own, or a Framer does.
+	Distinct bool
 
 	typ            *types.Type
-	newAccumulator func() Accumulator
+	newAccumulator func(*Aggregate) Accumulator
+	newSlider      func(*rankedRows) slider // for those that need a frame's values sorted
+
+	constants  []Expr         // a separator or fractions
+	orders     []vector.Order // of the keys, which follow the first argument
+	required   int            // a row with a NULL in so many first Args is skipped
+	gated      bool           // it keeps NULLs, so its FILTER is an argument that is NULL for the other rows
+	positional bool           // the order of the rows matters
+	collects   bool           // its state holds all values
 }
 
 // Accumulator holds the state of one aggregate for each of some groups, which
@@ -29,69 +42,160 @@ type Accumulator interface {
 	// Add adds rows, whose arguments are the values of Aggregate.Args. Row i
 	// belongs to groups[i], or to group 0 if groups is nil.
 	Add(groups []int32, rows int, args []*vector.Vector)
-	// Merge adds group i of other, an accumulator of the same aggregate, to group
-	// mapping[i].
-	Merge(other Accumulator, mapping []int32)
+	// Merge adds group first+i of other, an accumulator of the same aggregate, to
+	// group mapping[i], for one i after the other.
+	Merge(other Accumulator, first int, mapping []int32)
 	// Result appends the results of groups [from, to) to dst.
 	Result(dst *vector.Vector, from, to int) error
 	// Size is the number of bytes held.
 	Size() int64
 }
 
-// aggregateFunction is an entry of the table of aggregates.
-type aggregateFunction struct {
-	doc   string
-	bind  func(a *Aggregate) error // completes a, whose argument is its only one
-	blobs bool
-}
-
-var aggregates = map[string]aggregateFunction{
-	"count": {doc: "count(*) or count(value): the rows, or those that are not NULL", bind: bindCount, blobs: true},
-	"sum":   {doc: "sum(number): exact for integers and decimals", bind: bindSum},
-	"avg":   {doc: "avg(number): the mean, as DOUBLE", bind: bindSum},
-	"min":   {doc: "min(value): the least", bind: bindExtreme},
-	"max":   {doc: "max(value): the greatest", bind: bindExtreme},
+// AggregateCall is an aggregate as it is written.
+type AggregateCall struct {
+	Name     string
+	Args     []Expr
+	Distinct bool
+	// Keys and Orders are an ORDER BY among the arguments or, if WithinGroup is set, after them.
+	Keys        []Expr
+	Orders      []vector.Order
+	WithinGroup bool
 }
 
 // IsAggregate reports whether name is an aggregate function.
-func IsAggregate(name string) bool { return aggregates[name].bind != nil }
+func IsAggregate(name string) bool { return aggregates[name] != nil }
 
-// NewAggregate binds an aggregate function. count(*) is "count" without arguments.
+// NewAggregate binds a plain call. count(*) is "count" without arguments.
 func NewAggregate(name string, args ...Expr) (*Aggregate, error) {
-	f, ok := aggregates[name]
-	switch {
-	case !ok:
-		return nil, errUnknownFunction(name)
-	case len(args) > 1 || len(args) == 0 && name != "count":
-		return nil, errArguments(name, args, f.doc)
-	case !f.blobs && hasBlob(args[0]):
-		return nil, fault.Unsupportedf("function %s on a BLOB", name)
+	return AggregateCall{Name: name, Args: args}.Bind()
+}
+
+// Bind checks the call, and gives its arguments the types that it needs.
+func (c AggregateCall) Bind() (*Aggregate, error) {
+	f := aggregates[c.Name]
+	if f == nil {
+		return nil, errUnknownFunction(c.Name)
 	}
-	a := &Aggregate{Name: name, Args: slices.Clone(args)}
+	if f.orderedSet && c.WithinGroup && len(c.Keys) == 1 {
+		c.Args = slices.Concat(c.Keys, c.Args)
+	}
+	if err := c.check(f); err != nil {
+		return nil, err
+	}
+	a := &Aggregate{Name: f.name, Args: slices.Clone(c.Args), Distinct: c.Distinct && !f.ignoresRepeats, required: 1}
+	if f.orderedSet && c.WithinGroup {
+		a.orders = c.Orders
+	}
 	if err := f.bind(a); errors.Is(err, errMismatch) {
-		return nil, errArguments(name, args, f.doc)
+		return nil, errArguments(c.Name, c.Args, f.doc)
 	} else if err != nil {
 		return nil, err
 	}
+	if a.positional {
+		a.Args, a.orders = append(a.Args, c.Keys...), slices.Concat(a.orders[:len(a.Args)-1], c.Orders)
+	}
 	return a, nil
+}
+
+func (c AggregateCall) check(f *aggregateFunction) error {
+	isArg := func(key Expr) bool { return slices.ContainsFunc(c.Args, func(e Expr) bool { return Equal(e, key) }) }
+	switch {
+	case c.WithinGroup && f.orderedSet && len(c.Keys) != 1:
+		return fault.Invalidf("WITHIN GROUP after %s() needs exactly one key", c.Name)
+	case c.WithinGroup && !f.orderedSet && f.name != "string_agg" && f.name != "array_agg":
+		return fault.Invalidf("%s() does not take WITHIN GROUP", c.Name)
+	case len(c.Args) < f.least || len(c.Args) > f.most:
+		return errArguments(c.Name, c.Args, f.doc)
+	case !f.blobs && slices.ContainsFunc(c.Args, hasBlob), slices.ContainsFunc(c.Keys, hasBlob):
+		return fault.Unsupportedf("function %s on a BLOB", c.Name)
+	case c.Distinct && slices.ContainsFunc(c.Args, hasBlob):
+		return fault.Unsupportedf("DISTINCT on a BLOB")
+	case c.Distinct && slices.ContainsFunc(c.Keys, func(key Expr) bool { return !isArg(key) }):
+		return fault.Invalidf("with DISTINCT, %s() can be ordered only by its arguments", c.Name)
+	}
+	return nil
+}
+
+// Where returns a with a FILTER, which is a BOOLEAN. The arguments of the other
+// rows become NULL, so they raise no error and most functions skip them anyway.
+func (a *Aggregate) Where(condition Expr) (_ *Aggregate, err error) {
+	args := slices.Clone(a.Args)
+	gated := a.required == 0
+	if len(args) == 0 || gated && !a.gated {
+		args = append(args, NewConstant(true, types.BooleanType))
+	}
+	for i, arg := range args {
+		if args[i], err = NewCall("case", condition, arg); err != nil {
+			return nil, err
+		}
+	}
+	filtered := *a
+	filtered.Args, filtered.gated = args, gated
+	return &filtered, nil
+}
+
+// Reading returns a without DISTINCT, over other Args of the same types.
+func (a *Aggregate) Reading(args []Expr) *Aggregate {
+	plain := *a
+	plain.Args, plain.Distinct = args, false
+	return &plain
 }
 
 // Type returns the type of the result.
 func (a *Aggregate) Type() *types.Type { return a.typ }
 
 // NewAccumulator returns an accumulator with no groups.
-func (a *Aggregate) NewAccumulator() Accumulator { return a.newAccumulator() }
+func (a *Aggregate) NewAccumulator() Accumulator { return a.newAccumulator(a) }
+
+// Empty returns the result for no rows.
+func (a *Aggregate) Empty() types.Value {
+	if a.Name == "count" || a.Name == "approx_count_distinct" {
+		return int64(0)
+	}
+	return nil
+}
 
 // Equal reports whether two aggregates are the same.
 func (a *Aggregate) Equal(other *Aggregate) bool {
-	return a.Name == other.Name && slices.EqualFunc(a.Args, other.Args, Equal)
+	return a.Name == other.Name && a.Distinct == other.Distinct && slices.Equal(a.orders, other.orders) &&
+		slices.EqualFunc(a.Args, other.Args, Equal) && slices.EqualFunc(a.constants, other.constants, Equal)
 }
 
 func (a *Aggregate) String() string {
 	if len(a.Args) == 0 {
 		return a.Name + "(*)"
 	}
-	return a.Name + "(" + spellAll(a.Args) + ")"
+	args := a.Args[:len(a.Args)-types.Bit(a.gated)]
+	var keys []Expr
+	if a.positional {
+		args, keys = args[:max(1, a.required)], args[max(1, a.required):]
+	}
+	text := spellAll(slices.Concat(args, a.constants))
+	if a.Distinct {
+		text = "DISTINCT " + text
+	}
+	if len(keys) > 0 {
+		text += " ORDER BY " + spellAll(keys)
+	}
+	return a.Name + "(" + text + ")"
+}
+
+// rowPicker finds the rows that count for an aggregate.
+type rowPicker struct {
+	flags []bool
+	rows  []int32
+}
+
+// pick lends the numbers of the rows among the n of args that count for a.
+func (p *rowPicker) pick(a *Aggregate, args []*vector.Vector, n int) []int32 {
+	flags := allTrue(&p.flags, n)
+	for i, arg := range args {
+		if arg.HasNulls() && (i < a.required || a.gated && i == len(a.Args)-1) {
+			and(flags, arg.Valid)
+		}
+	}
+	p.rows = vector.TrueRows(p.rows[:0], flags)
+	return p.rows
 }
 
 func spellAll(exprs []Expr) string {
@@ -116,8 +220,11 @@ func (p *perGroup[S]) Size() int64 {
 	return int64(cap(p.states)) * int64(unsafe.Sizeof(state))
 }
 
+// span returns the states of n groups from first on.
+func (p *perGroup[S]) span(first, n int) []S { return p.states[first : first+n] }
+
 func bindCount(a *Aggregate) error {
-	a.typ, a.newAccumulator = types.BigIntType, func() Accumulator { return &counter{} }
+	a.typ, a.newAccumulator = types.BigIntType, func(*Aggregate) Accumulator { return &counter{} }
 	return nil
 }
 
@@ -141,8 +248,8 @@ func (c *counter) Add(groups []int32, rows int, args []*vector.Vector) {
 	}
 }
 
-func (c *counter) Merge(other Accumulator, mapping []int32) {
-	for i, count := range other.(*counter).states[:len(mapping)] {
+func (c *counter) Merge(other Accumulator, first int, mapping []int32) {
+	for i, count := range other.(*counter).span(first, len(mapping)) {
 		c.states[mapping[i]] += count
 	}
 }

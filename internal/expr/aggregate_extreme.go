@@ -8,12 +8,20 @@ import (
 	"github.com/flightd/flightd/internal/vector"
 )
 
+// bindLogical binds bool_and and bool_or, which are min and max.
+func bindLogical(a *Aggregate) error {
+	if err := a.accept(types.BooleanType); err != nil {
+		return err
+	}
+	return bindExtreme(a)
+}
+
 // bindExtreme binds min and max.
 func bindExtreme(a *Aggregate) error {
-	greatest := a.Name == "max"
+	greatest := a.Name == "max" || a.Name == "bool_or"
 	a.typ = cast.Nullable(a.Args[0].Type())
 	layout := a.typ.Layout()
-	a.newAccumulator = func() Accumulator { return newExtremes(layout, greatest) }
+	a.newAccumulator = func(*Aggregate) Accumulator { return newExtremes(layout, greatest) }
 	return nil
 }
 
@@ -84,9 +92,9 @@ func (e *fixedExtremes[T]) Add(groups []int32, _ int, args []*vector.Vector) {
 	e.offer(e.states, groups, vector.Values[T](args[0]), args[0].Valid, e.greatest)
 }
 
-func (e *fixedExtremes[T]) Merge(other Accumulator, mapping []int32) {
+func (e *fixedExtremes[T]) Merge(other Accumulator, first int, mapping []int32) {
 	value := make([]T, 1)
-	for i, from := range other.(*fixedExtremes[T]).states[:len(mapping)] {
+	for i, from := range other.(*fixedExtremes[T]).span(first, len(mapping)) {
 		if value[0] = from.value; from.seen {
 			e.offer(e.states, mapping[i:i+1], value, nil, e.greatest)
 		}
@@ -146,8 +154,8 @@ func (e *keyExtremes) Add(groups []int32, _ int, args []*vector.Vector) {
 	}
 }
 
-func (e *keyExtremes) Merge(other Accumulator, mapping []int32) {
-	for i, from := range other.(*keyExtremes).states[:len(mapping)] {
+func (e *keyExtremes) Merge(other Accumulator, first int, mapping []int32) {
+	for i, from := range other.(*keyExtremes).span(first, len(mapping)) {
 		if state := &e.states[mapping[i]]; from.seen && e.replace(state, from.key) {
 			state.nested = from.nested
 		}

@@ -11,6 +11,14 @@ import (
 	"github.com/flightd/flightd/internal/vector"
 )
 
+// bindCountIf binds a sum of truth values.
+func bindCountIf(a *Aggregate) (err error) {
+	if a.Args[0], err = Condition(a.Args[0]); err != nil {
+		return err
+	}
+	return bindSum(a)
+}
+
 // bindSum binds sum and avg, which keep the same state.
 func bindSum(a *Aggregate) (err error) {
 	t := a.Args[0].Type()
@@ -34,7 +42,7 @@ func bindSum(a *Aggregate) (err error) {
 		a.typ = types.DecimalOf(types.MaxDecimalPrecision, t.Scale)
 	}
 	result := sumResult{aggregate: a, average: a.Name == "avg", scale: t.Scale}
-	a.newAccumulator = func() Accumulator { return newSummer(t.Layout(), result) }
+	a.newAccumulator = func(*Aggregate) Accumulator { return newSummer(t.Layout(), result) }
 	return nil
 }
 
@@ -123,8 +131,8 @@ func sumShorts[T integer](values []T, valid []bool) shortSum {
 	return shortSum{sum: sum, wraps: total.HighBits() - sum>>63, count: int64(count)}
 }
 
-func (s *shortSummer[T]) Merge(other Accumulator, mapping []int32) {
-	for i, state := range other.(*shortSummer[T]).states[:len(mapping)] {
+func (s *shortSummer[T]) Merge(other Accumulator, first int, mapping []int32) {
+	for i, state := range other.(*shortSummer[T]).span(first, len(mapping)) {
 		s.states[mapping[i]].merge(state)
 	}
 }
@@ -169,8 +177,8 @@ func (s *wideSummer) Add(groups []int32, _ int, args []*vector.Vector) {
 	}
 }
 
-func (s *wideSummer) Merge(other Accumulator, mapping []int32) {
-	for i, from := range other.(*wideSummer).states[:len(mapping)] {
+func (s *wideSummer) Merge(other Accumulator, first int, mapping []int32) {
+	for i, from := range other.(*wideSummer).span(first, len(mapping)) {
 		state := &s.states[mapping[i]]
 		state.add(from.sum)
 		state.wraps += from.wraps
@@ -259,8 +267,8 @@ func (s *floatSummer[T]) Add(groups []int32, _ int, args []*vector.Vector) {
 	}
 }
 
-func (s *floatSummer[T]) Merge(other Accumulator, mapping []int32) {
-	for i, from := range other.(*floatSummer[T]).states[:len(mapping)] {
+func (s *floatSummer[T]) Merge(other Accumulator, first int, mapping []int32) {
+	for i, from := range other.(*floatSummer[T]).span(first, len(mapping)) {
 		s.states[mapping[i]].sum += from.sum
 		s.states[mapping[i]].count += from.count
 	}

@@ -76,7 +76,7 @@ func accumulate(r *rand.Rand, a *expr.Aggregate, groups int) (expr.Accumulator, 
 	for i := range mapping {
 		mapping[i] = int32(groups - 1 - i)
 	}
-	workers[0].Merge(workers[1], mapping)
+	workers[0].Merge(workers[1], 0, mapping)
 	return workers[0], values
 }
 

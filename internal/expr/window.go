@@ -85,7 +85,20 @@ func NewWindowCall(name string, ignoreNulls bool, args ...Expr) (*WindowCall, er
 }
 
 // Over makes a window function of a.
-func (a *Aggregate) Over() *WindowCall { return &WindowCall{Name: a.Name, Aggregate: a, typ: a.typ} }
+func (a *Aggregate) Over() (*WindowCall, error) {
+	if a.newSlider != nil && len(a.orders) > 0 {
+		return nil, fault.Unsupportedf("an ordered %s() as a window function", a.Name)
+	}
+	if a.Name == "approx_count_distinct" { // a sketch for each row costs more than the exact count
+		exact := *a
+		exact.Name, exact.Distinct = "count", true
+		a = &exact
+		if err := bindCount(a); err != nil {
+			return nil, err
+		}
+	}
+	return &WindowCall{Name: a.Name, Aggregate: a, typ: a.typ}, nil
+}
 
 // Args are the expressions that the call needs for each row. lag and lead have all three.
 func (w *WindowCall) Args() []Expr {

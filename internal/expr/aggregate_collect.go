@@ -1,0 +1,189 @@
+package expr
+
+import (
+	"bytes"
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/flightd/flightd/internal/cast"
+	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/types"
+	"github.com/flightd/flightd/internal/vector"
+)
+
+// maxCollected keeps the numbers of collected rows within 32 bits.
+const maxCollected = math.MaxInt32
+
+// A finisher appends the result for a group's values, which it may reorder.
+// There is at least one.
+type finisher func(dst, group *vector.Vector)
+
+// collect makes a an aggregate that needs all of its values at once.
+func (a *Aggregate) collect(t *types.Type, newFinisher func() finisher) {
+	a.typ, a.collects = t, true
+	a.newAccumulator = func(a *Aggregate) Accumulator {
+		kept := newKeptRows(a)
+		return &collector{keptRows: kept, group: vector.New(kept.values.Type), finish: newFinisher()}
+	}
+}
+
+// rowChain is a group's rows, linked from its last.
+type rowChain struct{ last, rows int32 }
+
+// collector keeps the values of all groups in one vector.
+type collector struct {
+	perGroup[rowChain]
+	keptRows
+	previous []int32 // for each row, the one before it in its group
+	longest  int32
+	full     bool
+
+	finish finisher
+	group  *vector.Vector
+	rows   []int32
+}
+
+// link adds the next row to a group.
+func (c *collector) link(group int32) {
+	chain := &c.states[group]
+	vector.Grow(&c.previous, 1)[0] = chain.last
+	*chain = rowChain{int32(len(c.previous) - 1), chain.rows + 1}
+	c.longest = max(c.longest, chain.rows)
+}
+
+// list fills rows with those of a chain, in the order they were added.
+func (c *collector) list(rows []int32, chain rowChain) {
+	for i, row := len(rows)-1, chain.last; i >= 0; i, row = i-1, c.previous[row] {
+		rows[i] = row
+	}
+}
+
+func (c *collector) Add(groups []int32, rows int, args []*vector.Vector) {
+	if c.full = c.full || c.values.Len+rows > maxCollected; c.full {
+		return
+	}
+	picked := c.read(args, rows)
+	for _, row := range picked {
+		c.link(groupOf(groups, int(row)))
+	}
+	c.keep(args[0], &c.batchKeys, picked)
+}
+
+func (c *collector) Merge(other Accumulator, first int, mapping []int32) {
+	from := other.(*collector)
+	c.rows = c.rows[:0]
+	for i, chain := range from.span(first, len(mapping)) {
+		if c.full = c.full || from.full || len(c.previous)+int(chain.rows) > maxCollected; c.full {
+			return
+		}
+		from.list(vector.Grow(&c.rows, int(chain.rows)), chain)
+		for range chain.rows {
+			c.link(mapping[i])
+		}
+	}
+	c.keep(from.values, &from.keys, c.rows)
+}
+
+func (c *collector) Result(dst *vector.Vector, from, to int) error {
+	if c.full {
+		return fault.New(fault.Limit, "%s() may hold at most %d values", c.aggregate.Name, maxCollected)
+	}
+	for _, chain := range c.states[from:to] {
+		if chain.rows == 0 {
+			dst.AppendNulls(1)
+			continue
+		}
+		rows := vector.Resize(&c.rows, int(chain.rows))
+		c.list(rows, chain)
+		if c.keyed() {
+			slices.SortFunc(rows, func(a, b int32) int {
+				return cmp.Or(bytes.Compare(c.keys.At(int(a)), c.keys.At(int(b))), cmp.Compare(a, b))
+			})
+		}
+		c.group.Take(c.values, rows)
+		c.finish(dst, c.group)
+	}
+	return nil
+}
+
+// Size includes what Result will need: a copy of the longest group, and the
+// result or the keys made from it.
+func (c *collector) Size() int64 {
+	size := c.size() + 4*int64(cap(c.previous))
+	return c.perGroup.Size() + size + 2*size/int64(max(1, c.values.Len))*int64(c.longest)
+}
+
+func bindArrayAgg(a *Aggregate) error {
+	a.required, a.positional = 0, true
+	a.collect(types.ArrayOf(cast.Nullable(a.Args[0].Type())), func() finisher {
+		return func(dst, group *vector.Vector) {
+			dst.Children[0].Append(group)
+			closeArray(dst)
+		}
+	})
+	return nil
+}
+
+// closeArray adds to dst the array of the elements that were appended to its child.
+func closeArray(dst *vector.Vector) {
+	dst.MarkValid(1)
+	dst.Offsets = append(dst.Offsets, int64(dst.Children[0].Len))
+	dst.Len++
+}
+
+func bindStringAgg(a *Aggregate) (err error) {
+	if len(a.Args) == 1 {
+		a.Args = append(a.Args, Text(","))
+	}
+	if err := coerceAll(a.Args, types.StringType); err != nil {
+		return err
+	}
+	value, known, err := a.takeConstant("separator")
+	separator, _ := value.(string)
+	if known && value == nil {
+		a.Args[0] = NewConstant(nil, types.StringType)
+	}
+	a.positional = true
+	a.collect(types.StringType, func() finisher {
+		return func(dst, group *vector.Vector) {
+			text := dst.ExtendBytes(len(group.Data) + (group.Len-1)*len(separator))
+			for i := range group.Len {
+				text = text[copy(text, group.Bytes(i)):]
+				text = text[copy(text, separator):] // there is no room after the last value
+			}
+		}
+	})
+	return err
+}
+
+func bindMode(a *Aggregate) error {
+	a.positional, a.newSlider = true, newModeSlider
+	a.collect(cast.Nullable(a.Args[0].Type()), func() finisher {
+		var keys vector.Keys
+		return func(dst, group *vector.Vector) {
+			encode(&keys, group)
+			sorted := keys.Sort()
+			var best tally
+			for from, to := 0, 1; from < len(sorted); from, to = to, to+1 {
+				for to < len(sorted) && bytes.Equal(keys.At(int(sorted[from])), keys.At(int(sorted[to]))) {
+					to++
+				}
+				best = best.or(tally{count: int32(to - from), first: sorted[from]})
+			}
+			dst.AppendRange(group, int(best.first), int(best.first)+1)
+		}
+	})
+	return nil
+}
+
+// tally is how often a value occurs, and in which row it does first.
+type tally struct{ count, first int32 }
+
+// or returns the more frequent, else the earlier.
+func (t tally) or(other tally) tally {
+	if other.count > t.count || other.count == t.count && other.first < t.first {
+		return other
+	}
+	return t
+}
