@@ -40,7 +40,9 @@ func prune(node plan.Node, needed columnSet) {
 	case *plan.Union:
 		pruneUnion(node, needed)
 	case *plan.Join:
-		node.Outputs = slices.DeleteFunc(append([]*expr.Column{}, node.Columns()...), func(c *expr.Column) bool { return !needed[c.ID] })
+		node.Outputs = neededOf(node, needed)
+	case *plan.Unnest:
+		node.Outputs = neededOf(node, needed)
 	case *plan.Reference:
 		node.Definitions = slices.DeleteFunc(node.Definitions, func(d plan.Definition) bool { return !needed[d.Column.ID] })
 		needed.add(node.Definitions.Values()...)
@@ -51,6 +53,11 @@ func prune(node plan.Node, needed columnSet) {
 	for _, input := range slices.Backward(node.Inputs()) { // a With's body says what it needs of the definition
 		prune(*input, needed)
 	}
+}
+
+// neededOf never returns nil, which as Outputs means all columns.
+func neededOf(node plan.Node, needed columnSet) []*expr.Column {
+	return slices.DeleteFunc(append([]*expr.Column{}, node.Columns()...), func(c *expr.Column) bool { return !needed[c.ID] })
 }
 
 func pruneUnion(node *plan.Union, needed columnSet) {

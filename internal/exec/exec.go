@@ -19,13 +19,19 @@ type Runner struct {
 	Budget  *memory.Budget
 	Spill   spill.Dir // for rows beyond the budget
 	Workers int       // the most in a pipeline; at least 1
+
+	// What the operators above give to those below. A Runner is passed by value, and
+	// its maps are never changed.
+	sieves   map[*plan.Sieve]*vector.Vector // the keys of held rows
+	shared   map[*plan.With]*sharedRows
+	analysis *Analysis // nil unless the run is measured
 }
 
 // Run pushes the rows of an optimised plan to sinks, which run concurrently.
 // It calls newSink serially, at most Workers times.
 func (r Runner) Run(ctx context.Context, root *plan.Output, newSink func() vector.Sink) (err error) {
 	defer fault.Recover(&err)
-	return r.output(ctx, root, consumer{workers: r.Workers, newSink: newSink})
+	return r.run(ctx, root, consumer{workers: r.Workers, newSink: newSink})
 }
 
 // consumer is the rest of a pipeline.
@@ -41,9 +47,30 @@ func (c consumer) after(step func(next vector.Sink) vector.Sink) consumer {
 
 // run pushes all rows of node to out.
 func (r Runner) run(ctx context.Context, node plan.Node, out consumer) error {
+	if r.analysis != nil {
+		return r.measure(ctx, node, out)
+	}
+	return r.operate(ctx, node, out)
+}
+
+func (r Runner) operate(ctx context.Context, node plan.Node, out consumer) error {
 	switch node := node.(type) {
+	case *plan.Output:
+		return r.output(ctx, node, out)
+	case *plan.Join:
+		return r.join(ctx, node, out)
+	case *plan.Union:
+		return r.union(ctx, node, out)
+	case *plan.With:
+		return r.with(ctx, node, out)
+	case *plan.Reference:
+		return r.reference(ctx, node, out)
+	case *plan.Unnest:
+		return r.unnest(ctx, node, out)
+	case *plan.Range:
+		return runRange(ctx, node, out)
 	case *plan.Scan:
-		return runScan(ctx, node, out)
+		return r.scan(ctx, node, out)
 	case *plan.Values:
 		return emit(ctx, node.Rows, out.newSink())
 	case *plan.Filter:

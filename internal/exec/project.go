@@ -3,13 +3,19 @@ package exec
 import (
 	"context"
 
+	"github.com/flightd/flightd/internal/expr"
 	"github.com/flightd/flightd/internal/plan"
 	"github.com/flightd/flightd/internal/vector"
 )
 
 func (r Runner) project(ctx context.Context, node *plan.Project, out consumer) error {
-	return r.run(ctx, node.Input, out.after(func(next vector.Sink) vector.Sink {
-		columns := newProjector(node.Definitions.Values(), node.Input)
+	return r.run(ctx, node.Input, out.computing(node.Definitions.Values(), node.Input))
+}
+
+// computing returns a consumer of the rows of input that gives c the values of exprs.
+func (c consumer) computing(exprs []expr.Expr, input plan.Node) consumer {
+	return c.after(func(next vector.Sink) vector.Sink {
+		columns := newProjector(exprs, input)
 		return func(b *vector.Batch) error {
 			result, err := columns.eval(b)
 			if err != nil {
@@ -17,5 +23,5 @@ func (r Runner) project(ctx context.Context, node *plan.Project, out consumer) e
 			}
 			return next(result)
 		}
-	}))
+	})
 }

@@ -83,10 +83,19 @@ type Unnest struct {
 	Lists    []expr.Expr
 	Elements []*expr.Column // one for an array, two for a map
 	Ordinal  *expr.Column   // if set, counts from 1
+	Outputs  []*expr.Column // unless nil, the only columns that are needed
 }
 
 // Columns implements Node.
 func (u *Unnest) Columns() []*expr.Column {
+	if u.Outputs != nil {
+		return u.Outputs
+	}
+	return u.Available()
+}
+
+// Available lists the columns that the node can yield.
+func (u *Unnest) Available() []*expr.Column {
 	columns := slices.Concat(u.Input.Columns(), u.Elements)
 	if u.Ordinal != nil {
 		columns = append(columns, u.Ordinal)

@@ -12,6 +12,11 @@ import (
 // Explain spells an optimised plan as the lines of an indented tree. It reads
 // the footers of the files that scans keep.
 func Explain(ctx context.Context, node Node) ([]string, error) {
+	return ExplainWith(ctx, node, func(Node) string { return "" })
+}
+
+// ExplainWith is Explain with a note at the end of each node's line.
+func ExplainWith(ctx context.Context, node Node, note func(Node) string) ([]string, error) {
 	var below []string
 	if s, ok := node.(*Scan); ok {
 		var err error
@@ -20,13 +25,13 @@ func Explain(ctx context.Context, node Node) ([]string, error) {
 		}
 	}
 	for _, input := range node.Inputs() {
-		lines, err := Explain(ctx, *input)
+		lines, err := ExplainWith(ctx, *input, note)
 		if err != nil {
 			return nil, err
 		}
 		below = append(below, lines...)
 	}
-	return Nest(node.String(), below), nil
+	return Nest(node.String()+note(node), below), nil
 }
 
 // Nest returns head, and then lines indented under it.

@@ -38,13 +38,7 @@ type Partitioner struct {
 }
 
 // NewPartitioner returns a partitioner, which holds up to about 2 MiB of rows.
-func (p *Partitions) NewPartitioner() *Partitioner {
-	w := &Partitioner{to: p}
-	for i, run := range p.Runs {
-		w.buffers[i] = vector.NewBatch(run.file.fields)
-	}
-	return w
-}
+func (p *Partitions) NewPartitioner() *Partitioner { return &Partitioner{to: p} }
 
 // Write adds the rows of b. There is at least one key, with a value for each row;
 // keys need not be columns of b.
@@ -66,6 +60,12 @@ func (w *Partitioner) Write(b *vector.Batch, keys []*vector.Vector) error {
 }
 
 func (w *Partitioner) add(i int, b *vector.Batch, rows []int32) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	if w.buffers[i] == nil {
+		w.buffers[i] = vector.NewBatch(w.to.Runs[i].file.fields)
+	}
 	if w.buffers[i].Len+len(rows) > vector.BatchRows {
 		if err := w.flush(i); err != nil {
 			return err
@@ -79,7 +79,7 @@ func (w *Partitioner) add(i int, b *vector.Batch, rows []int32) error {
 	}
 	err := w.flush(i)
 	if size > 2*bufferBytes {
-		w.buffers[i] = vector.NewBatch(w.to.Runs[i].file.fields) // or every buffer grows to the widest batch
+		w.buffers[i] = nil // or every buffer grows to the widest batch
 	}
 	return err
 }
@@ -95,6 +95,9 @@ func (w *Partitioner) Flush() error {
 }
 
 func (w *Partitioner) flush(i int) error {
+	if w.buffers[i] == nil {
+		return nil
+	}
 	defer w.buffers[i].Reset()
 	return w.to.Runs[i].Write(w.buffers[i])
 }
