@@ -61,6 +61,8 @@ func (r Runner) operate(ctx context.Context, node plan.Node, out consumer) error
 		return r.join(ctx, node, out)
 	case *plan.Union:
 		return r.union(ctx, node, out)
+	case *plan.Recursion:
+		return r.recursion(ctx, node, out)
 	case *plan.With:
 		return r.with(ctx, node, out)
 	case *plan.Reference:

@@ -13,14 +13,23 @@ import (
 // sharedRows are the rows of a With: those that fit in memory, and then the rest.
 type sharedRows struct {
 	holder
+	file *spill.File
 	rest *spill.Run
 }
 
-func (r Runner) with(ctx context.Context, node *plan.With, out consumer) error {
+func (r Runner) newSharedRows(node *plan.With) *sharedRows {
 	file := r.Spill.NewFile(plan.Fields(node.Definition.Columns()))
-	defer file.Close()
-	rows := &sharedRows{holder: holder{allowance: r.newAllowance("WITH " + node.Name)}, rest: file.NewRun()}
-	defer rows.allowance.memory.Release()
+	return &sharedRows{holder: holder{allowance: r.newAllowance("WITH " + node.Name)}, file: file, rest: file.NewRun()}
+}
+
+func (s *sharedRows) release() {
+	s.allowance.memory.Release()
+	s.file.Close()
+}
+
+func (r Runner) with(ctx context.Context, node *plan.With, out consumer) error {
+	rows := r.newSharedRows(node)
+	defer rows.release()
 	err := r.run(ctx, node.Definition, consumer{workers: out.workers, newSink: func() vector.Sink { return rows.add }})
 	if err != nil {
 		return err
