@@ -80,18 +80,18 @@ func rejectNulls(conjuncts []expr.Expr, columns columnSet) bool {
 
 // divide sends conjuncts to the inputs that may take them, and adds what the others
 // imply about each input. A conjunct that can fail does not leave behind an earlier
-// one, which may be its guard, unless that one only pairs rows.
+// one, which may be its guard.
 func (s sides) divide(conjuncts []expr.Expr, toLeft, toRight bool) (left, right, kept []expr.Expr) {
 	passedByLeft, passedByRight := false, false
 	for _, conjunct := range conjuncts {
 		isSafe, isMovable := !expr.CanFail(conjunct), !expr.Volatile(conjunct)
-		switch _, isKey := s.key(conjunct); {
+		switch {
 		case toLeft && isMovable && s.left.covers(conjunct) && (isSafe || !passedByLeft):
-			left, passedByRight = append(left, conjunct), passedByRight || !isEquality(conjunct)
+			left, passedByRight = append(left, conjunct), true
 		case toRight && isMovable && s.right.covers(conjunct) && (isSafe || !passedByRight):
-			right, passedByLeft = append(right, conjunct), passedByLeft || !isEquality(conjunct)
+			right, passedByLeft = append(right, conjunct), true
 		default:
-			kept, passedByLeft, passedByRight = append(kept, conjunct), passedByLeft || !isKey, passedByRight || !isKey
+			kept, passedByLeft, passedByRight = append(kept, conjunct), true, true
 			if implied := impliedByOr(conjunct, s.left); toLeft && implied != nil {
 				left = append(left, implied)
 			}
