@@ -29,6 +29,13 @@ func stateOf(ctx context.Context, t *paimon.Table) (s state, err error) {
 	return s, err
 }
 
+// placedFiles returns the live files but for those that wait for a bucket, which
+// Java lists only in $buckets.
+func (s state) placedFiles(ctx context.Context) ([]*paimon.Entry, error) {
+	entries, err := s.table.LiveFiles(ctx, s.manifests)
+	return slices.DeleteFunc(entries, func(e *paimon.Entry) bool { return e.Bucket == paimon.PostponeBucket }), err
+}
+
 var manifestFields = []types.Field{
 	required("file_name", text), required("file_size", long), required("num_added_files", long),
 	required("num_deleted_files", long), required("schema_id", long), optional("min_partition_stats", text),
@@ -71,7 +78,7 @@ func fillFiles(ctx context.Context, t *paimon.Table, out *vector.Batch) error {
 	if err != nil {
 		return err
 	}
-	entries, err := t.LiveFiles(ctx, s.manifests)
+	entries, err := s.placedFiles(ctx)
 	if err != nil {
 		return err
 	}

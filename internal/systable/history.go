@@ -28,9 +28,9 @@ func fillSnapshots(ctx context.Context, t *paimon.Table, out *vector.Batch) erro
 	snapshots, err := t.Snapshots(ctx)
 	for _, s := range snapshots {
 		out.AppendValues(s.ID, s.SchemaID, s.CommitUser, s.CommitIdentifier, s.CommitKind, s.TimeMillis,
-			s.BaseManifestList, s.DeltaManifestList, textOrNull(s.ChangelogManifestList), s.TotalRecordCount,
+			s.BaseManifestList, s.DeltaManifestList, types.TextOrNull(s.ChangelogManifestList), s.TotalRecordCount,
 			s.DeltaRecordCount, numberOrNull(s.ChangelogRecordCount), numberOrNull(s.Watermark),
-			numberOrNull(s.NextRowID), textOrNull(s.Operation), textOrNull(s.WriterVersion))
+			numberOrNull(s.NextRowID), types.TextOrNull(s.Operation), types.TextOrNull(s.WriterVersion))
 	}
 	return err
 }
@@ -45,7 +45,7 @@ func fillSchemas(ctx context.Context, t *paimon.Table, out *vector.Batch) error 
 	schemas, err := t.Schemas(ctx)
 	for _, s := range schemas {
 		out.AppendValues(s.ID, flatJSON(s.StoredFields), flatJSON(s.PartitionKeys), flatJSON(s.PrimaryKeys),
-			flatJSON(s.Options), textOrNull(s.Comment), s.TimeMillis)
+			flatJSON(s.Options), types.TextOrNull(s.Comment), s.TimeMillis)
 	}
 	return err
 }

@@ -40,27 +40,21 @@ func (t *total) add(e *paimon.Entry) {
 	t.buckets = e.TotalBuckets
 }
 
-// totals sums up each partition, or each bucket, that has files.
-func (s state) totals(ctx context.Context, byBucket bool) (map[place]*total, error) {
+// sumUp returns the total of each partition, or each bucket, that has files.
+func sumUp(entries []*paimon.Entry, byBucket bool) map[place]*total {
 	totals := map[place]*total{}
-	for _, m := range s.manifests {
-		entries, err := s.table.Entries(ctx, m)
-		if err != nil {
-			return nil, err
+	for _, e := range entries {
+		at := place{partition: string(e.Partition)}
+		if byBucket {
+			at.bucket = e.Bucket
 		}
-		for _, e := range entries {
-			at := place{partition: string(e.Partition)}
-			if byBucket {
-				at.bucket = e.Bucket
-			}
-			if totals[at] == nil {
-				totals[at] = &total{place: at}
-			}
-			totals[at].add(e)
+		if totals[at] == nil {
+			totals[at] = &total{place: at}
 		}
+		totals[at].add(e)
 	}
 	maps.DeleteFunc(totals, func(_ place, t *total) bool { return t.files <= 0 })
-	return totals, nil
+	return totals
 }
 
 // sorted spells the partitions, and orders the totals by that text.
@@ -87,11 +81,15 @@ func fillBuckets(ctx context.Context, t *paimon.Table, out *vector.Batch) error 
 	if err != nil {
 		return err
 	}
-	totals, err := s.totals(ctx, true)
-	if err != nil {
-		return err
+	var all []*paimon.Entry // in Java, deleted files too count for a bucket's last update
+	for _, m := range s.manifests {
+		entries, err := t.Entries(ctx, m)
+		if err != nil {
+			return err
+		}
+		all = append(all, entries...)
 	}
-	rows, err := sorted(t, totals, partitionText)
+	rows, err := sorted(t, sumUp(all, true), partitionText)
 	for _, sum := range rows {
 		out.AppendValues(sum.text, int64(sum.bucket), sum.rows, sum.bytes, sum.files, numberOrNull(sum.updated))
 	}
@@ -133,10 +131,11 @@ func fillPartitions(ctx context.Context, t *paimon.Table, out *vector.Batch) err
 
 // partitionTotals includes the partitions of a fallback or primary branch.
 func (s state) partitionTotals(ctx context.Context) (map[place]*total, error) {
-	totals, err := s.totals(ctx, false)
+	files, err := s.placedFiles(ctx)
 	if err != nil {
 		return nil, err
 	}
+	totals := sumUp(files, false)
 	companion, err := s.table.Companion(ctx, s.Version)
 	if companion == nil || err != nil {
 		return totals, err
@@ -145,8 +144,8 @@ func (s state) partitionTotals(ctx context.Context) (map[place]*total, error) {
 	if err != nil {
 		return nil, err
 	}
-	others, err := other.totals(ctx, false)
-	for at, sum := range others {
+	files, err = other.placedFiles(ctx)
+	for at, sum := range sumUp(files, false) {
 		if companion.IsPrimary || totals[at] == nil {
 			totals[at] = sum
 		}

@@ -84,13 +84,6 @@ func numberOrNull(n *int64) types.Value {
 	return *n
 }
 
-func textOrNull(s string) types.Value {
-	if s == "" {
-		return nil
-	}
-	return s
-}
-
 // spellAll spells values as Java joins them, with its word for NULL.
 func spellAll(fields []types.Field, values []types.Value, spell func(*types.Type, types.Value) string) string {
 	texts := make([]string, len(values))
