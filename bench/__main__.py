@@ -1,13 +1,14 @@
 """The benchmark's command line."""
 
 import argparse
+import functools
 import sys
 
 from bench import peers, report
 from bench.answers import Data
-from bench.cases import CASES
+from bench.cases import CASES, Case
 from bench.contenders import CONTENDERS
-from bench.measure import Settings, measure
+from bench.measure import Result, Settings, measure
 from interop import toolchain
 
 
@@ -40,6 +41,13 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
+def is_fault(case: Case, result: Result) -> bool:
+    """A peer may be slow, and may be unable to read Java's tables."""
+    if result.contender.product == "flightd":
+        return bool(result.failure or result.timed_out)
+    return bool(result.failure) and not case.java_written
+
+
 def main() -> int:
     arguments = parse_arguments()
     settings = Settings(arguments.repeats, arguments.warm_runs, arguments.timeout)
@@ -48,16 +56,17 @@ def main() -> int:
         f"Medians of {settings.repeats} rounds on {peers.CORES} cores. A ratio above 1 is faster."
     )
     toolchain.flightd()
+    load = functools.cache(Data)
     failed = False
     for rows in arguments.rows:
-        data = Data(rows)
+        too_slow: set[tuple[str, str]] = set()
         for name in arguments.cases:
-            print(f"\n### {name}, {rows:,} rows", flush=True)
-            results = measure(CASES[name], contenders, data, settings)
-            print(f"\n{report.table(CASES[name], results, settings.timeout)}", flush=True)
-            failed |= any(
-                r.failure or (r.timed_out and r.contender.product == "flightd") for r in results
-            )
+            case = CASES[name]
+            data = load(rows, case.java_written)
+            print(f"\n### {name}, {data.rows:,} rows", flush=True)
+            results = measure(case, contenders, data, settings, too_slow)
+            print(f"\n{report.table(case, results, settings.timeout)}", flush=True)
+            failed |= any(is_fault(case, result) for result in results)
     return int(failed)
 
 

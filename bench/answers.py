@@ -15,6 +15,9 @@ from bench import peers
 from bench.cases import Case, Query
 from interop import toolchain
 
+# Java takes minutes to write its tables, so they stop at this size.
+MOST_JAVA_ROWS = 5_000_000
+
 
 class WrongAnswerError(Exception):
     pass
@@ -36,21 +39,23 @@ def checksum(rows: Any, like: Any) -> Checksum:
 
 
 class Data:
-    """The tables of data.py at one size, made if they are missing."""
+    """The tables of data.py or java_data.py at one size, made if they are missing."""
 
-    def __init__(self, rows: int) -> None:
-        self.rows = rows
+    def __init__(self, rows: int, java_written: bool) -> None:
+        self.rows = min(rows, MOST_JAVA_ROWS) if java_written else rows
+        module = "java_data" if java_written else "data"
+        sources = ["data.py", *(["java_data.py", "java/BenchTables.java"] if java_written else [])]
         self._folder = toolchain.cached(
-            f"bench-data-{rows}",
-            [toolchain.ROOT / "bench/data.py"],
+            f"bench-{module}-{self.rows}",
+            [toolchain.ROOT / "bench" / source for source in sources],
             lambda out: toolchain.run(
-                toolchain.python("interop"), "-m", "bench.data", out, str(rows)
+                toolchain.python("interop"), "-m", f"bench.{module}", out, str(self.rows)
             ),
         )
         self.warehouse = self._folder / "warehouse"
         self._expected = functools.cache(lambda sql: checksum(duckdb.sql(sql), duckdb.sql(sql)))
         # Fills the page cache.
-        for path in self.warehouse.glob("bench.db/**/*.parquet"):
+        for path in self.warehouse.glob("bench.db/**/*-*.*"):
             path.read_bytes()
 
     def _model(self, query: Query) -> str:

@@ -131,7 +131,7 @@ class Contender:
 
     def sets_the_bar(self, case: Case) -> bool:
         """Says whether ratios may be taken against it: a transfer must cross the wire."""
-        reads_paimon = self.product not in ("flightd", "duckdb")
+        reads_paimon = self.product not in ("flightd", "duckdb", "pyarrow")
         return reads_paimon and (self.client is PeerFlight or not case.transfer)
 
 
@@ -154,14 +154,20 @@ def java_peer(warehouse: Path) -> processes.Server:
 
 
 def peer(
-    product: str, start: Callable[[Path], processes.Server], writes: bool = True
+    product: str,
+    start: Callable[[Path], processes.Server],
+    enters: Callable[[Case], bool] = lambda case: True,
 ) -> list[Contender]:
     return [
-        Contender(product, "flight", start, PeerFlight, lambda case: case.transfer),
         Contender(
-            product, "in-process", start, InProcess, lambda case: writes or not case.target_like
+            product, "flight", start, PeerFlight, lambda case: case.transfer and enters(case)
         ),
+        Contender(product, "in-process", start, InProcess, enters),
     ]
+
+
+def reads(case: Case) -> bool:
+    return not case.target_like
 
 
 CONTENDERS = [
@@ -171,9 +177,10 @@ CONTENDERS = [
     Contender("flightd", "jdbc", flightd(), Jdbc),
     Contender("flightd", "cli", flightd(), Cli, lambda case: not case.transfer),
     *peer("rust-sql", python_peer("bench", "RustSql")),
-    *peer("rust-datafusion", python_peer("bench", "RustDataFusion"), writes=False),
+    *peer("rust-datafusion", python_peer("bench", "RustDataFusion"), reads),
     *peer("rust-reader", python_peer("bench", "RustReader")),
     *peer("pypaimon", python_peer("interop", "Pypaimon")),
     *peer("java", java_peer),
-    *peer("duckdb", python_peer("bench", "Duckdb"), writes=False),
+    *peer("duckdb", python_peer("bench", "Duckdb"), lambda c: reads(c) and not c.java_written),
+    *peer("pyarrow", python_peer("bench", "PyarrowOrc"), lambda case: case.table == "orc"),
 ]

@@ -104,10 +104,7 @@ class Reader(Peer):
                 self.write(writer, batch)
             builder.new_commit().commit(writer.prepare_commit())
             return []
-        if query.grouped:
-            self._duckdb.register("scanned", as_reader(coalesced(batches)))
-            return self._duckdb.sql(query.select("scanned")).to_arrow_reader()
-        return batches
+        return grouped(self._duckdb, query, batches) if query.grouped else batches
 
     def write(self, writer: Any, batch: pa.RecordBatch) -> None:
         writer.write_arrow(batch)
@@ -130,10 +127,8 @@ class RustReader(Reader):
         if query.grouped:
             builder = builder.with_projection(GROUP_COLUMNS)
         if query.column:
-            method, literals = query.comparison()
-            builder = builder.with_filter(
-                {"method": method, "field": query.column, "literals": literals}
-            )
+            parts = [{"method": m, "field": f, "literals": v} for m, f, v in query.comparisons()]
+            builder = builder.with_filter({"method": "and", "children": parts})
         splits = builder.new_scan().plan().splits()
         return in_parallel(lambda split: builder.new_read().read_arrow([split]), splits)
 
@@ -153,9 +148,9 @@ class Pypaimon(Reader):
     def scan(self, query: Query) -> Batches:
         builder = self.table(f"bench.{query.table}").copy(READ_OPTIONS).new_read_builder()
         if query.column:
-            method, literals = query.comparison()
-            make = getattr(builder.new_predicate_builder(), method)
-            builder = builder.with_filter(make(query.column, *literals))
+            make = builder.new_predicate_builder()
+            parts = [getattr(make, m)(field, *values) for m, field, values in query.comparisons()]
+            builder = builder.with_filter(make.and_predicates(parts))
         if query.grouped:
             builder = builder.with_projection(GROUP_COLUMNS)
         splits = builder.new_scan().plan().splits()
@@ -180,6 +175,34 @@ class Duckdb(Peer):
             source = f"""(SELECT * EXCLUDE (_KEY_l_id, _SEQUENCE_NUMBER, _VALUE_KIND) FROM {source}
                 QUALIFY row_number() OVER (PARTITION BY l_id ORDER BY _SEQUENCE_NUMBER DESC) = 1)"""
         return self._connection.sql(query.select(source)).to_arrow_reader(BATCH_ROWS)
+
+
+class PyarrowOrc(Peer):
+    """Not a Paimon reader: it is handed the ORC files, and decodes their stripes on every core."""
+
+    def __init__(self, warehouse: Path) -> None:
+        from pyarrow import orc
+
+        self._open = orc.ORCFile
+        self._folder = warehouse / "bench.db"
+        self._duckdb = duckdb.connect()
+
+    def run(self, query: Query) -> Batches:
+        paths = (self._folder / query.table).glob("bucket-*/*.orc")
+        stripes = [(path, i) for path in paths for i in range(self._open(path).nstripes)]
+        columns = GROUP_COLUMNS if query.grouped else None
+
+        def read(stripe: tuple[Path, int]) -> Batches:
+            whole = self._open(stripe[0]).read_stripe(stripe[1], columns)
+            return (whole.slice(row, BATCH_ROWS) for row in range(0, len(whole), BATCH_ROWS))
+
+        batches = in_parallel(read, stripes)
+        return grouped(self._duckdb, query, batches) if query.grouped else batches
+
+
+def grouped(connection: Any, query: Query, batches: Batches) -> Batches:
+    connection.register("scanned", as_reader(coalesced(batches)))
+    return connection.sql(query.select("scanned")).to_arrow_reader()
 
 
 def coalesced(batches: Batches) -> Iterator[pa.RecordBatch]:

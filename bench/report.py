@@ -62,11 +62,14 @@ def table(case: Case, results: list[Result], timeout: float) -> str:
             rows.append(
                 [str(result.contender), *cells(result.cold, cold), *cells(result.warm, warm), peak]
             )
+    rounds = max((len(result.cold.seconds) for result in counted), default=0)
     notes = [
         f"- Ratios, {when}: against {bar[0]}"
         for when, bar in (("cold", cold), ("warm", warm))
         if bar
     ]
     notes += [f"- {r.contender}: stopped after {timeout:g} s" for r in results if r.timed_out]
+    notes += [f"- {r.contender}: not run, too slow on this table" for r in results if r.skipped]
+    notes += [f"- {r.contender}: one round" for r in counted if len(r.cold.seconds) == 1 < rounds]
     notes += [f"- {r.contender}: {r.failure}" for r in results if r.failure]
     return "\n".join([*markdown(rows), "", *notes])

@@ -117,8 +117,13 @@ final class PaimonPeer extends NoOpFlightProducer {
         Object low = Spelling.parse(parts.get("low"), type.getTypeAt(column));
         Object high = Spelling.parse(parts.get("high"), type.getTypeAt(column));
         var where = new PredicateBuilder(type);
-        builder.withFilter(
-            low.equals(high) ? where.equal(column, low) : where.between(column, low, high));
+        var filter = low.equals(high) ? where.equal(column, low) : where.between(column, low, high);
+        if (parts.hasNonNull("partition")) {
+          int partition = parts.get("partition").asInt();
+          filter =
+              PredicateBuilder.and(filter, where.equal(type.getFieldIndex("l_partkey"), partition));
+        }
+        builder.withFilter(filter);
       }
     }
 
