@@ -17,6 +17,7 @@ PARTITION_TYPES = ["STRING", "INT", "BOOLEAN", "DOUBLE", "DECIMAL(5, 2)", *value
 ORDER_TYPES = [kind for kind in SCALARS if kind != "BOOLEAN"]
 BUCKET_MODES = ["fixed", "dynamic", "rescaled", "cross-partition", "fixed", "postpone", "fixed"]
 ELEMENT = row(k="INT", n="INT", s="STRING")
+REMOVING_GROUP = "partial-update.remove-record-on-sequence-group"
 SKETCHES = ["rbm32", "rbm64", "hll_sketch", "theta_sketch"]
 
 
@@ -26,7 +27,7 @@ class Function:
     types: list[Type]
     retracts: bool = False
     options: dict[str, str] = dataclasses.field(default_factory=dict)
-    # Whether the order of the result's elements is that of a Java hash table.
+    # Whether one result has several spellings, as a set in the order of a hash table has.
     unordered: bool = False
 
 
@@ -49,7 +50,7 @@ FUNCTIONS = [
     Function("last_non_null_value", [*SCALARS, array("INT")], True),
     Function("listagg", ["STRING"], options={"list-agg-delimiter": ";", "distinct": "true"}),
     Function("collect", [array("INT"), array("STRING")], True, {"distinct": "true"}, True),
-    Function("rbm64", ["BYTES"]),
+    Function("rbm64", ["BYTES"], unordered=True),
     Function("first_value", [*SCALARS, ELEMENT]),
     Function("bool_and", ["BOOLEAN"]),
     Function("merge_map", [mapping("INT", "STRING"), mapping("STRING", ELEMENT)], True),
@@ -89,6 +90,8 @@ class Design:
         self.storage()
         FAMILIES[family](self)
         order = self.rng.sample(list(self.columns), len(self.columns))
+        # Java retracts the columns before one that removes the row, and may fail for nothing.
+        order.sort(key=lambda name: name not in self.options.get(REMOVING_GROUP, "").split(","))
         self.columns = {name: self.columns[name] for name in order}
         if self.options["file.format"] == "avro":
             # Java's Avro has no nanoseconds.
@@ -248,7 +251,7 @@ def sequence_groups(design: Design) -> None:
         design.options[f"fields.{order}.sequence-group"] = ",".join(members)
     if design.chance(0.8):
         design.retract()
-    if not design.maybe(0.4, "partial-update.remove-record-on-sequence-group", orders[0]):
+    if not design.maybe(0.4, REMOVING_GROUP, orders[0]):
         design.maybe(0.15, "ignore-delete")
 
 
@@ -260,8 +263,13 @@ def aggregation(design: Design) -> None:
     design.sequence()
     design.vectors(0.15)
     design.maybe(0.2, "fields.default-aggregate-function", "last_value")
-    design.maybe(0.3, "aggregation.remove-record-on-delete")
-    if design.chance(0.7):
+    if design.bucket_mode == "cross-partition":
+        # Java would retract a partition column to NULL, until the next compaction.
+        design.options |= {f"fields.{name}.ignore-retract": "true" for name in design.partitions}
+    if design.maybe(0.25, "aggregation.remove-record-on-delete"):
+        design.options = {k: v for k, v in design.options.items() if "ignore-retract" not in k}
+        design.kinds = ["+I", "+U", "-D"]
+    elif design.chance(0.7):
         design.retract()
 
 

@@ -1,5 +1,6 @@
 """Has Java Paimon make a table of a random design, and change it in random steps."""
 
+import functools
 import itertools
 import json
 from collections.abc import Iterator
@@ -45,6 +46,7 @@ class History:
         self.steps: list[str] = []
         self.refusals: list[str] = []
         self.java = java
+        self._members = functools.cache(lambda bitmap: self.call("members", bitmap=bitmap))
         self._rng = design.rng
         self._columns = dict(design.columns)
         self._new_names = (f"n{i}" for i in itertools.count())
@@ -59,6 +61,17 @@ class History:
 
     def call(self, operation: str, **arguments: object) -> Any:
         return self.java.call(operation, table=self.name, **arguments)
+
+    def settled(self, column: str, value: Any) -> Any:
+        """Spells a column's value in one way, where Java leaves that open."""
+        if not value or not self.is_unordered(column):
+            return value
+        if isinstance(value, str):
+            return self._members(value)
+        return sorted(value, key=spelling.compact)
+
+    def is_unordered(self, column: str) -> bool:
+        return column in self.design.functions and self.design.functions[column].unordered
 
     def _create(self) -> None:
         design = self.design
@@ -83,7 +96,7 @@ class History:
         if design.bucket_mode == "rescaled":
             self._rescale()
         self._write()
-        self._rng.choice(steps[-3:] if len(steps) > 8 else steps)()
+        self._rng.choice(steps)()
 
     def _step(self, operation: str, **arguments: Any) -> None:
         """A step that Java refuses leaves the table as it was."""

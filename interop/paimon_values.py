@@ -81,7 +81,8 @@ def scalar(kind: str, rng: random.Random, mild: bool) -> Any:
             return time.time().isoformat("milliseconds")
         case "TIMESTAMP":
             seconds, part = divmod(up_to(4 * 10 ** (9 + sizes[0])), 10 ** sizes[0])
-            time = spelling.EPOCH + datetime.timedelta(seconds=seconds)
+            # ORC cannot store the last second before 1970.
+            time = spelling.EPOCH + datetime.timedelta(seconds=seconds - (seconds == -1))
             return f"{time.isoformat()}.{part * 10 ** (9 - sizes[0]):09}"
         case "STRING" | "VARCHAR" | "CHAR":
             text = rng.choice(WORDS[:6]) if mild else rng.choice(WORDS) + str(up_to(99))

@@ -74,8 +74,8 @@ class JavaError(Exception):
 class Java(Child):
     """A Java program; Requests.java describes the protocol."""
 
-    def __init__(self, main_class: str, argument: str | Path) -> None:
-        command = [*toolchain.java(), main_class, str(argument)]
+    def __init__(self, main_class: str, argument: str | Path, *flags: str) -> None:
+        command = [*toolchain.java(), *flags, main_class, str(argument)]
         # Java spells file names in the locale's encoding, and partition folders need all Unicode.
         environment = {**os.environ, "LC_ALL": "C.UTF-8"}
         self.process = subprocess.Popen(

@@ -1,4 +1,4 @@
-"""Every case of the conformance corpus matches, or is refused for a feature that is not built."""
+"""Every case of the conformance corpus matches."""
 
 import contextlib
 import hashlib
@@ -14,19 +14,6 @@ from interop import engines, processes, spelling, toolchain
 
 CORPUS = toolchain.ROOT.parent / "shared/corpus"
 CASES = [json.loads(line) for line in (CORPUS / "expected.jsonl").read_text().splitlines()]
-LEAST_MATCHES = 14
-
-# The tags of the features that flightd does not read, each with a word that its refusal holds.
-NOT_BUILT = {
-    "avro-data": "avro",
-    "deletion-vectors": "deletion",
-    "first-row": "first-row",
-    "partial-update": "partial-update",
-    "aggregation": "aggregation",
-    "sequence-field": "sequence",
-    "schema-cast": "with a cast",
-    "fallback-branch": "branch",
-}
 
 
 @pytest.fixture(scope="module")
@@ -52,12 +39,8 @@ def shorten_long_bytes(rows, schema):
     return rows
 
 
-def allowed_refusals(case):
-    return [word for tag, word in NOT_BUILT.items() if tag in case["features"]]
-
-
-def test_enough_cases_must_match():
-    assert sum(not allowed_refusals(case) for case in CASES) >= LEAST_MATCHES
+def test_the_corpus_is_whole():
+    assert len(CASES) == 148
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda c: "{warehouse}/{table}@{snapshot}".format(**c))
@@ -65,15 +48,6 @@ def test_case(connections, case):
     sql = f"SELECT * FROM {case['table']}"
     if case["snapshot"] is not None:
         sql += f" VERSION AS OF {case['snapshot']}"
-    try:
-        table = engines.Adbc(connections[case["warehouse"]]).query(sql)
-    except Exception as error:
-        # An error in the middle of a stream reaches Python with its status only in its text.
-        message = str(error).lower()
-        refused = "unimplemented" in message and "not supported" in message
-        message = message.replace(case["table"], "")
-        if refused and any(word in message for word in allowed_refusals(case)):
-            return
-        raise
+    table = engines.Adbc(connections[case["warehouse"]]).query(sql)
     assert table.column_names == [column["name"] for column in case["columns"]]
     spelling.assert_same_rows(shorten_long_bytes(spelling.rows(table), table.schema), case["rows"])

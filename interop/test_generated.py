@@ -50,7 +50,10 @@ COMPARISONS = {
 @pytest.fixture(scope="module")
 def history(warehouse):
     """Writes each table when it is first asked for."""
-    with processes.Java("Histories", warehouse) as java:
+    # The work is too varied to repay the optimising compiler.
+    with processes.Java(
+        "Histories", warehouse, "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"
+    ) as java:
         yield functools.cache(functools.partial(History, java, "generated"))
 
 
@@ -69,16 +72,16 @@ def ordered(value, kind):
     return value
 
 
-def random_condition(rng, schema, rows, depth=1):
+def random_condition(rng, table, schema, rows, depth=1):
     """Returns SQL, and a function that says whether it keeps a row."""
     if depth and rng.random() < 0.4:
-        (left, a), (right, b) = (random_condition(rng, schema, rows, depth - 1) for _ in range(2))
+        (left, a), (right, b) = (random_condition(rng, table, schema, rows, 0) for _ in range(2))
         word, join = rng.choice([("AND", all), ("OR", any)])
         return f"({left} {word} {right})", lambda row: join([a(row), b(row)])
     i = rng.randrange(len(schema))
     name, kind = schema[i].name, schema[i].type
     present = [row[i] for row in rows if row[i] is not None]
-    if not present or pa.types.is_nested(kind) or rng.random() < 0.15:
+    if not present or pa.types.is_nested(kind) or table.is_unordered(name) or rng.random() < 0.15:
         null = rng.random() < 0.5
         return f"{name} IS {'' if null else 'NOT '}NULL", lambda row: (row[i] is None) == null
     value, sign = rng.choice(present), rng.choice(["=", "=", *COMPARISONS])
@@ -91,14 +94,8 @@ def random_condition(rng, schema, rows, depth=1):
 
 
 def assert_same(table, sql, actual, expected):
-    """Compares an Arrow table with rows, leaving aside the orders that Java leaves open."""
-    functions = [table.design.functions.get(name) for name in actual.column_names]
-
     def settled(row):
-        return [
-            sorted(value, key=spelling.compact) if value and f and f.unordered else value
-            for value, f in zip(row, functions, strict=True)
-        ]
+        return list(map(table.settled, actual.column_names, row))
 
     try:
         got = list(map(settled, spelling.rows(actual)))
@@ -110,12 +107,13 @@ def assert_same(table, sql, actual, expected):
 
 def check_read(flightd, table, rng, snapshot=None):
     options = {"scan.snapshot-id": snapshot} if snapshot else {}
-    source = table.name + (f" VERSION AS OF {snapshot}" if snapshot else "")
-    fields, everything, suffix = table.call("fields", options=options), "*", ""
-    if "row-tracking.enabled" in table.design.options:
+    fields, suffix = table.call("fields", options=options), ""
+    if "row-tracking.enabled" in table.design.options and rng.random() < 0.6:
         fields += [{"name": name, "type": "BIGINT"} for name in ("_ROW_ID", "_SEQUENCE_NUMBER")]
-        everything, suffix = "*, _ROW_ID, _SEQUENCE_NUMBER", "$row_tracking"
-    sql = f"SELECT {everything} FROM {source}"
+        suffix = "$row_tracking"
+    source = f"`{table.name}{suffix}`".replace(".", "`.`")
+    source += f" VERSION AS OF {snapshot}" if snapshot else ""
+    sql = f"SELECT * FROM {source}"
     try:
         rows = table.java.call("read", table=table.name + suffix, options=options)
     except processes.JavaError:
@@ -130,7 +128,7 @@ def check_read(flightd, table, rng, snapshot=None):
     queries = [(sql, rows), (f"SELECT count(*) FROM {source}", [[len(rows)]])]
     for _ in range(FILTERS_A_READ):
         columns = rng.sample(range(len(schema)), rng.randint(1, min(3, len(schema))))
-        condition, keeps = random_condition(rng, schema, rows)
+        condition, keeps = random_condition(rng, table, schema, rows)
         names = ", ".join(schema.names[i] for i in columns)
         kept = [[row[i] for i in columns] for row in rows if keeps(row)]
         queries.append((f"SELECT {names} FROM {source} WHERE {condition}", kept))

@@ -1,4 +1,5 @@
 import com.fasterxml.jackson.databind.JsonNode;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.util.*;
 import org.apache.paimon.append.AppendCompactCoordinator;
@@ -20,6 +21,7 @@ import org.apache.paimon.manifest.ManifestEntry;
 import org.apache.paimon.mergetree.compact.IntervalPartition;
 import org.apache.paimon.operation.BaseAppendFileStoreWrite;
 import org.apache.paimon.schema.SchemaChange;
+import org.apache.paimon.shade.org.roaringbitmap.longlong.Roaring64Bitmap;
 import org.apache.paimon.table.*;
 import org.apache.paimon.table.sink.*;
 import org.apache.paimon.table.source.DataSplit;
@@ -44,18 +46,19 @@ final class Histories {
 
   public static void main(String[] arguments) throws Exception {
     var paimon = new Paimon(arguments[0], false);
-    Requests.serve(
-        Map.of(
-            "create", paimon::create,
-            "read", paimon::read,
-            "alter", request -> alter(paimon, request),
-            "sketch", Histories::sketch,
-            "write", request -> new Histories(paimon, request).write(),
-            "compact", request -> new Histories(paimon, request).compact(),
-            "delete", request -> new Histories(paimon, request).delete(),
-            "update", request -> new Histories(paimon, request).update(),
-            "fields", request -> new Histories(paimon, request).fields(),
-            "describe", request -> new Histories(paimon, request).describe()));
+    var operations = new HashMap<String, Requests.Operation>();
+    operations.put("create", paimon::create);
+    operations.put("read", paimon::read);
+    operations.put("alter", request -> alter(paimon, request));
+    operations.put("sketch", Histories::sketch);
+    operations.put("members", Histories::members);
+    operations.put("write", request -> new Histories(paimon, request).write());
+    operations.put("compact", request -> new Histories(paimon, request).compact());
+    operations.put("delete", request -> new Histories(paimon, request).delete());
+    operations.put("update", request -> new Histories(paimon, request).update());
+    operations.put("fields", request -> new Histories(paimon, request).fields());
+    operations.put("describe", request -> new Histories(paimon, request).describe());
+    Requests.serve(operations);
   }
 
   /** Applies "change", the JSON of a SchemaChange. */
@@ -78,6 +81,13 @@ final class Histories {
           default -> ThetaSketch.sketchOf(numbers);
         };
     return HexFormat.of().formatHex(bytes);
+  }
+
+  /** Returns the numbers in a "bitmap" of rbm64. */
+  private static Object members(JsonNode request) throws Exception {
+    var bitmap = new Roaring64Bitmap();
+    bitmap.deserialize(ByteBuffer.wrap(HexFormat.of().parseHex(request.get("bitmap").asText())));
+    return bitmap.toArray();
   }
 
   /**
@@ -176,6 +186,9 @@ final class Histories {
       }
     } else if (table.bucketMode() == BucketMode.BUCKET_UNAWARE) {
       var write = (BaseAppendFileStoreWrite) table.store().newWrite(USER);
+      if (table.coreOptions().rowTrackingEnabled()) {
+        write.withWriteType(SpecialFields.rowTypeWithRowTracking(table.rowType()));
+      }
       for (var task : new AppendCompactCoordinator(table, false).run()) {
         messages.add(task.doCompact(table, write));
       }
