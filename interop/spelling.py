@@ -28,7 +28,7 @@ def spell(scalar: pa.Scalar) -> Any:
         return None
     if pa.types.is_map(kind):
         return sorted((spell(pair) for pair in scalar.values), key=compact)
-    if pa.types.is_list(kind):
+    if pa.types.is_list(kind) or pa.types.is_fixed_size_list(kind):
         return [spell(element) for element in scalar.values]
     if pa.types.is_struct(kind):
         return [spell(scalar[i]) for i in range(kind.num_fields)]

@@ -10,6 +10,8 @@ import java.util.HexFormat;
 import java.util.LinkedHashMap;
 import java.util.List;
 import org.apache.paimon.data.*;
+import org.apache.paimon.data.variant.GenericVariant;
+import org.apache.paimon.data.variant.Variant;
 import org.apache.paimon.types.*;
 
 /** Converts between Paimon's values and the JSON spelling of spelling.py. */
@@ -37,7 +39,7 @@ final class Spelling {
             new BigDecimal(text), decimal.getPrecision(), decimal.getScale());
       }
       case CHAR, VARCHAR -> BinaryString.fromString(text);
-      case BINARY, VARBINARY -> HexFormat.of().parseHex(text);
+      case BINARY, VARBINARY, GEOMETRY, GEOGRAPHY -> HexFormat.of().parseHex(text);
       case BLOB -> Blob.fromData(HexFormat.of().parseHex(text));
       case DATE -> (int) LocalDate.parse(text).toEpochDay();
       case TIME_WITHOUT_TIME_ZONE -> (int) (LocalTime.parse(text).toNanoOfDay() / 1_000_000);
@@ -48,6 +50,13 @@ final class Spelling {
         value.forEach(element -> elements.add(parse(element, ((ArrayType) type).getElementType())));
         yield new GenericArray(elements.toArray());
       }
+      case VECTOR -> {
+        DataType element = ((VectorType) type).getElementType();
+        var elements = (InternalArray) parse(value, new ArrayType(element));
+        yield BinaryVector.fromInternalArray(elements, element);
+      }
+      case VARIANT -> GenericVariant.fromJson(text);
+      case MULTISET -> parse(value, asMap((MultisetType) type));
       case MAP -> {
         var map = (MapType) type;
         var entries = new LinkedHashMap<>();
@@ -76,13 +85,16 @@ final class Spelling {
       case BOOLEAN, TINYINT, SMALLINT, INTEGER, BIGINT, FLOAT, DOUBLE -> value;
       case DECIMAL -> ((Decimal) value).toBigDecimal().toPlainString();
       case CHAR, VARCHAR -> value.toString();
-      case BINARY, VARBINARY -> HexFormat.of().formatHex((byte[]) value);
+      case BINARY, VARBINARY, GEOMETRY, GEOGRAPHY -> HexFormat.of().formatHex((byte[]) value);
       case BLOB -> HexFormat.of().formatHex(((Blob) value).toData());
       case DATE -> LocalDate.ofEpochDay((int) value).toString();
       case TIME_WITHOUT_TIME_ZONE -> TIME.format(LocalTime.ofNanoOfDay((int) value * 1_000_000L));
       case TIMESTAMP_WITHOUT_TIME_ZONE, TIMESTAMP_WITH_LOCAL_TIME_ZONE ->
           TIMESTAMP.format(((Timestamp) value).toLocalDateTime());
       case ARRAY -> elements((InternalArray) value, ((ArrayType) type).getElementType());
+      case VECTOR -> elements((InternalArray) value, ((VectorType) type).getElementType());
+      case VARIANT -> ((Variant) value).toJson();
+      case MULTISET -> spell(value, asMap((MultisetType) type));
       case MAP -> {
         var keys = elements(((InternalMap) value).keyArray(), ((MapType) type).getKeyType());
         var values = elements(((InternalMap) value).valueArray(), ((MapType) type).getValueType());
@@ -102,6 +114,10 @@ final class Spelling {
       }
       default -> throw new IllegalArgumentException("no spelling for " + type);
     };
+  }
+
+  private static MapType asMap(MultisetType type) {
+    return new MapType(type.getElementType(), new IntType());
   }
 
   private static List<Object> elements(InternalArray array, DataType type) {
