@@ -21,6 +21,8 @@ type exprBinder struct {
 	hidden  func(*expr.Column) bool
 	// grouping collects aggregate calls. It is nil where they are not allowed.
 	grouping *grouping
+	// windowing does so for window functions.
+	windowing *windowing
 }
 
 func (b *binder) in(s *scope, clause string) *exprBinder {
@@ -115,7 +117,7 @@ func (b *exprBinder) expr(e sql.Expr) (expr.Expr, error) {
 func refuse(e sql.Expr) error {
 	switch e := e.(type) {
 	case *sql.GroupingSet:
-		return unsupported(e, "%s", e.Kind)
+		return invalid(e, "%s must be a whole item of GROUP BY", e.Kind)
 	case *sql.Star:
 		return invalid(e, "* must be a whole select item")
 	}
@@ -161,6 +163,8 @@ func (b *exprBinder) lookUp(name sql.Name) (expr.Expr, error) {
 			return nil, err
 		case alias != nil && alias.aggregated && b.grouping == nil:
 			return nil, invalid(name, "%q is an aggregate, which is not allowed in %s", alias.Name, b.clause)
+		case alias != nil && alias.windowed && b.windowing == nil:
+			return nil, invalid(name, "%q is a window function, which is not allowed in %s", alias.Name, b.clause)
 		case alias != nil:
 			return fields(alias.expr, name[1:])
 		case column == nil:
@@ -258,26 +262,4 @@ func (b *exprBinder) cast(e *sql.Cast) (expr.Expr, error) {
 	}
 	cast, err := expr.Cast(operand, to.WithNotNull(false), e.Try)
 	return cast, at(e, err)
-}
-
-func (b *exprBinder) function(e *sql.Call) (expr.Expr, error) {
-	switch {
-	case e.Over != nil:
-		return nil, unsupported(e, "the window function %s", e.Name)
-	case e.Distinct:
-		return nil, unsupported(e, "DISTINCT in %s()", e.Name)
-	case e.Filter != nil:
-		return nil, unsupported(e, "FILTER on %s()", e.Name)
-	case e.OrderBy != nil:
-		return nil, unsupported(e, "ORDER BY in %s()", e.Name)
-	case e.WithinGroup != nil:
-		return nil, unsupported(e, "WITHIN GROUP")
-	case e.IgnoreNulls:
-		return nil, unsupported(e, "IGNORE NULLS")
-	case e.Star && e.Name != "count":
-		return nil, invalid(e, "only count takes *")
-	case expr.IsAggregate(e.Name):
-		return b.aggregate(e)
-	}
-	return b.scalar(e)
 }

@@ -14,49 +14,40 @@ import (
 type grouping struct {
 	plan.Aggregate
 	keyIndex, measureIndex exprIndex
-	measures               columnSet
+	measures               columnSet // and the columns of calls
+	sets                   []keySet  // nil without GROUP BY, and for GROUP BY ALL
+	calls                  []groupingCall
+	callIndex              exprIndex
 }
 
 func newGrouping() *grouping { return &grouping{measures: columnSet{}} }
-
-// aggregate returns the column that holds a call's result.
-func (b *exprBinder) aggregate(e *sql.Call) (expr.Expr, error) {
-	if b.grouping == nil {
-		return nil, invalid(e, "the aggregate %s() is not allowed in %s", e.Name, b.clause)
-	}
-	inner := b.in(b.scope, "another aggregate")
-	inner.aliases = b.aliases
-	args, err := inner.list(e.Args)
-	if err != nil {
-		return nil, err
-	}
-	call, err := expr.NewAggregate(e.Name, args...)
-	if err != nil {
-		return nil, at(e, err)
-	}
-	b.infer(call.Args...)
-	g := b.grouping
-	if i := g.measureIndex.find(func(i int) bool { return g.Measures[i].Call.Equal(call) }, call.Args...); i >= 0 {
-		return g.Measures[i].Column, nil
-	}
-	column := b.newColumn(call.String(), call.Type())
-	g.measureIndex.add(len(g.Measures), call.Args...)
-	g.measures.add(column)
-	g.Measures = append(g.Measures, plan.Measure{Column: column, Call: call})
-	return column, checkWidth(e, "the list of aggregates", len(g.Measures))
-}
 
 // uses reports whether e holds an aggregate call.
 func (g *grouping) uses(e expr.Expr) bool {
 	return slices.ContainsFunc(expr.Columns(e), g.measures.has)
 }
 
+// position returns that of the key that e is, or -1.
+func (g *grouping) position(e expr.Expr) int {
+	return g.keyIndex.find(func(i int) bool { return expr.Equal(g.Keys[i].Expr, e) }, e)
+}
+
 // key returns the column of the key that e is, or nil.
 func (g *grouping) key(e expr.Expr) *expr.Column {
-	if i := g.keyIndex.find(func(i int) bool { return expr.Equal(g.Keys[i].Expr, e) }, e); i >= 0 {
+	if i := g.position(e); i >= 0 {
 		return g.Keys[i].Column
 	}
 	return nil
+}
+
+// keyPosition makes e a key if it is none, and returns its position.
+func (b *binder) keyPosition(g *grouping, e expr.Expr) int {
+	i := g.position(e)
+	if i < 0 {
+		i, g.Keys = len(g.Keys), append(g.Keys, b.define(e.String(), e))
+		g.keyIndex.add(i, e)
+	}
+	return i
 }
 
 // addKey groups by e too; clause names what asks for that.
@@ -64,16 +55,16 @@ func (b *binder) addKey(g *grouping, node sql.Node, clause string, e expr.Expr) 
 	if holdsBlob(e) {
 		return unsupported(node, "%s on the BLOB %s", clause, e)
 	}
-	if g.key(e) == nil {
-		g.keyIndex.add(len(g.Keys), e)
-		g.Keys = append(g.Keys, b.define(e.String(), e))
-	}
+	b.keyPosition(g, e)
 	return nil
 }
 
 // over rewrites e to read the aggregate's columns. It returns a column that e
-// needs and the aggregate does not keep, if there is one.
-func (g *grouping) over(e expr.Expr) (_ expr.Expr, lost *expr.Column) {
+// needs and that neither the aggregate keeps nor is in above, if there is one.
+func (g *grouping) over(e expr.Expr, above columnSet) (_ expr.Expr, lost *expr.Column) {
+	if key := g.key(e); key != nil && len(g.sets) > 1 {
+		return key, nil // even a constant is NULL in the sets that lack it
+	}
 	e = expr.Transform(e, func(e expr.Expr) expr.Expr {
 		if _, constant := e.(*expr.Constant); constant {
 			return e
@@ -81,7 +72,7 @@ func (g *grouping) over(e expr.Expr) (_ expr.Expr, lost *expr.Column) {
 		if key := g.key(e); key != nil {
 			return key
 		}
-		if column, ok := e.(*expr.Column); ok && lost == nil && !g.measures[column.ID] {
+		if column, ok := e.(*expr.Column); ok && lost == nil && !g.measures[column.ID] && !above[column.ID] {
 			lost = column
 		}
 		return nil
@@ -90,23 +81,19 @@ func (g *grouping) over(e expr.Expr) (_ expr.Expr, lost *expr.Column) {
 }
 
 // groupBy binds the keys of a SELECT.
-func (b *binder) groupBy(g *grouping, sel *sql.Select, s *scope, items []item) error {
+func (b *binder) groupBy(g *grouping, sel *sql.Select, s *scope, items []item) (err error) {
 	if err := checkWidth(sel, "GROUP BY", len(sel.GroupBy)); err != nil {
 		return err
 	}
 	keys := b.in(s, "GROUP BY")
 	keys.aliases = items
-	for _, e := range sel.GroupBy {
-		key, err := keys.groupKey(e)
-		if err != nil {
-			return err
-		}
-		if err := b.addKey(g, e, "GROUP BY", key); err != nil {
+	if len(sel.GroupBy) > 0 {
+		if g.sets, err = keys.crossSets(g, sel.GroupBy); err != nil {
 			return err
 		}
 	}
 	for _, it := range items {
-		if sel.GroupByAll && !it.aggregated && len(expr.Columns(it.expr)) > 0 {
+		if sel.GroupByAll && !it.aggregated && !it.windowed && len(expr.Columns(it.expr)) > 0 {
 			if err := b.addKey(g, it.node, "GROUP BY", it.expr); err != nil {
 				return err
 			}
@@ -116,9 +103,6 @@ func (b *binder) groupBy(g *grouping, sel *sql.Select, s *scope, items []item) e
 }
 
 func (b *exprBinder) groupKey(e sql.Expr) (expr.Expr, error) {
-	if row, ok := e.(*sql.Row); ok {
-		return nil, unsupported(row, "a grouping set in parentheses")
-	}
 	it, err := itemByOrdinal(b.aliases, e, b.clause)
 	switch {
 	case err != nil:
@@ -127,6 +111,8 @@ func (b *exprBinder) groupKey(e sql.Expr) (expr.Expr, error) {
 		return b.bind(e)
 	case it.aggregated:
 		return nil, invalid(e, "%q is an aggregate, which is not allowed in GROUP BY", it.Name)
+	case it.windowed:
+		return nil, invalid(e, "%q is a window function, which is not allowed in GROUP BY", it.Name)
 	}
 	return it.expr, nil
 }

@@ -15,6 +15,7 @@ type item struct {
 	node        sql.Node
 	expr        expr.Expr
 	aggregated  bool // expr holds an aggregate call
+	windowed    bool // expr holds a window function
 }
 
 func (it item) name() string { return it.Name }
@@ -48,32 +49,31 @@ func itemByOrdinal(items []item, e sql.Expr, clause string) (*item, error) {
 // expressions that are still to be evaluated above it.
 type selection struct {
 	*binder
-	node  plan.Node
-	scope *scope
-	group *grouping
+	node      plan.Node
+	scope     *scope
+	group     *grouping
+	windowing *windowing
 
-	items  []item
-	having []item // at most one
-	keys   []item // of ORDER BY
-	sort   []plan.SortKey
+	items   []item
+	having  []item // at most one
+	qualify []item // at most one
+	keys    []item // of ORDER BY
+	sort    []plan.SortKey
 }
 
 // selectFrom binds sel, and the ORDER BY of q, over its bound FROM clause.
 func (b *binder) selectFrom(node plan.Node, from *scope, sel *sql.Select, q *sql.Query) (*plan.Output, error) {
-	switch {
-	case sel.Qualify != nil:
-		return nil, unsupported(sel.Qualify, "QUALIFY")
-	case sel.Windows != nil:
-		return nil, unsupported(sel.Windows[0].Name, "WINDOW")
-	}
-	s := &selection{binder: b, node: node, scope: from, group: newGrouping()}
+	s := &selection{binder: b, node: node, scope: from, group: newGrouping(), windowing: &windowing{columns: columnSet{}}}
 	for _, step := range []func(*sql.Select) error{
+		s.windowing.define,
 		s.selectList,
 		s.where,
 		func(sel *sql.Select) error { return b.groupBy(s.group, sel, from, s.items) },
 		s.bindHaving,
+		s.bindQualify,
 		func(*sql.Select) error { return s.orderBy(q) },
 		s.aggregate,
+		s.window,
 		s.distinct,
 	} {
 		if err := step(sel); err != nil {
@@ -83,9 +83,11 @@ func (b *binder) selectFrom(node plan.Node, from *scope, sel *sql.Select, q *sql
 	return s.project(), nil
 }
 
-// clause returns a binder that knows the select items and allows aggregates.
+// clause returns a binder that knows the select items and allows aggregates and windows.
 func (s *selection) clause(name string) *exprBinder {
-	return &exprBinder{binder: s.binder, scope: s.scope, clause: name, aliases: s.items, grouping: s.group}
+	return &exprBinder{
+		binder: s.binder, scope: s.scope, clause: name, aliases: s.items, grouping: s.group, windowing: s.windowing,
+	}
 }
 
 func (s *selection) selectList(sel *sql.Select) error {
@@ -112,7 +114,7 @@ func (s *selection) selectItem(entry sql.SelectItem) error {
 	if err != nil {
 		return err
 	}
-	it := item{Result: s.header(entry), node: entry.Expr, expr: e, aggregated: s.group.uses(e)}
+	it := item{Result: s.header(entry), node: entry.Expr, expr: e, aggregated: s.group.uses(e), windowed: s.windowing.uses(e)}
 	if entry.Alias.Name != "" {
 		it.Name = entry.Alias.Name
 	}
@@ -139,7 +141,7 @@ func (s *selection) where(sel *sql.Select) error {
 		return nil
 	}
 	clause := s.clause("WHERE")
-	clause.grouping = nil
+	clause.grouping, clause.windowing = nil, nil
 	condition, err := clause.condition(sel.Where)
 	if err == nil {
 		s.filter(condition)
@@ -156,9 +158,19 @@ func (s *selection) bindHaving(sel *sql.Select) error {
 		return nil
 	}
 	clause := s.clause("HAVING")
+	clause.windowing = nil
 	clause.hidden = func(c *expr.Column) bool { return s.group.key(c) == nil }
 	condition, err := clause.condition(sel.Having)
 	s.having = []item{{node: sel.Having, expr: condition}}
+	return err
+}
+
+func (s *selection) bindQualify(sel *sql.Select) error {
+	if sel.Qualify == nil {
+		return nil
+	}
+	condition, err := s.clause("QUALIFY").condition(sel.Qualify)
+	s.qualify = []item{{node: sel.Qualify, expr: condition}}
 	return err
 }
 
@@ -203,14 +215,12 @@ func (s *selection) addSortKey(key item, order sql.OrderItem) error {
 	if holdsBlob(key.expr) {
 		return unsupported(key.node, "ORDER BY on the BLOB %s", key.expr)
 	}
-	sortKey := plan.SortKey{}
-	sortKey.Order.Descending, sortKey.Order.NullsFirst = order.Desc, order.Nulls == sql.NullsFirst
-	s.keys, s.sort = append(s.keys, key), append(s.sort, sortKey)
+	s.keys, s.sort = append(s.keys, key), append(s.sort, plan.SortKey{Order: orderOf(order)})
 	return nil
 }
 
 func (s *selection) aggregate(sel *sql.Select) error {
-	if len(s.group.Keys)+len(s.group.Measures)+len(s.having) == 0 {
+	if len(s.group.Keys)+len(s.group.measures)+len(s.group.sets)+len(s.having) == 0 {
 		return nil
 	}
 	if err := s.regroup(s.group, "column %q must be in GROUP BY or inside an aggregate"); err != nil {
@@ -220,6 +230,21 @@ func (s *selection) aggregate(sel *sql.Select) error {
 		s.filter(s.having[0].expr)
 		s.having = nil
 	}
+	return nil
+}
+
+// window puts the windows on top of the plan, and then QUALIFY.
+func (s *selection) window(sel *sql.Select) error {
+	if sel.Qualify != nil && len(s.windowing.windows) == 0 {
+		return invalid(sel.Qualify, "QUALIFY needs a window function")
+	}
+	for _, w := range s.windowing.windows {
+		s.node = s.planWindow(w, s.node)
+	}
+	if sel.Qualify != nil {
+		s.filter(s.qualify[0].expr)
+	}
+	s.windowing, s.qualify = &windowing{}, nil
 	return nil
 }
 
@@ -238,17 +263,27 @@ func (s *selection) distinct(sel *sql.Select) error {
 
 // regroup puts g on top of the plan. lostFormat complains of a column that is
 // needed above g and does not pass it.
-func (s *selection) regroup(g *grouping, lostFormat string) error {
-	g.Input, s.node = s.node, &g.Aggregate
-	for _, items := range [][]item{s.items, s.having, s.keys} {
-		for i, it := range items {
-			var lost *expr.Column
-			if items[i].expr, lost = g.over(it.expr); lost != nil {
-				return invalid(it.node, lostFormat, lost.Name)
-			}
+func (s *selection) regroup(g *grouping, lostFormat string) (err error) {
+	if s.node, err = s.planGrouping(g, s.node); err != nil {
+		return err
+	}
+	move := func(node sql.Node, e *expr.Expr) {
+		var lost *expr.Column
+		if *e, lost = g.over(*e, s.windowing.columns); lost != nil && err == nil {
+			err = invalid(node, lostFormat, lost.Name)
 		}
 	}
-	return nil
+	for _, items := range [][]item{s.items, s.having, s.qualify, s.keys} {
+		for i, it := range items {
+			move(it.node, &items[i].expr)
+		}
+	}
+	for _, w := range s.windowing.windows {
+		for _, e := range w.Exprs() {
+			move(w.node, e)
+		}
+	}
+	return err
 }
 
 // project computes the select items and sort keys, and sorts.

@@ -24,7 +24,7 @@ type Runner struct {
 	// its maps are never changed.
 	sieves   map[*plan.Sieve]*vector.Vector // the keys of held rows
 	shared   map[*plan.With]*sharedRows
-	analysis *Analysis // nil unless the run is measured
+	analysis *analysis // nil unless the run is measured
 }
 
 // Run pushes the rows of an optimised plan to sinks, which run concurrently.
@@ -57,6 +57,8 @@ func (r Runner) operate(ctx context.Context, node plan.Node, out consumer) error
 	switch node := node.(type) {
 	case *plan.Output:
 		return r.output(ctx, node, out)
+	case *plan.Analyze:
+		return r.analyze(ctx, node, out)
 	case *plan.Join:
 		return r.join(ctx, node, out)
 	case *plan.Union:
@@ -83,6 +85,12 @@ func (r Runner) operate(ctx context.Context, node plan.Node, out consumer) error
 		return r.aggregate(ctx, node, out)
 	case *plan.Sort:
 		return r.sort(ctx, node, out)
+	case *plan.Window:
+		return r.window(ctx, node, out)
+	case *plan.Expand:
+		return r.expand(ctx, node, out)
+	case *plan.IfEmpty:
+		return r.ifEmpty(ctx, node, out)
 	case *plan.Limit:
 		return r.limit(ctx, node, out)
 	}

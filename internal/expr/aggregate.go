@@ -116,22 +116,27 @@ func (c AggregateCall) check(f *aggregateFunction) error {
 	return nil
 }
 
-// Where returns a with a FILTER, which is a BOOLEAN. The arguments of the other
-// rows become NULL, so they raise no error and most functions skip them anyway.
-func (a *Aggregate) Where(condition Expr) (_ *Aggregate, err error) {
-	args := slices.Clone(a.Args)
-	gated := a.required == 0
-	if len(args) == 0 || gated && !a.gated {
-		args = append(args, NewConstant(true, types.BooleanType))
+// SkippingNulls returns an aggregate of the same meaning, for which a row whose
+// Args are all NULL does not count.
+func (a *Aggregate) SkippingNulls() *Aggregate {
+	skipping := *a
+	skipping.Args, skipping.gated = slices.Clone(a.Args), a.required == 0
+	if len(a.Args) == 0 || skipping.gated && !a.gated {
+		skipping.Args = append(skipping.Args, NewConstant(true, types.BooleanType))
 	}
-	for i, arg := range args {
-		if args[i], err = NewCall("case", condition, arg); err != nil {
+	return &skipping
+}
+
+// Where returns a with a FILTER, which is a BOOLEAN. The arguments of the other
+// rows are NULL, and so raise no error.
+func (a *Aggregate) Where(condition Expr) (_ *Aggregate, err error) {
+	a = a.SkippingNulls()
+	for i, arg := range a.Args {
+		if a.Args[i], err = NewCall("case", condition, arg); err != nil {
 			return nil, err
 		}
 	}
-	filtered := *a
-	filtered.Args, filtered.gated = args, gated
-	return &filtered, nil
+	return a, nil
 }
 
 // Reading returns a without DISTINCT, over other Args of the same types.
