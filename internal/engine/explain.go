@@ -3,12 +3,16 @@ package engine
 import (
 	"context"
 
+	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/plan"
 	"github.com/flightd/flightd/internal/sql"
 	"github.com/flightd/flightd/internal/vector"
 )
 
 func (s *Session) prepareExplain(ctx context.Context, tree *sql.Explain, params int) (*Statement, error) {
+	if _, isInsert := tree.Statement.(*sql.Insert); isInsert && tree.Analyze {
+		return nil, fault.Unsupportedf("EXPLAIN ANALYZE of an INSERT")
+	}
 	_, paramTypes, err := s.planner().Describe(ctx, tree.Statement, params)
 	if err != nil {
 		return nil, err
@@ -23,7 +27,12 @@ func (s *Session) prepareExplain(ctx context.Context, tree *sql.Explain, params 
 		}
 		return plan.Explain(ctx, root)
 	})
-	st.params = paramTypes
+	if st.params = paramTypes; tree.Analyze {
+		st.query = func(ctx context.Context, params *vector.Batch) (*plan.Output, error) {
+			root, err := s.planner().Query(ctx, tree.Statement.(*sql.Query), params)
+			return plan.Analyzed(root, "plan"), err
+		}
+	}
 	return st, nil
 }
 

@@ -11,8 +11,8 @@ import (
 	"github.com/flightd/flightd/internal/vector"
 )
 
-// Analysis is what the operators of one run did.
-type Analysis struct {
+// analysis is what the operators of one run did.
+type analysis struct {
 	mu    sync.Mutex
 	nodes map[plan.Node]*nodeStats
 }
@@ -24,10 +24,21 @@ type nodeStats struct {
 	elapsed, above atomic.Int64
 }
 
-// Analyze runs a plan and drops its rows.
-func (r Runner) Analyze(ctx context.Context, root *plan.Output) (*Analysis, error) {
-	r.analysis = &Analysis{nodes: map[plan.Node]*nodeStats{}}
-	return r.analysis, r.Run(ctx, root, func() vector.Sink { return func(*vector.Batch) error { return nil } })
+func (r Runner) analyze(ctx context.Context, node *plan.Analyze, out consumer) error {
+	r.analysis = &analysis{nodes: map[plan.Node]*nodeStats{}}
+	discard := func(*vector.Batch) error { return nil }
+	if err := r.run(ctx, node.Input, consumer{workers: r.Workers, newSink: func() vector.Sink { return discard }}); err != nil {
+		return err
+	}
+	lines, err := plan.ExplainWith(ctx, node.Input, r.analysis.note)
+	if err != nil {
+		return err
+	}
+	rows := vector.NewBatch(plan.Fields(node.Columns()))
+	for _, line := range lines {
+		rows.AppendValues(line)
+	}
+	return emit(ctx, rows, out.newSink())
 }
 
 // measure is run while a plan is analysed.
@@ -52,7 +63,7 @@ func (r Runner) measure(ctx context.Context, node plan.Node, out consumer) error
 	return err
 }
 
-func (a *Analysis) statsOf(node plan.Node) *nodeStats {
+func (a *analysis) statsOf(node plan.Node) *nodeStats {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.nodes[node] == nil {
@@ -62,13 +73,13 @@ func (a *Analysis) statsOf(node plan.Node) *nodeStats {
 }
 
 // timeUpTo is the part of the run's time that a node and its inputs took.
-func (a *Analysis) timeUpTo(node plan.Node) time.Duration {
+func (a *analysis) timeUpTo(node plan.Node) time.Duration {
 	stats := a.statsOf(node)
 	return time.Duration(stats.elapsed.Load() - stats.above.Load())
 }
 
-// Note spells a node's rows, their bytes, and the node's own part of the run's time.
-func (a *Analysis) Note(node plan.Node) string {
+// note spells a node's rows, their bytes, and the node's own part of the run's time.
+func (a *analysis) note(node plan.Node) string {
 	stats, own := a.statsOf(node), a.timeUpTo(node)
 	if stats.elapsed.Load() == 0 {
 		return " [not run]"

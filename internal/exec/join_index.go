@@ -14,7 +14,7 @@ import (
 const indexRowBytes = 36
 
 // joinIndex finds the held rows that have a key. Rows with equal keys form a chain
-// in ascending order; without keys, all rows do. It is read-only once built.
+// in ascending order; without keys, all rows do. Workers share it once built.
 //
 // How a word leads to its chain depends on how closely the words lie: it is a place
 // in an array, or its rank in a bitmap is, or it is looked up in a hash table.

@@ -3,6 +3,7 @@ package exec
 import (
 	"context"
 	"slices"
+	"sync/atomic"
 
 	"github.com/flightd/flightd/internal/expr"
 	"github.com/flightd/flightd/internal/fault"
@@ -212,7 +213,7 @@ func (p *prober) walkTest(ctx context.Context, b *vector.Batch, index *joinIndex
 }
 
 // walk visits, a bounded number at a time, the pairs of each row of b and the chain
-// at its head that pass the conditions. It leaves a row once its state is enough.
+// at its head that pass the conditions. It leaves a left row once its state is enough.
 //
 // All chains advance one step at a time, so that their cache misses overlap. Without
 // keys, a step pairs the whole batch with one held row.
@@ -254,19 +255,27 @@ func (p *prober) measureStream(b *vector.Batch) widths {
 func advance(cursors pairs, next []int32) pairs {
 	n := 0
 	for i, held := range cursors.held {
-		link := next[held]
+		link := atomic.LoadInt32(&next[held]) // see firstUnmatched
 		cursors.stream[n], cursors.held[n] = cursors.stream[i], link-1
 		n += types.Bit(link != 0)
 	}
 	return cursors.slice(0, n)
 }
 
-// unsettled drops the cursors of the rows whose state is enough.
+// unsettled leaves out the pairs whose left row has a state that is enough.
 func (p *prober) unsettled(cursors pairs, enough matchState) pairs {
 	if enough == unreached {
 		return cursors
 	}
 	n := 0
+	if p.node.HoldsLeft {
+		for i, row := range cursors.held {
+			row = p.table.firstUnmatched(row)
+			cursors.stream[n], cursors.held[n] = cursors.stream[i], row
+			n += types.Bit(row != noRow)
+		}
+		return cursors.slice(0, n)
+	}
 	for i, row := range cursors.stream {
 		cursors.stream[n], cursors.held[n] = row, cursors.held[i]
 		n += types.Bit(p.states[row] < enough)

@@ -36,6 +36,19 @@ func (s rowSet) add(row int32) bool {
 	return !s.has(row) && s[row/32].Or(bit)&bit == 0
 }
 
+// firstUnmatched returns the first row of a chain, from start on, that has not matched.
+// It links start past those that have, so the chain serves only joins that need one match.
+func (t *joinTable) firstUnmatched(start int32) int32 {
+	row, steps := start, 0
+	for ; row != noRow && t.matched.has(row); steps++ {
+		row = atomic.LoadInt32(&t.index.next[row]) - 1
+	}
+	if steps > 1 {
+		atomic.StoreInt32(&t.index.next[start], row+1)
+	}
+	return row
+}
+
 // newTable takes the batches of h.
 func (j *join) newTable(ctx context.Context, h *holder) (*joinTable, error) {
 	t := &joinTable{rows: h.rows, columns: make([]*vector.Vector, len(j.heldFields))}

@@ -1,7 +1,6 @@
 package sql
 
-// Statement is one of *Query, *Insert, *CreateDatabase, *CreateTable, *Explain, *Set, *Reset,
-// *Use, *ShowDatabases, *ShowTables and *Describe.
+// Statement is a *Query or one of the types below.
 type Statement interface {
 	Node
 	statement()
@@ -41,6 +40,7 @@ type CreateTable struct {
 type Explain struct {
 	Pos
 	Statement Statement
+	Analyze   bool // run it, and say what each operator did
 }
 
 // Set is SET key = value. Option is nil for SET alone, which lists the session's options.
@@ -62,19 +62,62 @@ type Use struct {
 	Catalog bool
 }
 
-// ShowDatabases is SHOW DATABASES or SHOW SCHEMAS.
-type ShowDatabases struct{ Pos }
-
-// ShowTables is SHOW TABLES. Database is nil without FROM or IN.
-type ShowTables struct {
+// CreateView is CREATE VIEW.
+type CreateView struct {
 	Pos
-	Database Name
+	Name                   Name
+	OrReplace, IfNotExists bool
+	Columns                []Ident
+	Comment                string
+	Query                  *Query // it has no parameters
+	Text                   string // of Query, as written
 }
 
-// Describe is DESCRIBE of a table.
+// DropView is DROP VIEW.
+type DropView struct {
+	Pos
+	Name     Name
+	IfExists bool
+}
+
+// Show is a SHOW that lists names.
+type Show struct {
+	Pos
+	What ShowKind
+	In   Name // the table of SHOW COLUMNS, else a database or nil
+	Like *NamePattern
+}
+
+// ShowKind is what a Show lists.
+type ShowKind string
+
+// The kinds of Show.
+const (
+	ShowDatabases ShowKind = "DATABASES"
+	ShowTables    ShowKind = "TABLES"
+	ShowViews     ShowKind = "VIEWS"
+	ShowColumns   ShowKind = "COLUMNS"
+	ShowFunctions ShowKind = "FUNCTIONS"
+)
+
+// NamePattern is [NOT] LIKE or ILIKE, and a pattern.
+type NamePattern struct {
+	Not, IgnoreCase bool
+	Text            string
+}
+
+// ShowCreate is SHOW CREATE TABLE or SHOW CREATE VIEW.
+type ShowCreate struct {
+	Pos
+	Name Name
+	View bool
+}
+
+// Describe is DESCRIBE of either a table or view, or a query.
 type Describe struct {
 	Pos
 	Table Name
+	Query *Query
 }
 
 func (*Query) statement()          {}
@@ -85,6 +128,8 @@ func (*Explain) statement()        {}
 func (*Set) statement()            {}
 func (*Reset) statement()          {}
 func (*Use) statement()            {}
-func (*ShowDatabases) statement()  {}
-func (*ShowTables) statement()     {}
+func (*CreateView) statement()     {}
+func (*DropView) statement()       {}
+func (*Show) statement()           {}
+func (*ShowCreate) statement()     {}
 func (*Describe) statement()       {}

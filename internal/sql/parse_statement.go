@@ -21,6 +21,10 @@ func (p *parser) statement() Statement {
 		return p.insert()
 	case "CREATE":
 		return p.create()
+	case "DROP":
+		if p.at("DROP VIEW") {
+			return p.dropView()
+		}
 	case "EXPLAIN":
 		return p.explain()
 	case "SET":
@@ -93,7 +97,8 @@ func (p *parser) insert() *Insert {
 func (p *parser) explain() *Explain {
 	defer p.leave(p.enter())
 	node := &Explain{Pos: p.advance()}
-	p.refuse("EXPLAIN ", "ANALYZE", "VERBOSE", "EXTENDED", "FORMATTED", "COST", "CODEGEN", "CREATE")
+	node.Analyze = p.skip("ANALYZE")
+	p.refuse("EXPLAIN ", "VERBOSE", "EXTENDED", "FORMATTED", "COST", "CODEGEN", "CREATE")
 	if p.is("(") && p.peek(1).isName() && !p.atQuery(1) {
 		panic(unsupported(p.tok.pos, "EXPLAIN with options"))
 	}
@@ -136,36 +141,5 @@ func (p *parser) use() *Use {
 	} else {
 		node.Name = p.name("a database's name")
 	}
-	return node
-}
-
-func (p *parser) show() Statement {
-	pos := p.advance()
-	switch {
-	case p.accept("DATABASES"), p.skip("SCHEMAS"):
-		p.refuse("SHOW DATABASES with ", "LIKE", "ILIKE", "NOT LIKE", "FROM", "IN")
-		return &ShowDatabases{Pos: pos}
-	case p.accept("TABLES"):
-		node := &ShowTables{Pos: pos}
-		if p.accept("FROM") || p.skip("IN") {
-			node.Database = p.name("a database's name")
-		}
-		p.refuse("SHOW TABLES with ", "LIKE", "ILIKE", "NOT LIKE")
-		return node
-	}
-	p.refuseObject(pos, "SHOW")
-	panic(p.unexpected())
-}
-
-func (p *parser) describe() *Describe {
-	node := &Describe{Pos: p.advance()}
-	p.skip("TABLE")
-	if p.atQuery(0) || p.is("(") {
-		panic(unsupported(node.Pos, "DESCRIBE of a query"))
-	}
-	if p.peek(1).isName() {
-		p.refuse("DESCRIBE ", "EXTENDED", "FORMATTED", "CATALOG", "DATABASE", "SCHEMA", "FUNCTION")
-	}
-	node.Table = p.name("a table's name")
 	return node
 }
