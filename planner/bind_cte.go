@@ -84,7 +84,7 @@ func (b *binder) findCTE(name sql.Name) *cte {
 
 func (b *binder) readCTE(c *cte, ref *sql.Table) (plan.Node, *scope, error) {
 	switch {
-	case ref.Version != nil || ref.Timestamp != nil || ref.Options != nil:
+	case hasVersionOrOptions(ref):
 		return nil, nil, invalid(ref, "%q is a CTE, which has no versions or options", c.Name.Name)
 	case c.binding && c.previousRound == nil:
 		return nil, nil, invalid(ref, "%q can read itself only after the last UNION of its query", c.Name.Name)
@@ -138,8 +138,7 @@ func (b *binder) readWith(with *plan.With, results []plan.Result) (*plan.Referen
 func isCheap(node plan.Node) bool {
 	switch node := node.(type) {
 	case *plan.Project, *plan.Filter:
-		volatile := slices.ContainsFunc(node.Exprs(), func(e *expr.Expr) bool { return expr.Volatile(*e) })
-		return !volatile && isCheap(*node.Inputs()[0])
+		return !anyExpr(node, expr.Volatile) && isCheap(*node.Inputs()[0])
 	case *plan.Scan, *plan.Range:
 		return true
 	}

@@ -2,6 +2,7 @@ package planner
 
 import (
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/flightd/flightd/internal/expr"
@@ -31,10 +32,16 @@ func (b *binder) tableFunc(f *sql.TableFunc) (node plan.Node, _ *scope, err erro
 	}
 	results := plan.Map(columns, func(c *expr.Column) plan.Result { return plan.Result{Name: c.Name, Column: c} })
 	alias := f.Alias
-	if alias.Name.Name != "" && alias.Columns == nil && len(columns) == 1 {
+	// As in DuckDB, an alias without columns is also a second name of the first column.
+	namesColumn := alias.Name.Name != "" && alias.Columns == nil && columns[0].Name == name &&
+		(name != unnestCall || len(f.Args) == 1) && folded(alias.Name.Name) != name
+	if namesColumn {
 		alias.Columns = []sql.Ident{alias.Name}
 	}
-	s, err := newScope(results, []string{name}, alias)
+	s, err := newScope(results, nil, alias)
+	if namesColumn {
+		s.addHidden(results[:1])
+	}
 	return node, s, err
 }
 
@@ -49,19 +56,17 @@ func (b *binder) series(f *sql.TableFunc, name string) (plan.Node, []*expr.Colum
 	if err != nil {
 		return nil, nil, err
 	}
+	if f.Ordinality || slices.ContainsFunc(args, needsArray) {
+		return b.seriesOfArray(f, name)
+	}
 	var bounds []int64
 	for _, arg := range args {
-		t := arg.Type()
-		constant, isConstant := arg.(*expr.Constant)
-		switch _, isParam := arg.(*expr.Param); {
-		case isParam:
-			typed, _ := expr.Cast(arg, types.BigIntType, false)
-			b.infer(typed)
-		case f.Ordinality || !isConstant || !t.IsInteger() && t.Kind != types.Null:
-			return b.unnestTable(&sql.TableFunc{
-				Pos: f.Pos, Ordinality: f.Ordinality, Args: []sql.Expr{&sql.Call{Pos: f.Pos, Name: name, Args: f.Args}},
-			})
-		case constant.Value != nil:
+		typed, err := expr.Cast(arg, types.BigIntType, false)
+		if err != nil {
+			return nil, nil, at(f, err)
+		}
+		b.infer(typed)
+		if constant, ok := typed.(*expr.Constant); ok && constant.Value != nil {
 			bounds = append(bounds, constant.Value.(int64))
 		}
 	}
@@ -70,6 +75,25 @@ func (b *binder) series(f *sql.TableFunc, name string) (plan.Node, []*expr.Colum
 		err = at(f, fillRange(node, bounds, name != "range"))
 	}
 	return node, node.Columns(), err
+}
+
+func needsArray(arg expr.Expr) bool {
+	switch arg := arg.(type) {
+	case *expr.Param:
+		return false
+	case *expr.Constant:
+		return !arg.Type().IsInteger() && arg.Type().Kind != types.Null
+	}
+	return true
+}
+
+func (b *binder) seriesOfArray(f *sql.TableFunc, name string) (plan.Node, []*expr.Column, error) {
+	array := &sql.Call{Pos: f.Pos, Name: name, Args: f.Args}
+	node, columns, err := b.unnestTable(&sql.TableFunc{Pos: f.Pos, Ordinality: f.Ordinality, Args: []sql.Expr{array}})
+	if err == nil {
+		columns[0].Name = name
+	}
+	return node, columns, err
 }
 
 func fillRange(node *plan.Range, bounds []int64, includesEnd bool) error {

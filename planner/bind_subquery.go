@@ -144,7 +144,7 @@ func (b *binder) attach(node, from plan.Node) error {
 
 // attachBelow does so for one node, which has one input if it has any to attach.
 func (b *binder) attachBelow(node plan.Node) error {
-	if !slices.ContainsFunc(node.Exprs(), func(e *expr.Expr) bool { return b.holdsDeferred(*e) }) {
+	if !anyExpr(node, b.holdsDeferred) {
 		return nil
 	}
 	if filter, ok := node.(*plan.Filter); ok {

@@ -92,6 +92,10 @@ func columnsIn(exprs ...expr.Expr) (columns []*expr.Column) {
 	return columns
 }
 
+func anyExpr(node plan.Node, test func(expr.Expr) bool) bool {
+	return slices.ContainsFunc(node.Exprs(), func(e *expr.Expr) bool { return test(*e) })
+}
+
 // holdsCall reports whether e or a part of it is a call that passes test.
 func holdsCall(e expr.Expr, test func(*expr.Call) bool) (found bool) {
 	expr.Walk(e, func(e expr.Expr) bool {

@@ -1,8 +1,6 @@
 package planner
 
 import (
-	"slices"
-
 	"github.com/flightd/flightd/internal/expr"
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/plan"
@@ -65,7 +63,7 @@ func (d *decorrelator) readsParams(e expr.Expr) bool {
 }
 
 func (d *decorrelator) evaluatesParams(node plan.Node) bool {
-	return slices.ContainsFunc(node.Exprs(), func(e *expr.Expr) bool { return d.readsParams(*e) })
+	return anyExpr(node, d.readsParams)
 }
 
 // substitute puts values in place of the parameters.
@@ -128,7 +126,8 @@ func (d *decorrelator) join(j *plan.Join) (plan.Node, error) {
 func (d *decorrelator) canExtend(node plan.Node, anyRows bool) bool {
 	switch node := node.(type) {
 	case *plan.Project:
-		return d.canExtend(node.Input, anyRows)
+		once := len(d.params) == 0 && anyExpr(node, expr.Volatile) // all outer rows must see one value
+		return !once && d.canExtend(node.Input, anyRows)
 	case *plan.Filter, *plan.Unnest:
 		return anyRows && d.canExtend(*node.Inputs()[0], anyRows)
 	case *plan.Aggregate:

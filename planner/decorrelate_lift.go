@@ -43,9 +43,7 @@ func (d *decorrelator) liftable(node plan.Node) (conjuncts []expr.Expr, ok bool)
 	return nil, false
 }
 
-func mayFail(node plan.Node) bool {
-	return slices.ContainsFunc(node.Exprs(), func(e *expr.Expr) bool { return expr.CanFail(*e) })
-}
+func mayFail(node plan.Node) bool { return anyExpr(node, expr.CanFail) }
 
 // splitLifted divides a node's conjuncts, given those that are lifted from below it.
 func (d *decorrelator) splitLifted(below, own []expr.Expr) (kept, lifted []expr.Expr) {

@@ -74,12 +74,16 @@ func (s *scope) extend(join sql.Node, right *scope) error {
 	if s.tableNames == nil {
 		s.tableNames = map[string]bool{}
 	}
-	key := func(qualifier []string) string { return folded(strings.Join(qualifier, "\x00")) }
+	// A table's full name clashes with itself, and with an alias like its last part.
+	keys := func(qualifier []string) (full, last string) {
+		return folded(strings.Join(qualifier, "\x00")), folded(qualifier[len(qualifier)-1])
+	}
 	for _, qualifier := range qualifiers(s.columns[s.checked:]) {
-		s.tableNames[key(qualifier)] = true
+		full, last := keys(qualifier)
+		s.tableNames[full], s.tableNames["\x00"+last] = true, true
 	}
 	for _, qualifier := range qualifiers(right.columns) {
-		if s.tableNames[key(qualifier)] {
+		if full, last := keys(qualifier); s.tableNames[full] || s.tableNames[last] || s.tableNames["\x00"+full] {
 			return invalid(join, "the FROM clause names %q twice; give one an alias", qualifier[len(qualifier)-1])
 		}
 	}

@@ -13,10 +13,11 @@ import (
 // Its name must be that of no function.
 func Deferred(name string, t *types.Type, args ...Expr) *Call {
 	return &Call{
-		Name: name, Args: slices.Clone(args), typ: t, seesNulls: true, calls: 1 + countCalls(args...),
+		Name: name, Args: slices.Clone(args), typ: t, seesNulls: true, total: len(args) == 0,
+		calls: 1 + countCalls(args...),
 		newKernel: func(*types.Type) kernel {
 			return func([]*vector.Vector, int) (*vector.Vector, error) {
-				return nil, fault.Unsupportedf("%s where a constant is needed", name)
+				return nil, fault.Unsupportedf("a subquery or an outer column where a constant is needed")
 			}
 		},
 	}
