@@ -48,6 +48,15 @@ def test_avro_merge(java, adbc):
     spelling.assert_same_rows(adbc.read("t"), table.rows())
 
 
+def test_avro_files_that_workers_share(java, adbc):
+    create(java, {"s": "STRING"}, {"file.format": "avro", "bucket": "1"}, keys=["id"])
+    write(java, [[i, "old"] for i in range(140_000)])
+    write(java, [[i, str(i)] for i in range(0, 140_000, 4)])
+    rows = adbc.rows("SELECT count(*), sum(CAST(s AS INT)), sum(id) FROM t WHERE s <> 'old'")
+    total = sum(range(0, 140_000, 4))
+    assert [int(n) for n in rows[0]] == [35_000, total, total]
+
+
 def test_avro_maps(java, adbc):
     columns = {
         "by_int": {"type": "MAP", "key": "INT", "value": {"type": "ARRAY", "element": "STRING"}},

@@ -241,7 +241,8 @@ func decodeLists(d *decoder, data []byte, starts []int32) error {
 	first, ends := d.out.Offsets[d.out.Len], vector.Grow(&d.out.Offsets, len(starts))
 	items := 0
 	for i, start := range starts {
-		for at, count := int(start), int64(0); start != absent; {
+		for at := int(start); start != absent; {
+			var count int64
 			if count, at = itemCount(data, at); count == 0 {
 				break
 			}
