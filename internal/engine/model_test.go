@@ -176,19 +176,16 @@ func testInsertOrder(c client, rows [][]types.Value) {
 }
 
 func testMemoryLimit(c client) {
-	for text, user := range map[string]string{
-		"SELECT id, label, count(*) FROM big GROUP BY ALL": "grouping",
-		"SELECT * FROM big ORDER BY label":                 "sorting",
-	} {
-		_, err := collect(c.t.Context(), c.mustPlan(text))
-		if fault.KindOf(err) != fault.Limit || !strings.Contains(err.Error(), user) {
-			c.t.Errorf("%s: %v, want a limit reached by %s", text, err, user)
-		}
+	_, err := collect(c.t.Context(), c.mustPlan("SELECT array_agg(label) FROM big"))
+	if fault.KindOf(err) != fault.Limit || !strings.Contains(err.Error(), "grouping") {
+		c.t.Errorf("got %v, want a limit reached by grouping", err)
 	}
 	for text, want := range map[string]int{
-		"SELECT id FROM big ORDER BY label LIMIT 3":      3,
-		"SELECT shape, count(*) FROM big GROUP BY shape": 8,
-		"SELECT * FROM big":                              bigFiles * bigFileRows,
+		"SELECT id, label, count(*) FROM big GROUP BY ALL": bigFiles * bigFileRows,
+		"SELECT * FROM big ORDER BY label":                 bigFiles * bigFileRows,
+		"SELECT id FROM big ORDER BY label LIMIT 3":        3,
+		"SELECT shape, count(*) FROM big GROUP BY shape":   8,
+		"SELECT * FROM big":                                bigFiles * bigFileRows,
 	} {
 		if got := len(c.mustQuery(text)); got != want {
 			c.t.Errorf("%s: %d rows, want %d", text, got, want)

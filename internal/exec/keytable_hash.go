@@ -4,17 +4,13 @@ import (
 	"bytes"
 	"hash/maphash"
 	"math/bits"
-	"math/rand/v2"
 
 	"github.com/flightd/flightd/internal/vector"
 )
 
-// Hashes are seeded per process, so that no data set collides every time. Ids
-// follow the order of arrival and do not depend on them.
-var (
-	intSeed   = rand.Uint64()
-	bytesSeed = maphash.MakeSeed()
-)
+// bytesSeed differs by process, so that no data set collides every time. Ids follow
+// the order of arrival and do not depend on it.
+var bytesSeed = maphash.MakeSeed()
 
 // slotsFor is the power of two that holds n keys at most half full.
 func slotsFor(n int) int { return 1 << bits.Len(uint(2*n-1)) }
@@ -56,8 +52,7 @@ func (x *intIndex) assign(keys *vector.Batch, ids []int32, next int32, added []i
 
 // find returns the slot that holds key, or the empty one where it belongs.
 func (x *intIndex) find(key int64) *intSlot {
-	high, low := bits.Mul64(uint64(key)^intSeed, 0x9e3779b97f4a7c15)
-	for at := high ^ low; ; at++ {
+	for at := vector.HashInt(uint64(key)) >> 24; ; at++ {
 		if slot := &x.slots[at&uint64(len(x.slots)-1)]; slot.id == 0 || slot.key == key {
 			return slot
 		}

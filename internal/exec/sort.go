@@ -1,53 +1,59 @@
 package exec
 
 import (
-	"bytes"
 	"context"
 
 	"github.com/flightd/flightd/internal/expr"
-	"github.com/flightd/flightd/internal/memory"
 	"github.com/flightd/flightd/internal/plan"
+	"github.com/flightd/flightd/internal/spill"
 	"github.com/flightd/flightd/internal/types"
 	"github.com/flightd/flightd/internal/vector"
 )
 
-// A run is sorted in one step that nothing interrupts, so it is kept short.
 const (
+	// A run is sorted in one step that nothing interrupts, so it is kept short.
 	runRows  = 1 << 17
-	runBytes = 32 << 20
+	runBytes = 16 << 20
+	// A merge holds one block of each run on disk, and takes so many at a time.
+	spilledBlockBytes = 256 << 10
+	mostSpilledRuns   = 64
 )
 
-// sort has each worker cut its rows into sorted runs, and merges all the runs.
-// Equal rows keep the order in which one worker saw them.
+// sort has each worker cut its rows into sorted runs, and merges all the runs. A
+// worker that runs out of memory merges its own into one on disk. Equal rows keep
+// the order in which one worker saw them.
 func (r Runner) sort(ctx context.Context, node *plan.Sort, out consumer) error {
+	fields := plan.Fields(node.Columns())
+	s := &sorting{node: node, fields: fields, memory: &pooledMemory{allowance: r.newAllowance("sorting")}, file: r.Spill.NewFile(fields)}
+	defer s.file.Close()
+	defer s.memory.shrink(0)
 	var sorters []*sorter
-	defer func() {
-		for _, s := range sorters {
-			s.memory.Release()
-		}
-	}()
 	err := r.run(ctx, node.Input, consumer{workers: r.Workers, newSink: func() vector.Sink {
-		s := newSorter(node, r.Budget)
-		sorters = append(sorters, s)
-		if node.Top > 0 {
-			return (&topN{sorter: s, n: node.Top}).add
+		w := &sorter{sorting: s, ctx: ctx, keys: s.newEncoder(), open: s.newRun()}
+		if sorters = append(sorters, w); node.Top > 0 {
+			return (&topN{sorter: w, n: node.Top}).add
 		}
-		return s.add
+		return w.add
 	}})
+	if err == nil {
+		err = inParallel(ctx, len(sorters), len(sorters), func(_, i int) error { return sorters[i].seal() })
+	}
 	if err != nil {
 		return err
 	}
-	var runs []*run
-	for _, s := range sorters {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		if err := s.seal(); err != nil {
-			return err
-		}
-		runs = append(runs, s.runs...)
+	var cursors []*runCursor
+	for _, w := range sorters {
+		cursors = append(cursors, w.cursors(w.spilled, w.runs)...)
 	}
-	return mergeRuns(ctx, runs, plan.Fields(node.Columns()), out.newSink())
+	return s.merge(ctx, r.Workers, cursors, out.newSink())
+}
+
+// sorting is what the workers of a sort share.
+type sorting struct {
+	node   *plan.Sort
+	fields []types.Field
+	memory *pooledMemory
+	file   *spill.File
 }
 
 // run is rows and their sort keys.
@@ -55,6 +61,8 @@ type run struct {
 	rows *vector.Batch
 	keys vector.Keys
 }
+
+func (s *sorting) newRun() *run { return &run{rows: vector.NewBatch(s.fields)} }
 
 func (r *run) size() int64 { return r.rows.Size(0, r.rows.Len) + r.keys.Size() }
 
@@ -71,146 +79,106 @@ func (r *run) reset() {
 	r.keys.Reset()
 }
 
-// sorter is one worker's part of a sort.
-type sorter struct {
-	fields []types.Field
-	keys   *projector
+// keyEncoder makes sort keys for one worker.
+type keyEncoder struct {
+	values *projector
 	orders []vector.Order
-	memory *memory.Reservation
-
-	open     *run // not sorted yet
-	runs     []*run
-	runsSize int64
 }
 
-func newSorter(node *plan.Sort, budget *memory.Budget) *sorter {
-	fields := plan.Fields(node.Columns())
-	return &sorter{
-		fields: fields,
-		keys:   newProjector(plan.Map(node.Keys, func(k plan.SortKey) expr.Expr { return k.Expr }), node.Input),
-		orders: plan.Map(node.Keys, func(k plan.SortKey) vector.Order { return k.Order }),
-		memory: budget.Reserve("sorting"),
-		open:   &run{rows: vector.NewBatch(fields)},
+func (s *sorting) newEncoder() keyEncoder {
+	return keyEncoder{
+		newProjector(plan.Map(s.node.Keys, func(k plan.SortKey) expr.Expr { return k.Expr }), s.node.Input),
+		plan.Map(s.node.Keys, func(k plan.SortKey) vector.Order { return k.Order }),
 	}
 }
 
 // encode appends the sort key of each row of b to keys.
-func (s *sorter) encode(keys *vector.Keys, b *vector.Batch) error {
-	values, err := s.keys.eval(b)
+func (e keyEncoder) encode(keys *vector.Keys, b *vector.Batch) error {
+	values, err := e.values.eval(b)
 	if err == nil {
-		keys.Append(values.Columns, s.orders)
+		keys.Append(values.Columns, e.orders)
 	}
 	return err
 }
 
-func (s *sorter) add(b *vector.Batch) error {
-	if err := s.encode(&s.open.keys, b); err != nil {
-		return err
-	}
-	s.open.rows.Append(b)
-	if s.open.rows.Len >= runRows || s.open.size() >= runBytes {
-		return s.seal()
-	}
-	return s.reserve()
+// sorter is one worker's part of a sort. Its rows are, from the first it saw, in
+// spilled, runs and open.
+type sorter struct {
+	*sorting
+	ctx  context.Context
+	keys keyEncoder
+
+	spilled            []*spill.Run
+	runs               []*run
+	open               *run // not sorted yet
+	runsSize, reserved int64
 }
 
-// reserve counts the open run twice, as sorting copies it.
-func (s *sorter) reserve() error { return s.memory.Resize(s.runsSize + 2*s.open.size()) }
+func (w *sorter) add(b *vector.Batch) error {
+	if err := w.keys.encode(&w.open.keys, b); err != nil {
+		return err
+	}
+	w.open.rows.Append(b)
+	if w.open.rows.Len >= runRows || w.open.size() >= runBytes {
+		if err := w.seal(); err != nil {
+			return err
+		}
+	}
+	return w.account()
+}
 
-// seal turns the open rows into a sorted run.
-func (s *sorter) seal() error {
-	if s.open.rows.Len == 0 {
+// account counts the open run twice, as sorting copies it, and spills what does not fit.
+func (w *sorter) account() error {
+	// The others may hold nearly all of the allowance, and a tiny run saves nothing.
+	if w.memory.resize(&w.reserved, w.runsSize+2*w.open.size()) || w.reserved < w.memory.budget.Limit()/int64(mostSpilledRuns) {
 		return nil
 	}
-	if err := s.reserve(); err != nil {
-		return err
+	err := w.seal()
+	if err == nil {
+		err = w.spill(nil)
 	}
-	sorted := &run{rows: vector.NewBatch(s.fields)}
-	sorted.appendRows(s.open.rows, &s.open.keys, s.open.keys.Sort())
-	s.runs = append(s.runs, sorted)
-	s.runsSize += sorted.size()
-	s.open.reset()
-	return nil
+	// Runs of like size are merged, so that a row is rewritten only a few times.
+	for n := len(w.spilled) - mostSpilledRuns; err == nil && n >= 0 && w.spilled[n].Size() < 8*w.spilled[len(w.spilled)-1].Size(); {
+		newest := w.spilled[n:]
+		w.spilled, n = w.spilled[:n:n], n+1-mostSpilledRuns
+		err = w.spill(newest)
+	}
+	w.memory.resize(&w.reserved, 0)
+	return err
 }
 
-// mergeRuns pushes the rows of sorted runs in order. Among equal rows those of
-// an earlier run come first.
-func mergeRuns(ctx context.Context, runs []*run, fields []types.Field, sink vector.Sink) error {
-	if len(runs) == 1 {
-		return emit(ctx, runs[0].rows, sink)
+// seal turns the open rows into a sorted run.
+func (w *sorter) seal() error {
+	if w.open.rows.Len > 0 {
+		sorted := w.newRun()
+		sorted.appendRows(w.open.rows, &w.open.keys, w.open.keys.Sort())
+		w.runs, w.runsSize = append(w.runs, sorted), w.runsSize+sorted.size()
+		w.open.reset()
 	}
-	total, heads := 0, make(runHeap, len(runs))
-	for i, r := range runs {
-		total += r.rows.Len
-		heads[i] = runHead{key: r.keys.At(0), run: int32(i)}
-	}
-	heads.init()
-	var (
-		taken    = make([]int, len(runs))   // rows of each run that were picked
-		sent     = make([]int, len(runs))   // and that were pushed
-		next     = make([]int32, len(runs)) // each run's next row in gathered
-		picks    []int32
-		gathered = vector.NewBatch(fields)
-		merged   = vector.NewBatch(fields)
-	)
-	return inBatches(ctx, total, func(from, to int) error {
-		for i := range vector.Resize(&picks, to-from) {
-			r := heads[0].run
-			picks[i] = r
-			if taken[r]++; taken[r] < runs[r].rows.Len {
-				heads[0].key = runs[r].keys.At(taken[r])
-			} else {
-				heads[0], heads = heads[len(heads)-1], heads[:len(heads)-1]
-			}
-			heads.sink(0)
-		}
-		// Copying each run's stretch first lets one gather interleave them all.
-		gathered.Reset()
-		for i, r := range runs {
-			next[i] = int32(gathered.Len)
-			if taken[i] > sent[i] {
-				gathered.Append(r.rows.Slice(sent[i], taken[i]))
-				sent[i] = taken[i]
+	return w.ctx.Err()
+}
+
+// spill merges some runs on disk and all in memory into one on disk.
+func (w *sorter) spill(spilled []*spill.Run) error {
+	merged, cursors := w.file.NewRun(), w.cursors(spilled, w.runs)
+	w.spilled, w.runs, w.runsSize = append(w.spilled, merged), nil, 0
+	return w.merge(w.ctx, 1, cursors, func(b *vector.Batch) error {
+		for from, to := 0, 0; from < b.Len; from = to {
+			to = b.Cut(from, spilledBlockBytes)
+			if err := merged.Write(b.Slice(from, to)); err != nil {
+				return err
 			}
 		}
-		for i, r := range picks {
-			picks[i] = next[r]
-			next[r]++
-		}
-		merged.Take(gathered, picks)
-		return sink(merged)
+		return nil
 	})
 }
 
-// runHeap has the run with the least next key on top. container/heap would make
-// several interface calls per row.
-type runHeap []runHead
-
-type runHead struct {
-	key []byte
-	run int32
-}
-
-func (h runHeap) init() {
-	for i := len(h)/2 - 1; i >= 0; i-- {
-		h.sink(i)
+func (w *sorter) cursors(spilled []*spill.Run, runs []*run) (cursors []*runCursor) {
+	for _, r := range spilled {
+		cursors = append(cursors, &runCursor{block: w.newRun(), spilled: r, keys: w.keys})
 	}
-}
-
-func (h runHeap) less(i, j int) bool {
-	order := bytes.Compare(h[i].key, h[j].key)
-	return order < 0 || order == 0 && h[i].run < h[j].run
-}
-
-// sink moves entry i down to its place.
-func (h runHeap) sink(i int) {
-	for child := 2*i + 1; child < len(h); i, child = child, 2*child+1 {
-		if child+1 < len(h) && h.less(child+1, child) {
-			child++
-		}
-		if !h.less(child, i) {
-			return
-		}
-		h[i], h[child] = h[child], h[i]
+	for _, r := range runs {
+		cursors = append(cursors, &runCursor{block: r})
 	}
+	return cursors
 }

@@ -20,7 +20,7 @@ type topN struct {
 
 func (t *topN) add(b *vector.Batch) error {
 	t.batch.Reset()
-	if err := t.encode(&t.batch, b); err != nil {
+	if err := t.keys.encode(&t.batch, b); err != nil {
 		return err
 	}
 	t.rows = t.rows[:0]
@@ -36,13 +36,13 @@ func (t *topN) add(b *vector.Batch) error {
 	if t.open.rows.Len >= 2*t.n {
 		t.cut()
 	}
-	return t.reserve()
+	return t.account()
 }
 
 // cut keeps the first n open rows.
 func (t *topN) cut() {
 	if t.spare == nil {
-		t.spare = &run{rows: vector.NewBatch(t.fields)}
+		t.spare = t.newRun()
 	}
 	t.spare.reset()
 	t.spare.appendRows(t.open.rows, &t.open.keys, t.open.keys.Sort()[:t.n])

@@ -29,11 +29,29 @@ func (f *File) NewPartitions(level int) *Partitions {
 	return p
 }
 
+// Divider finds the partitions of rows, for one worker. The zero value is ready.
+type Divider struct {
+	hasher vector.Hasher
+	rows   [Fanout][]int32
+}
+
+// Divide lends the rows of keys that fall in each partition of a level.
+func (d *Divider) Divide(keys []*vector.Vector, level int) [][]int32 {
+	for i := range d.rows {
+		d.rows[i] = d.rows[i][:0]
+	}
+	for row, hash := range d.hasher.Hash(keys) {
+		// Mixed again, or a partition's keys would crowd one part of a hash table.
+		i := vector.HashInt(hash) << (level * fanoutBits) >> (64 - fanoutBits)
+		d.rows[i] = append(d.rows[i], int32(row))
+	}
+	return d.rows[:]
+}
+
 // Partitioner writes one worker's rows to partitions.
 type Partitioner struct {
 	to      *Partitions
-	hasher  vector.Hasher
-	rows    [Fanout][]int32
+	divider Divider
 	buffers [Fanout]*vector.Batch
 }
 
@@ -43,15 +61,7 @@ func (p *Partitions) NewPartitioner() *Partitioner { return &Partitioner{to: p} 
 // Write adds the rows of b. There is at least one key, with a value for each row;
 // keys need not be columns of b.
 func (w *Partitioner) Write(b *vector.Batch, keys []*vector.Vector) error {
-	for i := range w.rows {
-		w.rows[i] = w.rows[i][:0]
-	}
-	for row, hash := range w.hasher.Hash(keys) {
-		// Mixed again, or a partition's keys would crowd one part of a hash table.
-		i := vector.HashInt(hash) << (w.to.level * fanoutBits) >> (64 - fanoutBits)
-		w.rows[i] = append(w.rows[i], int32(row))
-	}
-	for i, rows := range w.rows {
+	for i, rows := range w.divider.Divide(keys, w.to.level) {
 		if err := w.add(i, b, rows); err != nil {
 			return err
 		}
