@@ -166,10 +166,12 @@ func putBetween(dst, values *vector.Vector, from, to int, weight float64) {
 	}
 }
 
+// exactInFloat bounds the integers whose differences a float64 holds.
+const exactInFloat = 1 << 52
+
 // shortBetween rounds a time and truncates a decimal, as DuckDB does.
 func shortBetween(a, b int64, weight float64, round bool) int64 {
-	const exact = 1 << 52
-	if min(a, b) < -exact || max(a, b) > exact {
+	if min(a, b) < -exactInFloat || max(a, b) > exactInFloat {
 		return int64(wideBetween(types.Widen(a), types.Widen(b), weight).LowBits())
 	}
 	n := float64(a) + float64(float64(b-a)*weight)
@@ -179,12 +181,15 @@ func shortBetween(a, b int64, weight float64, round bool) int64 {
 	return int64(n)
 }
 
+// wideBetween truncates the distance from a.
 func wideBetween(a, b types.Int128, weight float64) types.Int128 {
+	if distance, ok := types.Narrow(b.Sub(a)); ok && -exactInFloat < distance && distance < exactInFloat {
+		return a.Add(types.Widen(int64(float64(distance) * weight)))
+	}
 	const precision = 256
-	n := new(big.Float).SetPrec(precision).SetInt(new(big.Int).Sub(b.BigInt(), a.BigInt()))
-	n.Mul(n, big.NewFloat(weight)).Add(n, new(big.Float).SetInt(a.BigInt()))
-	whole, _ := n.Int(nil)
-	return decimal128.FromBigInt(whole)
+	distance := new(big.Float).SetPrec(precision).SetInt(new(big.Int).Sub(b.BigInt(), a.BigInt()))
+	whole, _ := distance.Mul(distance, big.NewFloat(weight)).Int(nil)
+	return decimal128.FromBigInt(whole.Add(whole, a.BigInt()))
 }
 
 func (q quantiles) newFinisher() finisher {

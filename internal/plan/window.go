@@ -3,7 +3,6 @@ package plan
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/flightd/flightd/internal/expr"
 )
@@ -84,19 +83,19 @@ func (f WindowFunction) String() string {
 	if !f.Call.Framed() {
 		return f.Call.String()
 	}
-	unit := "row"
+	unit := "rows"
 	if f.Frame.Peers {
-		unit = "group"
+		unit = "peers"
 	}
-	return fmt.Sprintf("%s from %s to %s", f.Call, f.Frame.Start.spell(unit, "start"), f.Frame.End.spell(unit, "end"))
+	return fmt.Sprintf("%s over %s [%s, %s]", f.Call, unit, f.Frame.Start.spell("start"), f.Frame.End.spell("end"))
 }
 
-func (b Bound) spell(unit, edge string) string {
+func (b Bound) spell(edge string) string {
 	switch {
 	case b.Unbounded:
 		return edge
 	case b.Key != nil:
 		return b.Limit.String()
 	}
-	return strings.TrimSuffix(fmt.Sprintf("%s %+d", unit, b.Offset), " +0")
+	return fmt.Sprint(b.Offset)
 }
