@@ -48,10 +48,14 @@ func (s *joinSlot) word() uint64 { return uint64(s.high)<<32 | uint64(s.low) }
 func newJoinIndex(ctx context.Context, workers int, keys []*vector.Vector, nullsMatch []bool, n int,
 	include func(row int) bool,
 ) (*joinIndex, error) {
-	x := &joinIndex{keyCoding: newKeyCoding(keys, nullsMatch), keys: keys, next: make([]int32, n)}
+	coding, err := newKeyCoding(ctx, keys, nullsMatch)
+	if err != nil {
+		return nil, err
+	}
+	x := &joinIndex{keyCoding: coding, keys: keys, next: make([]int32, n)}
 	workers = min(workers, n/(4*rowsPerWorker)+1)
 	words, coders := make([]uint64, n), make([]keyCoder, workers)
-	err := inParallel(ctx, workers, batchesOf(n), func(worker, i int) error {
+	err = inParallel(ctx, workers, batchesOf(n), func(worker, i int) error {
 		from, to := batchBounds(i, n)
 		part := (&vector.Batch{Len: n, Columns: keys}).Slice(from, to)
 		coders[worker].encode(&x.keyCoding, part.Columns, words[from:to])

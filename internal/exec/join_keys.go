@@ -3,6 +3,7 @@ package exec
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"math"
 	"math/bits"
 	"slices"
@@ -30,13 +31,16 @@ type digit struct {
 }
 
 // newKeyCoding fits a coding to the keys of the held rows.
-func newKeyCoding(keys []*vector.Vector, nullsMatch []bool) keyCoding {
+func newKeyCoding(ctx context.Context, keys []*vector.Vector, nullsMatch []bool) (keyCoding, error) {
 	c := keyCoding{nullsMatch: nullsMatch, size: 1}
 	for k, v := range keys {
 		if c.hashed = !v.Type.Layout().IsInt(); c.hashed {
 			break
 		}
-		low, high := intBounds(v)
+		low, high, err := intBounds(ctx, v)
+		if err != nil {
+			return c, err
+		}
 		d := digit{first: low, count: uint64(high-low) + 1}
 		d.base = d.count + uint64(types.Bit(nullsMatch[k]))
 		carry, size := bits.Mul64(c.size, d.base)
@@ -45,25 +49,27 @@ func newKeyCoding(keys []*vector.Vector, nullsMatch []bool) keyCoding {
 		}
 		c.digits, c.size = append(c.digits, d), size
 	}
-	return c
+	return c, nil
 }
 
 // intBounds returns the least and the greatest integer, or zeros if all are NULL.
-func intBounds(v *vector.Vector) (low, high int64) {
+func intBounds(ctx context.Context, v *vector.Vector) (low, high int64, err error) {
 	low, high = math.MaxInt64, math.MinInt64
 	var scratch []int64
-	for i := range batchesOf(v.Len) {
-		part := v.Slice(batchBounds(i, v.Len))
+	err = inBatches(ctx, v.Len, func(from, to int) error {
+		part, lowest, highest := v.Slice(from, to), low, high
 		for row, n := range part.Int64s(&scratch) {
 			if !part.IsNull(row) {
-				low, high = min(low, n), max(high, n)
+				lowest, highest = min(lowest, n), max(highest, n)
 			}
 		}
-	}
+		low, high = lowest, highest
+		return nil
+	})
 	if low > high {
-		return 0, 0
+		return 0, 0, err
 	}
-	return low, high
+	return low, high, err
 }
 
 // keyCoder holds one worker's buffers for a keyCoding.

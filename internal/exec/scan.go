@@ -42,7 +42,10 @@ func (r Runner) sift(ctx context.Context, node *plan.Scan, reserved *memory.Rese
 		if keys == nil || int64(keys.Len) > node.Files.Rows() {
 			continue
 		}
-		s := newSieve(keys)
+		s, err := newSieve(ctx, keys)
+		if err != nil {
+			return nil, nil, err
+		}
 		if p := s.predicate(target.Column.Field); p != nil {
 			extra = append(extra, p)
 		}

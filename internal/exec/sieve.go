@@ -12,7 +12,7 @@ import (
 const (
 	// fewKeys are listed in a predicate, which can then prune buckets too.
 	fewKeys = 128
-	// bloomKeysPerWord gives each key 16 to 32 bits, and under 1% false positives.
+	// bloomKeysPerWord gives each key 16 to 32 bits.
 	bloomKeysPerWord = 4
 	// A bitmap may have this many bits, or else as many words as there are keys.
 	smallBitmap = 1 << 24
@@ -32,15 +32,16 @@ type sieve struct {
 	words     []uint64
 }
 
-func newSieve(keys *vector.Vector) *sieve {
-	s := &sieve{keys: keys, size: 1 << bits.Len(uint(keys.Len/bloomKeysPerWord))}
+// newSieve sizes a sieve, for fill to allocate.
+func newSieve(ctx context.Context, keys *vector.Vector) (s *sieve, err error) {
+	s = &sieve{keys: keys, size: 1 << bits.Len(uint(keys.Len/bloomKeysPerWord))}
 	if keys.Type.Layout().IsInt() {
-		s.low, s.high = intBounds(keys)
+		s.low, s.high, err = intBounds(ctx, keys)
 		if span := uint64(s.high - s.low); span < max(smallBitmap, 64*uint64(keys.Len)) {
 			s.exact, s.size = true, int(span/64)+2 // the last word stays empty
 		}
 	}
-	return s
+	return s, err
 }
 
 // density estimates the share of a scan's rows that pass.

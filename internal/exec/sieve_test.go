@@ -11,8 +11,11 @@ import (
 )
 
 func (r *rig) sieveOf(keys *vector.Vector) *sieveFilter {
-	s := newSieve(keys)
-	if err := s.fill(r.Context()); err != nil {
+	s, err := newSieve(r.Context(), keys)
+	if err == nil {
+		err = s.fill(r.Context())
+	}
+	if err != nil {
 		r.Fatal(err)
 	}
 	return &sieveFilter{sieve: s}

@@ -65,8 +65,13 @@ func (d Dir) NewFile(fields []types.Field) *File { return &File{dir: d, fields: 
 
 // Close frees the space of all runs. It may be called again.
 func (f *File) Close() {
-	if f.file != nil {
-		_ = f.file.Close() // nothing in it is needed
+	// Freeing a large file takes so long that a cancelled statement must not wait for it.
+	const large = 64 << 20
+	switch {
+	case f.size > large:
+		go f.file.Close()
+	case f.file != nil:
+		_ = f.file.Close()
 	}
 }
 
