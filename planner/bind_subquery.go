@@ -3,6 +3,7 @@ package planner
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/flightd/flightd/internal/expr"
 	"github.com/flightd/flightd/internal/plan"
@@ -80,11 +81,37 @@ func (b *exprBinder) subquery(s *subquery, operands ...expr.Expr) (expr.Expr, er
 		}
 		b.infer(test)
 	}
-	name := fmt.Sprint("subquery ", len(b.subqueries)+1)
-	if b.subqueries[name] = s; t.Kind == types.Blob && b.descriptors[columns[0].ID] {
+	if t.Kind == types.Blob && b.descriptors[columns[0].ID] {
 		return nil, unsupported(s.written, "a BLOB's descriptor from a subquery as a value")
 	}
-	return expr.Deferred(name, t, append(operands, s.params.values()...)...), nil
+	return b.deferSubquery(s, t, append(operands, s.params.values()...)), nil
+}
+
+// subqueryKey is the same for subqueries that one SELECT spells alike.
+type subqueryKey struct {
+	form subqueryForm
+	op   sql.Op
+	text string
+	args uint64
+}
+
+// deferSubquery returns the call that stands for s. A repetition gets the same call,
+// so that the select list can repeat a key of GROUP BY.
+func (b *exprBinder) deferSubquery(s *subquery, t *types.Type, args []expr.Expr) expr.Expr {
+	key := subqueryKey{s.form, s.op, s.written.Written, shape(args)}
+	if known := b.scope.subqueries[key]; known != nil && slices.EqualFunc(known.Args, args, expr.Equal) {
+		return known
+	}
+	call := expr.Deferred(fmt.Sprint("subquery ", len(b.subqueries)+1), t, args...)
+	b.subqueries[call.Name] = s
+	// Each ? is another parameter, and a join may pad with NULLs what its ON computed.
+	if key.text != "" && !strings.Contains(key.text, "?") && b.clause != "ON" {
+		if b.scope.subqueries == nil {
+			b.scope.subqueries = map[subqueryKey]*expr.Call{}
+		}
+		b.scope.subqueries[key] = call
+	}
+	return call
 }
 
 func (s *subquery) bind() (err error) {
@@ -201,7 +228,7 @@ func (b *binder) attachTo(input *plan.Node, exprs []*expr.Expr) (err error) {
 
 // joinSubquery returns left with more columns, and the subquery's value over them.
 func (b *binder) joinSubquery(left plan.Node, s *subquery, args []expr.Expr) (_ plan.Node, value expr.Expr, err error) {
-	if s.plan == nil { // an alias has brought it to both sides of a grouping
+	if s.plan == nil { // it is used on both sides of a grouping
 		if err := s.bind(); err != nil {
 			return nil, nil, err
 		}

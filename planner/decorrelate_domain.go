@@ -34,7 +34,9 @@ func (d *decorrelator) joinOverDomain(j *plan.Join) (plan.Node, error) {
 	return d.outer, joinOnSame(j, d.outerColumns, values)
 }
 
-func (d *decorrelator) newDomain() plan.Node { return distinctRows(d.reference(d.outer, d.outerColumns)) }
+func (d *decorrelator) newDomain() plan.Node {
+	return distinctRows(d.reference(d.outer, d.outerColumns))
+}
 
 // overDomain makes a node yield its rows for every value of the parameters.
 func (d *decorrelator) overDomain(place *plan.Node) (domain, error) {

@@ -16,7 +16,8 @@ const qualifierParts = 3
 
 // scope is the columns that a FROM clause makes visible.
 type scope struct {
-	columns []scopeColumn
+	columns    []scopeColumn
+	subqueries map[subqueryKey]*expr.Call // that were bound in it
 
 	// These are filled as they are needed, from the columns that they do not cover yet.
 	byName           map[string][]int // positions, by folded name
@@ -52,7 +53,8 @@ func rename(columns []plan.Result, alias sql.Alias) error {
 			alias.Name.Name, len(alias.Columns), len(columns))
 	}
 	for i, name := range alias.Columns {
-		columns[i].Name = name.Name
+		c := columns[i].Column
+		columns[i].Name, columns[i].Column = name.Name, expr.NewColumn(c.ID, name.Name, c.Type())
 	}
 	return nil
 }

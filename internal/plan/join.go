@@ -65,14 +65,25 @@ type Sieve struct {
 }
 
 // Available lists the columns that the join can yield.
-func (j *Join) Available() []*expr.Column {
-	switch j.Kind {
-	case Semi, Anti:
-		return j.Left.Columns()
-	case Mark:
-		return append(slices.Clip(j.Left.Columns()), j.Mark)
+func (j *Join) Available() []*expr.Column { return slices.Clip(j.appendAvailable(nil)) }
+
+// appendAvailable fills one list for a whole chain of joins, rather than one for each.
+func (j *Join) appendAvailable(columns []*expr.Column) []*expr.Column {
+	add := func(input Node) {
+		if join, ok := input.(*Join); ok && join.Outputs == nil {
+			columns = join.appendAvailable(columns)
+		} else {
+			columns = append(columns, input.Columns()...)
+		}
 	}
-	return slices.Concat(j.Left.Columns(), j.Right.Columns())
+	switch add(j.Left); j.Kind {
+	case Semi, Anti:
+	case Mark:
+		columns = append(columns, j.Mark)
+	default:
+		add(j.Right)
+	}
+	return columns
 }
 
 // Columns implements Node.

@@ -10,6 +10,8 @@ type Query struct {
 	OrderByAll *OrderItem // ORDER BY ALL, with a nil Expr
 	Limit      Expr       // from LIMIT or FETCH; nil for none and for LIMIT ALL
 	Offset     Expr
+	// Written is the source text, if the query does not start with a parenthesis.
+	Written string
 }
 
 // QueryBody is one of *Select, *Values, *SetOp and *Query, the last for a query in parentheses.

@@ -8,14 +8,16 @@ func (p *parser) atQuery(n int) bool {
 
 func (p *parser) query() *Query {
 	defer p.leave(p.enter())
-	node := &Query{Pos: p.tok.pos}
+	node, start, bare := &Query{Pos: p.tok.pos}, p.tok.start, !p.is("(")
 	if p.accept("WITH") {
 		node.Recursive = p.peek(1).isName() && p.skip("RECURSIVE")
 		node.With = commaList(p, p.cte)
 		p.refuse("WITH before ", "INSERT", "UPDATE", "DELETE", "MERGE")
 	}
 	node.Body = p.bodyAbove(0)
-	p.orderAndLimit(node)
+	if p.orderAndLimit(node); bare {
+		node.Written = p.lexer.text[start:p.end]
+	}
 	return node
 }
 
