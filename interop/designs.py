@@ -224,6 +224,12 @@ def clustered(design: Design) -> None:
     design.options["clustering.columns"] = design.order_columns()
     if design.number % 2 == 0:
         design.options["deletion-vectors.enabled"] = "true"
+    if design.number % 4 == 0:
+        # Where a file holds retractions, Java's planner reads its clustering bounds as keys.
+        keys = [name for name in design.keys if name not in design.partitions]
+        design.columns |= dict.fromkeys(keys, "INT")
+        order = [design.column("o", "INT", named=True) for _ in keys]
+        design.options["clustering.columns"] = ",".join(order)
         design.retract()
 
 
@@ -263,13 +269,11 @@ def aggregation(design: Design) -> None:
     design.sequence()
     design.vectors(0.15)
     design.maybe(0.2, "fields.default-aggregate-function", "last_value")
-    if design.bucket_mode == "cross-partition":
-        # Java would retract a partition column to NULL, until the next compaction.
-        design.options |= {f"fields.{name}.ignore-retract": "true" for name in design.partitions}
     if design.maybe(0.25, "aggregation.remove-record-on-delete"):
         design.options = {k: v for k, v in design.options.items() if "ignore-retract" not in k}
         design.kinds = ["+I", "+U", "-D"]
-    elif design.chance(0.7):
+    # Across partitions, Java retracts a partition column to NULL until the next compaction.
+    elif design.chance(0.7) and design.bucket_mode != "cross-partition":
         design.retract()
 
 

@@ -11,11 +11,13 @@ from interop import paimon_values as values
 from interop.paimon_values import Type
 from interop.processes import Java, JavaError
 
-# Java refuses some of these changes, and takes others although old files then fail to read.
+# Types, and what they may become. Java refuses some of these changes, and takes others although old
+# files then fail to read. Bytes never become text, which Java would store as invalid UTF-8.
 RETYPES = [
-    [*values.NUMBERS, "BOOLEAN", "STRING"],
-    [*values.TIMES, *values.INSTANTS, "STRING"],
-    values.STRINGS,
+    ([*values.NUMBERS, "BOOLEAN"], [*values.NUMBERS, "BOOLEAN", "STRING"]),
+    ([*values.TIMES, *values.INSTANTS], [*values.TIMES, *values.INSTANTS, "STRING"]),
+    (values.TEXTS, values.TEXTS + values.BINARIES),
+    (values.BINARIES, values.BINARIES),
 ]
 
 
@@ -138,7 +140,7 @@ class History:
             given = {
                 **key,
                 **rng.choice(self._partitions),
-                design.options.get("rowkind.field"): kind,
+                design.options.get("rowkind.field", ""): kind,
             }
             rows.append([given[n] if n in given else self._value(n) for n in self._columns])
         if design.bucket_mode == "postpone" and self.steps and design.chance(0.8):
@@ -191,7 +193,7 @@ class History:
         free = [p for n, t in self._columns.items() if n not in fixed for p in paths(t, [n])]
         action = rng.choice(["add", "drop", "rename", "retype", "retype"])
         fields = [path for path, _ in free if path[-1] not in ("element", "value")]
-        leaves = [(p, kinds) for p, kind in free for kinds in RETYPES[::-1] if kind in kinds[:-1]]
+        leaves = [(path, new) for path, kind in free for old, new in RETYPES if kind in old]
         if action == "retype" and leaves:
             path, kinds = rng.choice(leaves)
             return {

@@ -12,8 +12,9 @@ INTEGER_BITS = {"TINYINT": 8, "SMALLINT": 16, "INT": 32, "BIGINT": 64}
 NUMBERS = [*INTEGER_BITS, "FLOAT", "DOUBLE", "DECIMAL(5, 2)", "DECIMAL(18, 4)", "DECIMAL(38, 10)"]
 TIMES = ["DATE", "TIME(3)", *(f"TIMESTAMP({digits})" for digits in (0, 3, 6, 9))]
 INSTANTS = [f"TIMESTAMP({digits}) WITH LOCAL TIME ZONE" for digits in (3, 6, 9)]
-STRINGS = ["STRING", "VARCHAR(4)", "CHAR(3)", "BYTES", "BINARY(2)"]
-SCALARS = ["BOOLEAN", *NUMBERS, *TIMES, *INSTANTS, *STRINGS]
+TEXTS = ["STRING", "VARCHAR(4)", "CHAR(3)"]
+BINARIES = ["BYTES", "BINARY(2)"]
+SCALARS = ["BOOLEAN", *NUMBERS, *TIMES, *INSTANTS, *TEXTS, *BINARIES]
 WORDS = ["", " ", "a", "b", "a,b", "b;a", "it's", "k=v/", "ü", "日本語", "🙂", "\uffee", "z" * 140]
 ODD_FLOATS = ["NaN", "Infinity", "-Infinity", -0.0, 0.0, 1e30]
 

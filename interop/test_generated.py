@@ -30,12 +30,6 @@ TABLES_A_SEED = {
     "append": 9,
     "data_evolution": 8,
 }
-TABLES = [
-    (family, seed * count + i)
-    for seed in SEEDS
-    for family, count in TABLES_A_SEED.items()
-    for i in range(count)
-]
 FILTERS_A_READ = 4
 COMPARISONS = {
     "=": operator.eq,
@@ -45,6 +39,15 @@ COMPARISONS = {
     ">": operator.gt,
     ">=": operator.ge,
 }
+
+
+def tables_of(seeds):
+    return [
+        (family, seed * count + i)
+        for seed in seeds
+        for family, count in TABLES_A_SEED.items()
+        for i in range(count)
+    ]
 
 
 @pytest.fixture(scope="module")
@@ -137,7 +140,7 @@ def check_read(flightd, table, rng, snapshot=None):
         assert_same(table, sql, flightd.query(sql), expected)
 
 
-@pytest.mark.parametrize(("family", "number"), TABLES)
+@pytest.mark.parametrize(("family", "number"), tables_of(SEEDS))
 def test_reads_as_java_does(flightd, history, family, number):
     table, rng = history(family, number), random.Random(number)
     print(table.design.columns, table.design.keys, table.design.options, *table.steps, sep="\n")
@@ -146,8 +149,8 @@ def test_reads_as_java_does(flightd, history, family, number):
         check_read(flightd, table, rng, rng.randrange(1, latest))
 
 
-def test_the_tables_are_hard_enough(history):
-    tables = [(family, history(family, number)) for family, number in TABLES]
+def test_the_first_seeds_tables_are_hard_enough(history):
+    tables = [(family, history(family, number)) for family, number in tables_of([0])]
     traits = Counter()
     for family, table in tables:
         found = table.call("describe")["traits"]

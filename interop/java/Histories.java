@@ -305,7 +305,7 @@ final class Histories {
     return Requests.JSON.readTree(table.schema().toString()).get("fields");
   }
 
-  /** Returns the latest "snapshot", and the "traits" of the files that a read sees. */
+  /** Returns the latest "snapshot" and the "traits" of the files that a read sees. */
   private Object describe() throws Exception {
     var traits = new TreeSet<String>();
     var bucketCounts = new HashSet<Integer>();
