@@ -25,7 +25,7 @@ func (e *estimator) addSieves(j *plan.Join) {
 			continue
 		}
 		traceToScans(key.Left, streamed, func(s *plan.Scan, column plan.ScanColumn) {
-			if e.rows(held) < e.rows(s) && (isFiltered(held) || e.rows(held) < e.domain(column.Column).distinct/100) {
+			if isFiltered(held) || e.rows(held) < e.domain(column.Column).distinct/100 {
 				sieve := &plan.Sieve{Key: k, Column: column}
 				j.Sieves, s.Sieves = append(j.Sieves, sieve), append(s.Sieves, sieve)
 			}

@@ -252,12 +252,12 @@ func (r *region) join(a, b *part) *part {
 }
 
 // sift applies the semi and anti joins that a part has the columns for: at the end
-// all, and before that those whose own input is no larger.
+// all, and before that those whose own input is not much larger.
 func (r *region) sift(p *part, isLast bool) {
 	r.sifters = slices.DeleteFunc(r.sifters, func(j *plan.Join) bool {
 		own := columnsOf(j.Right)
 		lacks := slices.ContainsFunc(expr.Columns(j.Conditions...), func(id expr.ColumnID) bool { return !own[id] && !p.columns[id] })
-		if !isLast && (lacks || j.Kind == plan.Anti || r.rows(j.Right) > r.rows(p.node)) {
+		if !isLast && (lacks || j.Kind == plan.Anti || r.rows(j.Right) > 2*r.rows(p.node)) {
 			return false
 		}
 		j.Left = p.node

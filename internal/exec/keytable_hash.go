@@ -50,9 +50,11 @@ func (x *intIndex) assign(keys *vector.Batch, ids []int32, next int32, added []i
 	return added
 }
 
-// find returns the slot that holds key, or the empty one where it belongs.
+// find returns the slot that holds key, or the empty one where it belongs. Keys
+// often come nearly in order, so each eight neighbours lie side by side, and step
+// past others together.
 func (x *intIndex) find(key int64) *intSlot {
-	for at := vector.HashInt(uint64(key)) >> 24; ; at++ {
+	for at := vector.HashInt(uint64(key>>3))>>24 + uint64(key&7); ; at += 9 {
 		if slot := &x.slots[at&uint64(len(x.slots)-1)]; slot.id == 0 || slot.key == key {
 			return slot
 		}
