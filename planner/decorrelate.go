@@ -4,7 +4,6 @@ import (
 	"github.com/flightd/flightd/internal/expr"
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/plan"
-	"github.com/flightd/flightd/internal/vector"
 )
 
 // decorrelator removes the parameters from the plan of one subquery, so that it runs
@@ -169,16 +168,12 @@ func (d *decorrelator) withEmptyGroups(j *plan.Join, aggregate *plan.Aggregate) 
 	j.Kind = plan.Left
 	var filled plan.Definitions
 	for i, m := range aggregate.Measures {
-		empty, accumulator := vector.New(m.Call.Type()), m.Call.NewAccumulator()
-		accumulator.Grow(1)
-		if err := accumulator.Result(empty, 0, 1); err != nil {
-			return nil, err
-		}
-		if empty.IsNull(0) {
+		empty := m.Call.Empty()
+		if empty == nil {
 			continue
 		}
 		found := d.renamed(m.Column)
-		value, err := expr.NewCall("coalesce", found, expr.NewConstant(empty.Value(0), found.Type()))
+		value, err := expr.NewCall("coalesce", found, expr.NewConstant(empty, found.Type()))
 		if err != nil {
 			return nil, err
 		}

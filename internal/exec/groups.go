@@ -106,7 +106,7 @@ func (g *groups) emit(ctx context.Context, sink vector.Sink) error {
 		}
 		for i, result := range results {
 			result.Reset()
-			if err := g.states[i].Result(result, from, to); err != nil {
+			if err := g.states[i].Result(ctx, result, from, to); err != nil {
 				return err
 			}
 		}

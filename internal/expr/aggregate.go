@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"strings"
@@ -46,7 +47,7 @@ type Accumulator interface {
 	// group mapping[i], for one i after the other.
 	Merge(other Accumulator, first int, mapping []int32)
 	// Result appends the results of groups [from, to) to dst.
-	Result(dst *vector.Vector, from, to int) error
+	Result(ctx context.Context, dst *vector.Vector, from, to int) error
 	// Size is the number of bytes held.
 	Size() int64
 }
@@ -259,7 +260,7 @@ func (c *counter) Merge(other Accumulator, first int, mapping []int32) {
 	}
 }
 
-func (c *counter) Result(dst *vector.Vector, from, to int) error {
+func (c *counter) Result(_ context.Context, dst *vector.Vector, from, to int) error {
 	dst.MarkValid(to - from)
 	copy(vector.Extend[int64](dst, to-from), c.states[from:to])
 	return nil

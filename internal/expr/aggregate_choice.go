@@ -2,6 +2,7 @@ package expr
 
 import (
 	"bytes"
+	"context"
 
 	"github.com/flightd/flightd/internal/cast"
 	"github.com/flightd/flightd/internal/vector"
@@ -140,7 +141,7 @@ func (c *choices) Merge(other Accumulator, first int, mapping []int32) {
 	c.settle(from.values, &from.keys)
 }
 
-func (c *choices) Result(dst *vector.Vector, from, to int) error {
+func (c *choices) Result(_ context.Context, dst *vector.Vector, from, to int) error {
 	for _, state := range c.states[from:to] {
 		if state == 0 {
 			dst.AppendNulls(1)

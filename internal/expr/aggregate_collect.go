@@ -2,9 +2,8 @@ package expr
 
 import (
 	"bytes"
-	"cmp"
+	"context"
 	"math"
-	"slices"
 
 	"github.com/flightd/flightd/internal/cast"
 	"github.com/flightd/flightd/internal/fault"
@@ -17,7 +16,7 @@ const maxCollected = math.MaxInt32
 
 // A finisher appends the result for a group's values, which it may reorder.
 // There is at least one.
-type finisher func(dst, group *vector.Vector)
+type finisher func(ctx context.Context, dst, group *vector.Vector) error
 
 // collect makes a an aggregate that needs all of its values at once.
 func (a *Aggregate) collect(t *types.Type, newFinisher func() finisher) {
@@ -85,7 +84,7 @@ func (c *collector) Merge(other Accumulator, first int, mapping []int32) {
 	c.keep(from.values, &from.keys, c.rows)
 }
 
-func (c *collector) Result(dst *vector.Vector, from, to int) error {
+func (c *collector) Result(ctx context.Context, dst *vector.Vector, from, to int) error {
 	if c.full {
 		return fault.New(fault.Limit, "%s() may hold at most %d values", c.aggregate.Name, maxCollected)
 	}
@@ -94,17 +93,43 @@ func (c *collector) Result(dst *vector.Vector, from, to int) error {
 			dst.AppendNulls(1)
 			continue
 		}
-		rows := vector.Resize(&c.rows, int(chain.rows))
-		c.list(rows, chain)
-		if c.keyed() {
-			slices.SortFunc(rows, func(a, b int32) int {
-				return cmp.Or(bytes.Compare(c.keys.At(int(a)), c.keys.At(int(b))), cmp.Compare(a, b))
-			})
+		if err := c.gather(ctx, chain); err != nil {
+			return err
 		}
-		c.group.Take(c.values, rows)
-		c.finish(dst, c.group)
+		if err := c.finish(ctx, dst, c.group); err != nil {
+			return err
+		}
 	}
 	return nil
+}
+
+// gather makes c.group the values of a chain, in the order of their keys.
+func (c *collector) gather(ctx context.Context, chain rowChain) error {
+	rows := vector.Resize(&c.rows, int(chain.rows))
+	c.list(rows, chain)
+	if c.keyed() {
+		c.batchKeys.Reset()
+		err := inSteps(ctx, len(rows), func(from, to int) error {
+			for _, row := range rows[from:to] {
+				c.batchKeys.Add(c.keys.At(int(row)))
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		sorted, err := sortKeys(ctx, &c.batchKeys)
+		if err != nil {
+			return err
+		}
+		vector.Gather(sorted, rows, sorted)
+		rows = sorted
+	}
+	c.group.Reset()
+	return inSteps(ctx, len(rows), func(from, to int) error {
+		c.group.AppendRows(c.values, rows[from:to])
+		return nil
+	})
 }
 
 // Size includes what Result will need: a copy of the longest group, and the
@@ -117,9 +142,10 @@ func (c *collector) Size() int64 {
 func bindArrayAgg(a *Aggregate) error {
 	a.required, a.positional = 0, true
 	a.collect(types.ArrayOf(cast.Nullable(a.Args[0].Type())), func() finisher {
-		return func(dst, group *vector.Vector) {
+		return func(_ context.Context, dst, group *vector.Vector) error {
 			dst.Children[0].Append(group)
 			closeArray(dst)
+			return nil
 		}
 	})
 	return nil
@@ -146,12 +172,13 @@ func bindStringAgg(a *Aggregate) (err error) {
 	}
 	a.positional = true
 	a.collect(types.StringType, func() finisher {
-		return func(dst, group *vector.Vector) {
+		return func(_ context.Context, dst, group *vector.Vector) error {
 			text := dst.ExtendBytes(len(group.Data) + (group.Len-1)*len(separator))
 			for i := range group.Len {
 				text = text[copy(text, group.Bytes(i)):]
 				text = text[copy(text, separator):] // there is no room after the last value
 			}
+			return nil
 		}
 	})
 	return err
@@ -159,22 +186,31 @@ func bindStringAgg(a *Aggregate) (err error) {
 
 func bindMode(a *Aggregate) error {
 	a.positional, a.newSlider = true, newModeSlider
-	a.collect(cast.Nullable(a.Args[0].Type()), func() finisher {
-		var keys vector.Keys
-		return func(dst, group *vector.Vector) {
-			encode(&keys, group)
-			sorted := keys.Sort()
-			var best tally
-			for from, to := 0, 1; from < len(sorted); from, to = to, to+1 {
-				for to < len(sorted) && bytes.Equal(keys.At(int(sorted[from])), keys.At(int(sorted[to]))) {
-					to++
-				}
-				best = best.or(tally{count: int32(to - from), first: sorted[from]})
-			}
-			dst.AppendRange(group, int(best.first), int(best.first)+1)
-		}
-	})
+	a.collect(cast.Nullable(a.Args[0].Type()), newModeFinisher)
 	return nil
+}
+
+func newModeFinisher() finisher {
+	var keys vector.Keys
+	return func(ctx context.Context, dst, group *vector.Vector) error {
+		sorted, err := sortValues(ctx, &keys, group)
+		if err != nil {
+			return err
+		}
+		best, run := tally{}, tally{first: sorted[0]}
+		err = inSteps(ctx, len(sorted), func(from, to int) error {
+			for _, row := range sorted[from:to] {
+				if !bytes.Equal(keys.At(int(row)), keys.At(int(run.first))) {
+					run = tally{first: row}
+				}
+				run.count++
+				best = best.or(run)
+			}
+			return nil
+		})
+		dst.AppendRange(group, int(best.first), int(best.first)+1)
+		return err
+	}
 }
 
 // tally is how often a value occurs, and in which row it does first.

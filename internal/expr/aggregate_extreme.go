@@ -2,6 +2,7 @@ package expr
 
 import (
 	"bytes"
+	"context"
 
 	"github.com/flightd/flightd/internal/cast"
 	"github.com/flightd/flightd/internal/types"
@@ -101,7 +102,7 @@ func (e *fixedExtremes[T]) Merge(other Accumulator, first int, mapping []int32) 
 	}
 }
 
-func (e *fixedExtremes[T]) Result(dst *vector.Vector, from, to int) error {
+func (e *fixedExtremes[T]) Result(_ context.Context, dst *vector.Vector, from, to int) error {
 	for _, state := range e.states[from:to] {
 		if state.seen {
 			put(dst, state.value)
@@ -162,7 +163,7 @@ func (e *keyExtremes) Merge(other Accumulator, first int, mapping []int32) {
 	}
 }
 
-func (e *keyExtremes) Result(dst *vector.Vector, from, to int) error {
+func (e *keyExtremes) Result(_ context.Context, dst *vector.Vector, from, to int) error {
 	for _, state := range e.states[from:to] {
 		if state.seen && !e.nested {
 			dst.AppendBytes(state.key)

@@ -82,7 +82,7 @@ func (f *Framer) Eval(ctx context.Context, dst *vector.Vector, args *vector.Batc
 		return err
 	}
 	return inSteps(ctx, len(frames), func(from, to int) error {
-		if err := states.Result(dst, from, to); err != nil {
+		if err := states.Result(ctx, dst, from, to); err != nil {
 			return err
 		}
 		return f.reserve(states.Size() + dst.Size(0, dst.Len))
@@ -99,16 +99,6 @@ func (f *Framer) setArgs(args *vector.Batch) {
 		positions[i] = int32(i)
 	}
 	f.args = &vector.Batch{Len: args.Len, Columns: slices.Insert(slices.Clone(args.Columns), len(f.aggregate.orders), numbers)}
-}
-
-// inSteps calls step for consecutive ranges of n items, until it fails or ctx ends.
-func inSteps(ctx context.Context, n int, step func(from, to int) error) (err error) {
-	for from := 0; from < n && err == nil; from += vector.BatchRows {
-		if err = ctx.Err(); err == nil {
-			err = step(from, min(n, from+vector.BatchRows))
-		}
-	}
-	return err
 }
 
 func (f *Framer) findSpans(ctx context.Context, frames []Frame) error {

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"context"
 	"math"
 
 	"github.com/flightd/flightd/internal/types"
@@ -57,7 +58,7 @@ func (s *spreads) Merge(other Accumulator, first int, mapping []int32) {
 	}
 }
 
-func (s *spreads) Result(dst *vector.Vector, from, to int) error {
+func (s *spreads) Result(_ context.Context, dst *vector.Vector, from, to int) error {
 	for _, m := range s.states[from:to] {
 		switch variance := m.squares / (m.n - s.lost); {
 		case m.n <= s.lost:
@@ -141,7 +142,7 @@ func (p *pairStatistics) Merge(other Accumulator, first int, mapping []int32) {
 	}
 }
 
-func (p *pairStatistics) Result(dst *vector.Vector, from, to int) error {
+func (p *pairStatistics) Result(_ context.Context, dst *vector.Vector, from, to int) error {
 	for _, c := range p.states[from:to] {
 		if value, defined := p.result(c); defined && c.x.n > 0 {
 			put(dst, value)

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"context"
 	"math"
 	"math/big"
 	"math/rand/v2"
@@ -194,44 +195,46 @@ func wideBetween(a, b types.Int128, weight float64) types.Int128 {
 
 func (q quantiles) newFinisher() finisher {
 	var keys vector.Keys
-	return func(dst, group *vector.Vector) {
+	return func(ctx context.Context, dst, group *vector.Vector) error {
 		if len(q.fractions) == 1 {
 			from, to, _ := q.place(q.fractions[0], group.Len)
-			if settleRank(group, min(from, to)) {
+			if settleRank(ctx, group, min(from, to)) {
 				q.put(dst, group, group.Len, func(rank int) int { return rank })
-				return
+				return ctx.Err()
 			}
 		}
-		encode(&keys, group)
-		sorted := keys.Sort()
-		q.put(dst, group, group.Len, func(rank int) int { return int(sorted[rank]) })
+		sorted, err := sortValues(ctx, &keys, group)
+		if err == nil {
+			q.put(dst, group, group.Len, func(rank int) int { return int(sorted[rank]) })
+		}
+		return err
 	}
 }
 
 // settleRank moves the values of a rank and of the next to their sorted places,
-// in linear time. It reports whether it can do so for v's layout.
-func settleRank(v *vector.Vector, rank int) bool {
+// in linear time, unless ctx ends. It reports whether it can do so for v's layout.
+func settleRank(ctx context.Context, v *vector.Vector, rank int) bool {
 	switch v.Type.Layout() {
 	case types.Int32s:
-		selectPair(vector.Values[int32](v), rank)
+		selectPair(ctx, vector.Values[int32](v), rank)
 	case types.Int64s:
-		selectPair(vector.Values[int64](v), rank)
+		selectPair(ctx, vector.Values[int64](v), rank)
 	case types.Float64s:
-		selectPair(vector.Values[float64](v), rank)
+		selectPair(ctx, vector.Values[float64](v), rank)
 	default:
 		return false
 	}
 	return true
 }
 
-func selectPair[T vector.Number](values []T, rank int) {
-	selectRank(values, rank)
-	selectRank(values[rank+1:], 0)
+func selectPair[T vector.Number](ctx context.Context, values []T, rank int) {
+	selectRank(ctx, values, rank)
+	selectRank(ctx, values[rank+1:], 0)
 }
 
 // selectRank is quickselect. Its pivots are random, so that no input is slow every time.
-func selectRank[T vector.Number](values []T, rank int) {
-	for low, high := 0, len(values)-1; low < high; {
+func selectRank[T vector.Number](ctx context.Context, values []T, rank int) {
+	for low, high := 0, len(values)-1; low < high && (high-low < sortStep || ctx.Err() == nil); {
 		pivot, i, j := values[low+rand.IntN(high-low+1)], low, high
 		for i <= j {
 			for before(values[i], pivot) {

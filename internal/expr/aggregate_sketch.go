@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"context"
 	"math"
 	"math/bits"
 	"slices"
@@ -113,7 +114,7 @@ func (s *sketches) Merge(other Accumulator, first int, mapping []int32) {
 	}
 }
 
-func (s *sketches) Result(dst *vector.Vector, from, to int) error {
+func (s *sketches) Result(_ context.Context, dst *vector.Vector, from, to int) error {
 	for _, state := range s.states[from:to] {
 		put(dst, state.estimate())
 	}

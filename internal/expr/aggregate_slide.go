@@ -26,37 +26,25 @@ const rankBytes = 48
 
 // rank sorts the rows of the spans by so many first arguments.
 func (f *Framer) rank(ctx context.Context, args int) (*rankedRows, error) {
-	const runRows = 16 * vector.BatchRows // a run is sorted in a step that nothing interrupts
 	n := len(f.spans)
 	r := &rankedRows{values: f.args.Columns[0], spans: f.spans}
-	var keys, run vector.Keys
+	var keys vector.Keys
 	err := inSteps(ctx, n, func(from, to int) error {
 		for _, s := range f.spans[from:to] {
 			f.rows = append(f.rows, s.row)
 		}
 		f.addedArgs.Take(f.args, f.rows)
 		f.rows = f.rows[:0]
-		run.Append(f.addedArgs.Columns[:args], make([]vector.Order, args))
-		if run.Len() >= runRows || to == n {
-			for i, row := range run.Sort() {
-				r.sorted = append(r.sorted, int32(to-run.Len())+row)
-				keys.Add(run.At(i))
-			}
-			run.Reset()
-		}
-		return f.reserve(keys.Size() + run.Size() + rankBytes*int64(n))
+		keys.Append(f.addedArgs.Columns[:args], make([]vector.Order, args))
+		return f.reserve(keys.Size() + rankBytes*int64(n))
 	})
+	if err == nil {
+		r.sorted, err = sortKeys(ctx, &keys)
+	}
 	if err != nil {
 		return nil, err
 	}
 	r.rank, r.firstEqual = make([]int32, n), make([]int32, n)
-	for width := runRows; width < n && err == nil; width *= 2 {
-		err = mergeRunPairs(ctx, r.rank, r.sorted, width, &keys)
-		r.rank, r.sorted = r.sorted, r.rank
-	}
-	if err != nil {
-		return nil, err
-	}
 	first := 0
 	return r, inSteps(ctx, n, func(from, to int) error {
 		for rank := from; rank < to; rank++ {
@@ -65,25 +53,6 @@ func (f *Framer) rank(ctx context.Context, args int) (*rankedRows, error) {
 				first = rank
 			}
 			r.rank[span], r.firstEqual[span] = int32(rank), int32(first)
-		}
-		return nil
-	})
-}
-
-// mergeRunPairs merges each two sorted runs of src, of the given width, into dst.
-func mergeRunPairs(ctx context.Context, dst, src []int32, width int, keys *vector.Keys) error {
-	var left, right []int32
-	return inSteps(ctx, len(src), func(from, to int) error {
-		for i := from; i < to; i++ {
-			if len(left)+len(right) == 0 {
-				middle := min(len(src), i+width)
-				left, right = src[i:middle], src[middle:min(len(src), middle+width)]
-			}
-			if len(right) == 0 || len(left) > 0 && bytes.Compare(keys.At(int(left[0])), keys.At(int(right[0]))) <= 0 {
-				dst[i], left = left[0], left[1:]
-			} else {
-				dst[i], right = right[0], right[1:]
-			}
 		}
 		return nil
 	})

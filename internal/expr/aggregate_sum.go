@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"context"
 	"math"
 	"math/big"
 
@@ -137,7 +138,7 @@ func (s *shortSummer[T]) Merge(other Accumulator, first int, mapping []int32) {
 	}
 }
 
-func (s *shortSummer[T]) Result(dst *vector.Vector, from, to int) error {
+func (s *shortSummer[T]) Result(_ context.Context, dst *vector.Vector, from, to int) error {
 	for _, state := range s.states[from:to] {
 		total := types.Widen(state.sum).Add(decimal128.New(state.wraps, 0))
 		if err := s.result.put(dst, wideSum{sum: total, count: state.count}); err != nil {
@@ -186,7 +187,7 @@ func (s *wideSummer) Merge(other Accumulator, first int, mapping []int32) {
 	}
 }
 
-func (s *wideSummer) Result(dst *vector.Vector, from, to int) error {
+func (s *wideSummer) Result(_ context.Context, dst *vector.Vector, from, to int) error {
 	for _, state := range s.states[from:to] {
 		if err := s.result.put(dst, state); err != nil {
 			return err
@@ -274,7 +275,7 @@ func (s *floatSummer[T]) Merge(other Accumulator, first int, mapping []int32) {
 	}
 }
 
-func (s *floatSummer[T]) Result(dst *vector.Vector, from, to int) error {
+func (s *floatSummer[T]) Result(_ context.Context, dst *vector.Vector, from, to int) error {
 	for _, state := range s.states[from:to] {
 		switch {
 		case state.count == 0:

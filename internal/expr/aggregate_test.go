@@ -90,7 +90,7 @@ func TestAggregatesAgreeWithModel(t *testing.T) {
 				for group, values := range groups {
 					out := vector.Of(a.Type(), nil)
 					got, want := types.Value(overflow{}), aggregateOf(a, typ, values)
-					if accumulator.Result(out, group, group+1) == nil {
+					if accumulator.Result(t.Context(), out, group, group+1) == nil {
 						got = out.Value(1)
 					}
 					if !agree(got, want, typ.IsFloating()) {
@@ -131,7 +131,7 @@ func TestAggregateCases(t *testing.T) {
 			accumulator, out := a.NewAccumulator(), vector.New(a.Type())
 			accumulator.Grow(1)
 			accumulator.Add(groups, c.column.Len, []*vector.Vector{c.column})
-			if err := accumulator.Result(out, 0, 1); err != nil {
+			if err := accumulator.Result(t.Context(), out, 0, 1); err != nil {
 				t.Errorf("%s of %s: %v", c.name, c.column.Type, err)
 			} else if !vectortest.Same(out.Value(0), c.want) {
 				t.Errorf("%s of %s is %v, want %v", c.name, c.column.Type, out.Value(0), c.want)
@@ -146,7 +146,7 @@ func TestCountRows(t *testing.T) {
 	accumulator.Grow(3)
 	accumulator.Add(nil, 5, nil)
 	accumulator.Add([]int32{2, 0, 2}, 3, nil)
-	if err := accumulator.Result(out, 0, 3); err != nil || !slices.Equal(vector.Values[int64](out), []int64{6, 0, 2}) {
+	if err := accumulator.Result(t.Context(), out, 0, 3); err != nil || !slices.Equal(vector.Values[int64](out), []int64{6, 0, 2}) {
 		t.Errorf("%s is %v, %v", a, vector.Values[int64](out), err)
 	}
 }
