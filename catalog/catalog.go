@@ -2,12 +2,23 @@ package catalog
 
 import (
 	"context"
+	"errors"
 
 	"github.com/flightd/flightd/internal/paimon"
+	"github.com/flightd/flightd/internal/types"
 )
 
 // DefaultDatabase always exists.
 const DefaultDatabase = "default"
+
+// InformationSchema is the database that SQL describes the others in. No catalog holds it.
+const InformationSchema = "information_schema"
+
+// PrimaryKeyName is what listings call a table's primary key, for which Paimon stores no name.
+func PrimaryKeyName(table string) string { return "PK_" + table }
+
+// ErrView is in the error of asking for a table by a view's name.
+var ErrView = errors.New("a view, not a table")
 
 // Catalog is a set of databases. It is safe for concurrent use.
 type Catalog interface {
@@ -26,7 +37,17 @@ type Catalog interface {
 	Table(ctx context.Context, db, name string) (*paimon.Table, error)
 	// CreateDatabase fails with fault.Exists if there is one of that name.
 	CreateDatabase(ctx context.Context, name string) error
-	// CreateTable fails with fault.Exists if there is one of that name: of racing
-	// calls, one succeeds.
+	// CreateTable fails with fault.Exists if a table or a view has that name: of
+	// racing calls, one succeeds.
 	CreateTable(ctx context.Context, db, name string, def paimon.Definition) error
+
+	// Views returns the names of a database's views, sorted. None is a table's too.
+	Views(ctx context.Context, db string) ([]string, error)
+	// View loads a view, or fails with fault.NotFound and the nearest match.
+	View(ctx context.Context, db, name string) (*paimon.View, error)
+	// CreateView stores a view that has the given columns. It fails with fault.Exists
+	// if a table has that name or, unless it is to be replaced, a view.
+	CreateView(ctx context.Context, view *paimon.View, fields []types.Field, replace bool) error
+	// DropView fails with fault.NotFound if nothing has that name.
+	DropView(ctx context.Context, db, name string) error
 }

@@ -9,6 +9,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/flightd/flightd/internal/cache"
 	"github.com/flightd/flightd/internal/fault"
@@ -21,23 +22,26 @@ import (
 type Filesystem struct {
 	fs    storage.FS
 	cache *cache.Cache
+	// naming is held from finding a name free to taking it, and shared by new tables,
+	// among which the storage decides. Between processes, a table hides a view.
+	naming sync.RWMutex
 }
 
 var _ Catalog = (*Filesystem)(nil)
 
 // NewFilesystem returns the catalog of a warehouse.
-func NewFilesystem(fs storage.FS, c *cache.Cache) *Filesystem { return &Filesystem{fs, c} }
+func NewFilesystem(fs storage.FS, c *cache.Cache) *Filesystem { return &Filesystem{fs: fs, cache: c} }
 
 // Name implements Catalog.
 func (c *Filesystem) Name() string { return "paimon" }
 
-// directories returns the sorted, valid names of the directories in dir that
-// end in suffix, without it.
-func (c *Filesystem) directories(ctx context.Context, dir, suffix string) ([]string, error) {
+// entries returns the sorted, valid names of the directories, or else the files,
+// in dir that end in suffix, without it.
+func (c *Filesystem) entries(ctx context.Context, dir, suffix string, directories bool) ([]string, error) {
 	entries, err := c.fs.List(ctx, dir)
 	var names []string
 	for _, e := range entries {
-		if name, ok := strings.CutSuffix(e.Name, suffix); ok && e.IsDir && checkName("directory", name) == nil {
+		if name, ok := strings.CutSuffix(e.Name, suffix); ok && e.IsDir == directories && checkName("file", name) == nil {
 			names = append(names, name)
 		}
 	}
@@ -47,7 +51,7 @@ func (c *Filesystem) directories(ctx context.Context, dir, suffix string) ([]str
 
 // Databases implements Catalog.
 func (c *Filesystem) Databases(ctx context.Context) ([]string, error) {
-	names, err := c.directories(ctx, ".", databaseSuffix)
+	names, err := c.entries(ctx, ".", databaseSuffix, true)
 	if err != nil {
 		return nil, fmt.Errorf("listing databases: %w", err)
 	}
@@ -85,7 +89,7 @@ func (c *Filesystem) Tables(ctx context.Context, db string) ([]string, error) {
 
 // tables lists the wanted tables of a database, whose name is exact.
 func (c *Filesystem) tables(ctx context.Context, db string, wanted func(name string) bool) ([]string, error) {
-	names, err := c.directories(ctx, db+databaseSuffix, "")
+	names, err := c.entries(ctx, db+databaseSuffix, "", true)
 	if err != nil {
 		return nil, fmt.Errorf("listing database %q: %w", db, err)
 	}
@@ -131,16 +135,32 @@ func (c *Filesystem) load(ctx context.Context, db, name string) (*paimon.Table, 
 		return nil, err
 	}
 	names, err := c.tables(ctx, db, sameIgnoringCase(name))
-	if err == nil && len(names) == 0 {
-		names, err = c.Tables(ctx, db) // for the nearest match
-	}
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, err
+	case len(names) == 0:
+		return nil, c.noSuchTable(ctx, db, name)
 	}
 	if name, err = pick(fmt.Sprintf("table %q", db+"."+name), name, names); err != nil {
 		return nil, err
 	}
 	return c.handle(db, name).Load(ctx)
+}
+
+// noSuchTable says that name is a view's, or suggests the nearest table or view.
+func (c *Filesystem) noSuchTable(ctx context.Context, db, name string) error {
+	views, err := c.viewFiles(ctx, db)
+	if err != nil {
+		return err
+	}
+	if found := matches(name, views); len(found) > 0 {
+		return fault.Invalidf("%s.%s is %w", db, found[0], ErrView)
+	}
+	tables, err := c.Tables(ctx, db)
+	if err != nil {
+		return err
+	}
+	return fault.New(fault.NotFound, "table %q not found%s", db+"."+name, fault.Suggest(name, append(tables, views...)))
 }
 
 func sameIgnoringCase(name string) func(string) bool {
@@ -154,6 +174,9 @@ func (c *Filesystem) CreateDatabase(ctx context.Context, name string) error {
 	}
 	if strings.EqualFold(name, systemDatabase) {
 		return fault.Invalidf("the database name %q is reserved by Paimon", name)
+	}
+	if strings.EqualFold(name, InformationSchema) {
+		return fault.Invalidf("the database name %q is reserved by SQL", name)
 	}
 	names, err := c.Databases(ctx)
 	if err != nil {
@@ -180,12 +203,13 @@ func (c *Filesystem) CreateTable(ctx context.Context, db, name string, def paimo
 	if err != nil {
 		return err
 	}
-	names, err := c.tables(ctx, db, sameIgnoringCase(name))
-	if err != nil {
+	c.naming.RLock()
+	defer c.naming.RUnlock()
+	switch owner, isView, err := c.ownerOf(ctx, db, name); {
+	case err != nil:
 		return err
-	}
-	if found := matches(name, names); len(found) > 0 {
-		return fault.New(fault.Exists, "table %s.%s already exists", db, found[0])
+	case owner != "":
+		return taken(db, owner, isView)
 	}
 	return c.handle(db, name).Create(ctx, def)
 }

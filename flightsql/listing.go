@@ -2,6 +2,7 @@ package flightsql
 
 import (
 	"context"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/flightd/flightd/catalog"
 	"github.com/flightd/flightd/internal/arrowconv"
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/types"
@@ -19,6 +21,7 @@ import (
 
 const (
 	tableType       = "TABLE"
+	viewType        = "VIEW"
 	maxPatternBytes = 4096
 )
 
@@ -83,7 +86,7 @@ func (s *service) listRows(ctx context.Context, command proto.Message) (rows []r
 	case *pb.CommandGetCatalogs:
 		return []row{{catalog}}, nil
 	case *pb.CommandGetTableTypes:
-		return []row{{tableType}, {"VIEW"}}, nil
+		return []row{{tableType}, {viewType}}, nil
 	case *pb.CommandGetDbSchemas:
 		databases, err := s.databases(ctx, c.Catalog, c.DbSchemaFilterPattern)
 		for _, database := range databases {
@@ -111,26 +114,21 @@ func (s *service) databases(ctx context.Context, catalog, pattern *string) ([]st
 }
 
 func (s *service) listTables(ctx context.Context, c *pb.CommandGetTables) (rows []row, err error) {
-	isTable := func(name string) bool {
-		return strings.EqualFold(name, tableType) || strings.EqualFold(name, "BASE TABLE")
-	}
-	if len(c.TableTypes) > 0 && !slices.ContainsFunc(c.TableTypes, isTable) {
-		return nil, nil
-	}
 	databases, err := s.databases(ctx, c.Catalog, c.DbSchemaFilterPattern)
 	if err != nil {
 		return nil, err
 	}
 	for _, database := range databases {
-		tables, err := s.Engine.Catalog().Tables(ctx, database)
+		typeOf, err := s.objectTypes(ctx, database, c.TableTypes)
 		if err != nil {
 			return nil, err
 		}
-		if tables, err = matching(tables, c.TableNameFilterPattern); err != nil {
+		tables, err := matching(slices.Collect(maps.Keys(typeOf)), c.TableNameFilterPattern)
+		if err != nil {
 			return nil, err
 		}
 		for _, table := range tables {
-			r := row{s.Engine.Catalog().Name(), database, table, tableType}
+			r := row{s.Engine.Catalog().Name(), database, table, typeOf[table]}
 			if c.IncludeSchema {
 				r = append(r, string(s.tableSchema(ctx, database, table)))
 			}
@@ -140,16 +138,36 @@ func (s *service) listTables(ctx context.Context, c *pb.CommandGetTables) (rows 
 	return rows, ctx.Err()
 }
 
+// objectTypes returns the type of each table and view that has a wanted one. An
+// empty list wants all.
+func (s *service) objectTypes(ctx context.Context, database string, wanted []string) (map[string]string, error) {
+	objects, err := catalog.Objects(ctx, s.Engine.Catalog(), database)
+	typeOf := map[string]string{}
+	for _, o := range objects {
+		kind := tableType
+		if o.IsView {
+			kind = viewType
+		}
+		isKind := func(name string) bool {
+			return strings.EqualFold(name, kind) || !o.IsView && strings.EqualFold(name, "BASE TABLE")
+		}
+		if len(wanted) == 0 || slices.ContainsFunc(wanted, isKind) {
+			typeOf[o.Name] = kind
+		}
+	}
+	return typeOf, err
+}
+
 // tableSchema gives a table that cannot be read no columns, so that it does not
 // fail the listing of the others. A query on it says what is wrong.
 func (s *service) tableSchema(ctx context.Context, database, name string) []byte {
-	table, err := s.Engine.Catalog().Table(ctx, database, name)
+	columns, err := s.Engine.Fields(ctx, database, name)
 	if err != nil {
 		return noColumns
 	}
 	origin := arrowconv.Origin{Catalog: s.Engine.Catalog().Name(), Database: database, Table: name}
-	fields := make([]arrow.Field, len(table.Schema.Fields))
-	for i, f := range table.Schema.Fields {
+	fields := make([]arrow.Field, len(columns))
+	for i, f := range columns {
 		origin.Remarks = f.Comment
 		fields[i] = arrowconv.Column(f.Name, f.Type, origin)
 	}
@@ -157,7 +175,7 @@ func (s *service) tableSchema(ctx context.Context, database, name string) []byte
 }
 
 func (s *service) listPrimaryKeys(ctx context.Context, c *pb.CommandGetPrimaryKeys) (rows []row, err error) {
-	catalog := s.Engine.Catalog()
+	warehouse := s.Engine.Catalog()
 	databases, err := s.databases(ctx, c.Catalog, nil)
 	if err != nil {
 		return nil, err
@@ -166,19 +184,19 @@ func (s *service) listPrimaryKeys(ctx context.Context, c *pb.CommandGetPrimaryKe
 		if c.DbSchema != nil && *c.DbSchema != database {
 			continue
 		}
-		tables, err := catalog.Tables(ctx, database)
+		tables, err := warehouse.Tables(ctx, database)
 		if err != nil {
 			return nil, err
 		}
 		if !slices.Contains(tables, c.Table) {
 			continue
 		}
-		table, err := catalog.Table(ctx, database, c.Table)
+		table, err := warehouse.Table(ctx, database, c.Table)
 		if err != nil {
 			return nil, err
 		}
 		for i, column := range table.Schema.PrimaryKeys {
-			rows = append(rows, row{catalog.Name(), database, c.Table, column, int64(i + 1), "PK_" + c.Table})
+			rows = append(rows, row{warehouse.Name(), database, c.Table, column, int64(i + 1), catalog.PrimaryKeyName(c.Table)})
 		}
 	}
 	return rows, nil

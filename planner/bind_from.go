@@ -45,7 +45,7 @@ func (b *binder) from(from sql.TableExpr) (plan.Node, *scope, error) {
 		if c := b.findCTE(from.Name); c != nil {
 			return b.readCTE(c, from)
 		}
-		return b.table(from)
+		return b.named(from)
 	case *sql.DerivedTable:
 		inner, err := b.query(from.Query)
 		if err != nil {

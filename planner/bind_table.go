@@ -43,9 +43,8 @@ func (p Planner) open(ctx context.Context, name sql.Name, options paimon.Options
 	return table, listing, err
 }
 
-// Schema returns the columns and keys that the session sees of a table, whether or
-// not its rows can be read.
-func (p Planner) Schema(ctx context.Context, name sql.Name) (*paimon.Schema, error) {
+// tableSchema is Schema for a table.
+func (p Planner) tableSchema(ctx context.Context, name sql.Name) (*paimon.Schema, error) {
 	table, listing, err := p.open(ctx, name, nil)
 	switch {
 	case err != nil:

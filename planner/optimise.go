@@ -9,6 +9,9 @@ import (
 // with the same rows.
 func (b *binder) optimise(root *plan.Output) error {
 	pushFilters(root)
+	if err := b.fillInformation(root, nil); err != nil {
+		return err
+	}
 	bottomUp(root, orderFilters)
 	pruneColumns(root)
 	pruneFields(root)

@@ -83,7 +83,7 @@ func (p Planner) Insert(ctx context.Context, stmt *sql.Insert, params *vector.Ba
 			return
 		}
 		for b.paramRow = 0; b.paramRow == 0 || params != nil && b.paramRow < params.Len; b.paramRow++ {
-			b.tables = 0
+			b.tables, b.views.bytes = 0, 0
 			clear(b.subqueries)
 			root, err := b.insert(target, stmt.Source)
 			if err == nil {
@@ -109,7 +109,9 @@ type binder struct {
 
 	lastID      expr.ColumnID
 	relations   map[relationKey]*relation
-	descriptors columnSet // BLOB columns under blob-as-descriptor
+	views       views
+	unfilled    map[*vector.Batch]*informationTable // by the empty rows that stand in
+	descriptors columnSet                           // BLOB columns under blob-as-descriptor
 
 	tables     int  // bound so far, up to MaxTables
 	ctes       *cte // the innermost in sight
@@ -121,7 +123,8 @@ type binder struct {
 func (p Planner) newBinder(ctx context.Context, params *vector.Batch) *binder {
 	return &binder{
 		Planner: p, ctx: ctx, began: time.Now(), params: params,
-		relations: map[relationKey]*relation{}, descriptors: columnSet{}, subqueries: map[string]*subquery{},
+		relations: map[relationKey]*relation{}, descriptors: columnSet{},
+		unfilled: map[*vector.Batch]*informationTable{}, subqueries: map[string]*subquery{},
 	}
 }
 

@@ -4,7 +4,10 @@ import (
 	"context"
 	"slices"
 
+	"github.com/flightd/flightd/catalog"
 	"github.com/flightd/flightd/internal/expr"
+	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/paimon"
 	"github.com/flightd/flightd/internal/plan"
 	"github.com/flightd/flightd/internal/sql"
 	"github.com/flightd/flightd/internal/types"
@@ -39,24 +42,64 @@ func (s *Session) lines(column string, list func(ctx context.Context, params *ve
 	})
 }
 
-func textFields(names ...string) []types.Field {
-	return plan.Map(names, func(name string) types.Field { return types.Field{Name: name, Type: types.StringType} })
-}
+func textFields(names ...string) []types.Field { return types.FieldsOf(types.StringType, names...) }
 
-func (s *Session) showDatabases() *Statement {
-	return s.lines("name", func(ctx context.Context, _ *vector.Batch) ([]string, error) {
-		return s.engine.catalog.Databases(ctx)
-	})
-}
-
-func (s *Session) showTables(tree *sql.ShowTables) *Statement {
-	return s.lines("name", func(ctx context.Context, _ *vector.Batch) ([]string, error) {
-		database, err := s.planner().DatabaseName(tree.Database)
-		if err != nil {
-			return nil, err
+func (s *Session) show(tree *sql.Show) *Statement {
+	var st *Statement
+	switch tree.What {
+	case sql.ShowColumns:
+		st = s.describe(tree.In)
+	case sql.ShowFunctions:
+		st = s.listing(textFields("name", "kind", "description"), fillFunctions)
+	default:
+		st = s.lines("name", func(ctx context.Context, _ *vector.Batch) ([]string, error) { return s.names(ctx, tree) })
+	}
+	if all := st.query; tree.Like != nil {
+		st.query = func(ctx context.Context, params *vector.Batch) (*plan.Output, error) {
+			root, err := all(ctx, params)
+			if err != nil {
+				return nil, err
+			}
+			return root, filterNames(root, tree.Like)
 		}
-		return s.engine.catalog.Tables(ctx, database)
-	})
+	}
+	return st
+}
+
+// names lists databases, views, or tables and views.
+func (s *Session) names(ctx context.Context, tree *sql.Show) ([]string, error) {
+	database, err := s.planner().DatabaseName(tree.In)
+	switch {
+	case err != nil:
+		return nil, err
+	case tree.What == sql.ShowDatabases:
+		return s.engine.catalog.Databases(ctx)
+	case tree.What == sql.ShowViews:
+		return s.engine.catalog.Views(ctx, database)
+	}
+	objects, err := catalog.Objects(ctx, s.engine.catalog, database)
+	return plan.Map(objects, func(o catalog.Object) string { return o.Name }), err
+}
+
+func fillFunctions(_ context.Context, _, out *vector.Batch) error {
+	for _, f := range expr.Listing() {
+		out.AppendValues(f.Name, f.Kind, f.Doc)
+	}
+	return nil
+}
+
+// filterNames keeps the rows of a listing whose first column matches.
+func filterNames(root *plan.Output, pattern *sql.NamePattern) error {
+	operator := "like"
+	if pattern.IgnoreCase {
+		operator = "ilike"
+	}
+	condition, err := expr.NewCall(operator, root.Results[0].Column, expr.Text(pattern.Text))
+	if err == nil && pattern.Not {
+		condition, err = expr.NewCall("not", condition)
+	}
+	root.Input = &plan.Filter{Unary: root.Unary, Conjuncts: []expr.Expr{condition}}
+	return err
 }
 
 var describeFields = []types.Field{
@@ -68,20 +111,49 @@ var describeFields = []types.Field{
 	{Name: "comment", Type: types.StringType},
 }
 
-func (s *Session) describe(tree *sql.Describe) *Statement {
+func (s *Session) describe(name sql.Name) *Statement {
 	return s.listing(describeFields, func(ctx context.Context, _, out *vector.Batch) error {
-		schema, err := s.planner().Schema(ctx, tree.Table)
+		p := s.planner()
+		database, table, err := p.TableName(name)
 		if err != nil {
 			return err
 		}
-		for _, f := range schema.Fields {
-			var comment types.Value
-			if f.Comment != "" {
-				comment = f.Comment
-			}
-			out.AppendValues(f.Name, f.Type.Name(), !f.Type.NotNull,
-				slices.Contains(schema.PrimaryKeys, f.Name), slices.Contains(schema.PartitionKeys, f.Name), comment)
+		schema, err := p.Schema(ctx, database, table)
+		if err == nil {
+			appendColumns(out, schema)
 		}
-		return nil
+		return err
 	})
+}
+
+// describeQuery needs no values for the query's parameters.
+func (s *Session) describeQuery(ctx context.Context, tree *sql.Query, params int) (*Statement, error) {
+	_, _, err := s.planner().Describe(ctx, tree, params)
+	if err != nil {
+		return nil, err
+	}
+	return s.listing(describeFields, func(ctx context.Context, _, out *vector.Batch) error {
+		results, _, err := s.planner().Describe(ctx, tree, params)
+		appendColumns(out, &paimon.Schema{Fields: plan.Map(results, func(r plan.Result) types.Field {
+			return types.Field{Name: r.Name, Type: r.Column.Type()}
+		})})
+		return err
+	}), nil
+}
+
+func appendColumns(out *vector.Batch, schema *paimon.Schema) {
+	for _, f := range schema.Fields {
+		out.AppendValues(f.Name, f.Type.Name(), !f.Type.NotNull, slices.Contains(schema.PrimaryKeys, f.Name),
+			slices.Contains(schema.PartitionKeys, f.Name), types.TextOrNull(f.Comment))
+	}
+}
+
+// Fields returns the columns of a table or a view, as a new session sees them.
+func (e *Engine) Fields(ctx context.Context, database, name string) (_ []types.Field, err error) {
+	defer fault.Recover(&err)
+	schema, err := e.NewSession().planner().Schema(ctx, database, name)
+	if err != nil {
+		return nil, err
+	}
+	return schema.Fields, nil
 }

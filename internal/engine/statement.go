@@ -67,12 +67,19 @@ func (s *Session) prepare(ctx context.Context, tree sql.Statement, params int) (
 		return s.prepareSet(tree), nil
 	case *sql.Reset:
 		return s.prepareReset(tree), nil
-	case *sql.ShowDatabases:
-		return s.showDatabases(), nil
-	case *sql.ShowTables:
-		return s.showTables(tree), nil
+	case *sql.CreateView:
+		return s.command(func(ctx context.Context) error { return s.createView(ctx, tree) }), nil
+	case *sql.DropView:
+		return s.command(func(ctx context.Context) error { return s.dropView(ctx, tree) }), nil
+	case *sql.Show:
+		return s.show(tree), nil
+	case *sql.ShowCreate:
+		return s.showCreate(tree), nil
 	case *sql.Describe:
-		return s.describe(tree), nil
+		if tree.Query != nil {
+			return s.describeQuery(ctx, tree.Query, params)
+		}
+		return s.describe(tree.Table), nil
 	}
 	return nil, fault.Unsupportedf("the statement %T", tree)
 }

@@ -8,6 +8,10 @@ func (p *parser) create() Statement {
 	switch {
 	case p.accept("TABLE"):
 		return p.createTable(pos)
+	case p.accept("VIEW"):
+		return p.createView(pos, false)
+	case p.skip("OR REPLACE VIEW"):
+		return p.createView(pos, true)
 	case p.accept("DATABASE"), p.skip("SCHEMA"):
 		node := &CreateDatabase{Pos: pos, IfNotExists: p.ifNotExists(), Name: p.name("a database's name")}
 		p.refuse("CREATE DATABASE ... ", "COMMENT", "LOCATION", "WITH")

@@ -29,6 +29,10 @@ type FS interface {
 	// Replace writes a whole file at once, over any old one. It is for hints: a
 	// power cut may leave the old contents, or none.
 	Replace(ctx context.Context, path string, data []byte) error
+	// Overwrite is Publish over any old file: a power cut leaves the old or the new.
+	Overwrite(ctx context.Context, path string, data []byte) error
+	// Retract deletes a file durably, or fails with fs.ErrNotExist.
+	Retract(ctx context.Context, path string) error
 	// MakeDir makes a directory and its parents durably. It fails with
 	// fs.ErrExist if the directory is there already.
 	MakeDir(ctx context.Context, dir string) error

@@ -1,0 +1,108 @@
+package planner
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/flightd/flightd/catalog"
+	"github.com/flightd/flightd/internal/expr"
+	"github.com/flightd/flightd/internal/plan"
+	"github.com/flightd/flightd/internal/sql"
+	"github.com/flightd/flightd/internal/types"
+	"github.com/flightd/flightd/internal/vector"
+)
+
+// informationTable binds a table of information_schema without rows; fillInformation
+// makes them once the filters are known.
+func (b *binder) informationTable(ref *sql.Table, name string) (plan.Node, *scope, error) {
+	table, err := findInformationTable(name)
+	if err != nil {
+		return nil, nil, err
+	}
+	name = strings.ToLower(name)
+	if hasVersionOrOptions(ref) {
+		return nil, nil, invalid(ref, "%s.%s has no versions or options", catalog.InformationSchema, name)
+	}
+	node := &plan.Values{Rows: vector.NewBatch(table.fields)}
+	b.unfilled[node.Rows] = table
+	results := plan.Map(table.fields, func(f types.Field) plan.Result {
+		column := b.newColumn(f.Name, f.Type)
+		node.Header = append(node.Header, column)
+		return plan.Result{Name: f.Name, Column: column, Database: catalog.InformationSchema, Table: name}
+	})
+	s, err := newScope(results, []string{b.Catalog.Name(), catalog.InformationSchema, name}, ref.Alias)
+	return node, s, err
+}
+
+// fillInformation gives the tables of information_schema their rows. It lists only the
+// databases, and loads only the tables, whose names pass the filter above.
+func (b *binder) fillInformation(node plan.Node, conjuncts []expr.Expr) (err error) {
+	if values, ok := node.(*plan.Values); ok && b.unfilled[values.Rows] != nil {
+		values.Rows, err = b.informationRows(b.unfilled[values.Rows], values.Header, conjuncts)
+		return err
+	}
+	conjuncts = nil
+	if filter, ok := node.(*plan.Filter); ok {
+		conjuncts = filter.Conjuncts
+	}
+	for _, input := range node.Inputs() {
+		if err := b.fillInformation(*input, conjuncts); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *binder) informationRows(table *informationTable, header []*expr.Column, conjuncts []expr.Expr) (
+	*vector.Batch, error,
+) {
+	databases, err := b.Catalog.Databases(b.ctx)
+	if err != nil {
+		return nil, err
+	}
+	out, wantsDatabase := vector.NewBatch(table.fields), mayPass(header[:2], conjuncts)
+	for _, database := range databases {
+		names := row{b.Catalog.Name(), database}
+		if !wantsDatabase(names) {
+			continue
+		}
+		if table.rows == nil {
+			out.AppendValues(names...)
+			continue
+		}
+		objects, err := catalog.Objects(b.ctx, b.Catalog, database)
+		if err != nil {
+			return nil, err
+		}
+		wantsObject := mayPass(header[:3], conjuncts)
+		for _, o := range objects {
+			if names := slices.Concat(names, row{o.Name}); wantsObject(names) {
+				for _, rest := range table.rows(b.ctx, b.Catalog, database, o) {
+					out.AppendValues(slices.Concat(names, rest)...)
+				}
+			}
+		}
+	}
+	return out, b.ctx.Err()
+}
+
+// mayPass returns a test of values for columns, by the conjuncts that read no others.
+// An error is left for the filter itself to meet.
+func mayPass(columns []*expr.Column, conjuncts []expr.Expr) func(row) bool {
+	ids := plan.Map(columns, func(c *expr.Column) expr.ColumnID { return c.ID })
+	var tests []*expr.Evaluator
+	for _, e := range conjuncts {
+		readsOthers := slices.ContainsFunc(expr.Columns(e), func(id expr.ColumnID) bool { return !slices.Contains(ids, id) })
+		if !readsOthers && !expr.Volatile(e) {
+			tests = append(tests, expr.Compile(e, ids))
+		}
+	}
+	return func(values row) bool {
+		batch := vector.NewBatch(plan.Fields(columns))
+		batch.AppendValues(values...)
+		return !slices.ContainsFunc(tests, func(test *expr.Evaluator) bool {
+			passed, err := test.Select(batch)
+			return err == nil && len(passed) == 0
+		})
+	}
+}
