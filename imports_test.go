@@ -30,7 +30,7 @@ var layers = [][]string{
 	{"internal/datafile", "internal/storage", "internal/spill", "internal/cast"},
 	{"internal/variant"},
 	{"internal/vector", "internal/predicate", "internal/memory", "internal/cache", "internal/codec"},
-	{"internal/types", "internal/fault"},
+	{"internal/types", "internal/fault", "internal/version"},
 }
 
 // onlyFor names the only packages that may import each of some others.

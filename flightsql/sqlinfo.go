@@ -11,6 +11,8 @@ import (
 	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	arrowmemory "github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/flightd/flightd/internal/expr"
 )
 
 // noConversions is an empty map of the types that CONVERT takes.
@@ -24,10 +26,15 @@ func bitmask[T ~int32](bits ...T) (mask int32) {
 }
 
 var (
-	noTransactions  = int32(pb.SqlSupportedTransaction_SQL_SUPPORTED_TRANSACTION_NONE)
-	noIsolation     = bitmask(pb.SqlTransactionIsolationLevel_SQL_TRANSACTION_NONE)
-	entryLevel      = bitmask(pb.SupportedAnsi92SqlGrammarLevel_ANSI92_ENTRY_SQL)
-	noJoins         = bitmask(pb.SqlOuterJoinsSupportLevel_SQL_JOINS_UNSUPPORTED)
+	noTransactions = int32(pb.SqlSupportedTransaction_SQL_SUPPORTED_TRANSACTION_NONE)
+	noIsolation    = bitmask(pb.SqlTransactionIsolationLevel_SQL_TRANSACTION_NONE)
+	entryLevel     = bitmask(pb.SupportedAnsi92SqlGrammarLevel_ANSI92_ENTRY_SQL)
+	outerJoins     = bitmask(pb.SqlOuterJoinsSupportLevel_SQL_LIMITED_OUTER_JOINS,
+		pb.SqlOuterJoinsSupportLevel_SQL_FULL_OUTER_JOINS)
+	subqueries = bitmask(pb.SqlSupportedSubqueries_SQL_SUBQUERIES_IN_COMPARISONS,
+		pb.SqlSupportedSubqueries_SQL_SUBQUERIES_IN_EXISTS, pb.SqlSupportedSubqueries_SQL_SUBQUERIES_IN_INS,
+		pb.SqlSupportedSubqueries_SQL_SUBQUERIES_IN_QUANTIFIEDS)
+	unions          = bitmask(pb.SqlSupportedUnions_SQL_UNION, pb.SqlSupportedUnions_SQL_UNION_ALL)
 	forwardOnly     = bitmask(pb.SqlSupportedResultSetType_SQL_RESULT_SET_TYPE_FORWARD_ONLY)
 	caseInsensitive = int32(pb.SqlSupportedCaseSensitivity_SQL_CASE_SENSITIVITY_CASE_INSENSITIVE)
 	groupBy         = bitmask(pb.SqlSupportedGroupBy_SQL_GROUP_BY_UNRELATED,
@@ -71,11 +78,11 @@ func sqlInfo(version string) map[pb.SqlInfo]any {
 		pb.SqlInfo_SQL_SCHEMAS_SUPPORTED_ACTIONS:  int32(0),
 		pb.SqlInfo_SQL_CATALOGS_SUPPORTED_ACTIONS: int32(0),
 
-		// These serve JDBC's escape syntax, {fn ...}, which flightd does not read.
-		pb.SqlInfo_SQL_NUMERIC_FUNCTIONS:  []string{},
-		pb.SqlInfo_SQL_STRING_FUNCTIONS:   []string{},
-		pb.SqlInfo_SQL_SYSTEM_FUNCTIONS:   []string{},
-		pb.SqlInfo_SQL_DATETIME_FUNCTIONS: []string{},
+		// These are plain calls: flightd does not read JDBC's escape syntax, {fn ...}.
+		pb.SqlInfo_SQL_NUMERIC_FUNCTIONS:  expr.FunctionNames(expr.NumericFunctions),
+		pb.SqlInfo_SQL_STRING_FUNCTIONS:   expr.FunctionNames(expr.StringFunctions),
+		pb.SqlInfo_SQL_SYSTEM_FUNCTIONS:   expr.FunctionNames(expr.SystemFunctions),
+		pb.SqlInfo_SQL_DATETIME_FUNCTIONS: expr.FunctionNames(expr.DatetimeFunctions),
 		pb.SqlInfo_SQL_SUPPORTS_CONVERT:   noConversions{},
 
 		// The language.
@@ -97,13 +104,13 @@ func sqlInfo(version string) map[pb.SqlInfo]any {
 		pb.SqlInfo_SQL_SUPPORTED_GRAMMAR:                            bitmask(pb.SupportedSqlGrammar_SQL_MINIMUM_GRAMMAR),
 		pb.SqlInfo_SQL_ANSI92_SUPPORTED_LEVEL:                       entryLevel,
 		pb.SqlInfo_SQL_SUPPORTS_INTEGRITY_ENHANCEMENT_FACILITY:      false,
-		pb.SqlInfo_SQL_OUTER_JOINS_SUPPORT_LEVEL:                    noJoins,
+		pb.SqlInfo_SQL_OUTER_JOINS_SUPPORT_LEVEL:                    outerJoins,
 		pb.SqlInfo_SQL_SUPPORTED_POSITIONED_COMMANDS:                int32(0),
 		pb.SqlInfo_SQL_SELECT_FOR_UPDATE_SUPPORTED:                  false,
 		pb.SqlInfo_SQL_STORED_PROCEDURES_SUPPORTED:                  false,
-		pb.SqlInfo_SQL_SUPPORTED_SUBQUERIES:                         int32(0),
-		pb.SqlInfo_SQL_CORRELATED_SUBQUERIES_SUPPORTED:              false,
-		pb.SqlInfo_SQL_SUPPORTED_UNIONS:                             int32(0),
+		pb.SqlInfo_SQL_SUPPORTED_SUBQUERIES:                         subqueries,
+		pb.SqlInfo_SQL_CORRELATED_SUBQUERIES_SUPPORTED:              true,
+		pb.SqlInfo_SQL_SUPPORTED_UNIONS:                             unions,
 		pb.SqlInfo_SQL_MAX_ROW_SIZE_INCLUDES_BLOBS:                  true,
 		pb.SqlInfo_SQL_BATCH_UPDATES_SUPPORTED:                      true,
 		pb.SqlInfo_SQL_NAMED_PARAMETERS_SUPPORTED:                   false,

@@ -28,7 +28,7 @@ func (b *binder) result(q *sql.Query) (*plan.Output, error) {
 			result.Blob = plan.BlobPayload
 		case holdsBlob(value):
 			return nil, fault.Unsupportedf("a BLOB inside the %s %q", t.Kind, result.Name)
-		case t.Find(types.Null) != nil || t.Find(types.Interval) != nil:
+		case !concrete(t).Equal(t):
 			if value, err = expr.Cast(value, concrete(t), false); err != nil {
 				return nil, err
 			}
@@ -38,10 +38,10 @@ func (b *binder) result(q *sql.Query) (*plan.Output, error) {
 	return root, nil
 }
 
-// concrete makes the type of a bare NULL INT, as clients need a real type, and an
-// INTERVAL text, as some fail on Arrow's.
+// concrete makes the type of a bare NULL INT, as clients need a real type. JSON
+// becomes text, and so does an INTERVAL, as some clients fail on Arrow's.
 func concrete(t *types.Type) *types.Type {
-	if t.Kind == types.Interval {
+	if t.Kind == types.Interval || t.Equal(types.JSONType) {
 		return types.StringType
 	}
 	if t.Kind == types.Null {

@@ -48,6 +48,9 @@ var kindsByName = map[string]types.Kind{
 	"ARRAY": types.Array, "MULTISET": types.Multiset, "MAP": types.Map, "ROW": types.Row,
 }
 
+// expressionTypes are what a cast may name but a column may not.
+var expressionTypes = map[string]*types.Type{"INTERVAL": types.IntervalType, "JSON": types.JSONType}
+
 // foreignTypes exist in Paimon or DuckDB.
 var foreignTypes = []string{
 	"VARIANT", "VECTOR", "INTERVAL", "JSON", "UUID", "HUGEINT", "UTINYINT", "USMALLINT", "UINTEGER", "UBIGINT",
@@ -77,6 +80,8 @@ func (d typeDefaults) fields(written []sql.Field) ([]types.Field, error) {
 func (d typeDefaults) resolve(written *sql.Type) (t *types.Type, err error) {
 	kind, known := kindsByName[written.Name]
 	switch {
+	case d == castDefaults && expressionTypes[written.Name] != nil:
+		return expressionTypes[written.Name], nil
 	case slices.Contains(foreignTypes, written.Name):
 		return nil, unsupported(written, "the type %s", written.Name)
 	case !known:

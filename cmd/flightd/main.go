@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/flightd/flightd/internal/shell"
+	"github.com/flightd/flightd/internal/version"
 )
 
 func main() {
@@ -32,7 +32,7 @@ func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "flightd",
 		Short:         "An Arrow Flight SQL server for Apache Paimon tables",
-		Version:       version(),
+		Version:       version.String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -41,12 +41,4 @@ func newRootCommand() *cobra.Command {
 	})
 	root.AddCommand(newServeCommand(), newSQLCommand())
 	return root
-}
-
-// version is the module's, which Go takes from the repository's tag or commit.
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
 }

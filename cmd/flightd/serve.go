@@ -15,6 +15,7 @@ import (
 
 	"github.com/flightd/flightd/flightsql"
 	"github.com/flightd/flightd/internal/demo"
+	"github.com/flightd/flightd/internal/version"
 )
 
 // drainTime is how long running calls may go on after SIGINT or SIGTERM.
@@ -77,7 +78,7 @@ func (f *serveFlags) serve(ctx context.Context, out io.Writer) error {
 		defer stop()
 	}
 	fmt.Fprint(out, greeting)
-	config := flightsql.Config{Engine: engine, Budget: budget, Version: version(), Drain: drainTime}
+	config := flightsql.Config{Engine: engine, Budget: budget, Version: version.String(), Drain: drainTime}
 	return flightsql.Serve(ctx, listener, config)
 }
 

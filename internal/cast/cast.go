@@ -50,6 +50,9 @@ func lookup(from, to *types.Type, m mode) (Func, error) {
 	if from.IsNested() && to.IsNested() {
 		return nested(from, to, m)
 	}
+	if from.IsText() && to.IsNested() && to.IsPlain() && to.Find(types.Blob) == nil {
+		return textToNested(to, m)
+	}
 	cast := relabel(to)
 	if from.IsVariant() && to.IsText() {
 		cast = variantToText(to, m)

@@ -26,8 +26,6 @@ func momentOf(t time.Time) moment {
 	return moment{days, seconds*1e9 + int64(t.Nanosecond())}
 }
 
-func (m moment) time() time.Time { return time.Unix(m.days*secondsPerDay, m.nanos).UTC() }
-
 // marchYear returns the year that began on the last 1 March, and the days since.
 // It follows Neri and Schneider, "Euclidean affine functions and their
 // application to calendar algorithms", and has no branch and no real division.

@@ -12,6 +12,16 @@ import (
 // Cast is CAST, or TRY_CAST if try is set. As in DuckDB it ignores the length of
 // text and bytes, so its result is of type STRING or BYTES.
 func Cast(e Expr, to *types.Type, try bool) (Expr, error) {
+	switch from := e.Type(); {
+	case to.Equal(types.JSONType) && try:
+		return nil, fault.Unsupportedf("TRY_CAST to JSON (json_valid tests text)")
+	case to.Equal(types.JSONType) && (from.IsText() || isOpen(e)):
+		return NewCall("json", e)
+	case to.Equal(types.JSONType):
+		return NewCall("to_json", e)
+	case from.IsVariant() && !to.IsText() && !to.IsNested():
+		return VariantAs(e, to, try)
+	}
 	to = unbounded(to)
 	if try {
 		return convert("try_cast", cast.LookupTry, e, to)
@@ -49,7 +59,7 @@ func unbounded(t *types.Type) *types.Type {
 		return types.StringType
 	case t.IsBinary():
 		return types.BytesType
-	case t.IsNested():
+	case t.IsNested() && !t.IsVariant():
 		t = &types.Type{Kind: t.Kind, Fields: slices.Clone(t.Fields)}
 		for i, f := range t.Fields {
 			t.Fields[i].Type = unbounded(f.Type)

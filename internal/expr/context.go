@@ -1,10 +1,10 @@
 package expr
 
 import (
-	"runtime/debug"
 	"time"
 
 	"github.com/flightd/flightd/internal/types"
+	"github.com/flightd/flightd/internal/version"
 )
 
 // Context is what stays the same throughout one statement.
@@ -21,15 +21,7 @@ func (c Context) NewCall(name string, args ...Expr) (Expr, error) {
 	return NewCall(name, args...)
 }
 
-// Version is the module's, which Go takes from the repository's tag or commit.
-func Version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
-}
-
-var contextFunctions = []function{
+var clockFunctions = []function{
 	{
 		name: "now", aliases: []string{"current_timestamp", "get_current_timestamp", "transaction_timestamp"},
 		doc:       "now(): the instant at which the statement began",
@@ -47,6 +39,9 @@ var contextFunctions = []function{
 		name: "current_time", aliases: []string{"localtime", "curtime"}, doc: "current_time: the time of now() in UTC",
 		ofContext: func(c Context) Expr { return NewConstant(momentOf(c.Now).nanos/1e6, timeType) },
 	},
+}
+
+var sessionFunctions = []function{
 	{
 		name: "current_catalog", doc: "current_catalog: the catalog's name",
 		ofContext: func(c Context) Expr { return Text(c.Catalog) },
@@ -56,5 +51,5 @@ var contextFunctions = []function{
 		doc:       "current_schema: the session's database, which clients call a schema",
 		ofContext: func(c Context) Expr { return Text(c.Database) },
 	},
-	{name: "version", doc: "version(): the server's version", ofContext: func(Context) Expr { return Text(Version()) }},
+	{name: "version", doc: "version(): the server's version", ofContext: func(Context) Expr { return Text(version.String()) }},
 }

@@ -44,6 +44,8 @@
 //
 // A function is one entry in the table of its family (textFunctions and so on):
 // a name, a line of documentation and a binder, usually signature over one of
-// the map or text helpers. Its kernel need not know about NULLs, constants or
-// dictionaries; see strictNode.
+// the map or text helpers, or over byRow. Its kernel need not know about NULLs,
+// constants or dictionaries; see strictNode. The entry also says whether it can
+// fail, which decides where the optimiser may move it. The table feeds SqlInfo,
+// and docs/functions.md through TestDocsAreCurrent.
 package expr

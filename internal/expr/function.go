@@ -39,27 +39,6 @@ func total(table []function) []function {
 	return table
 }
 
-// family is a section of the function table.
-type family struct {
-	title     string
-	functions []function
-}
-
-var families = []family{
-	{"Arithmetic", arithmeticFunctions},
-	{"Comparison and logic", total(slices.Concat(comparisonFunctions, logicFunctions))},
-	{"Conditionals", total(conditionalFunctions)},
-	{"Mathematics", mathFunctions},
-	{"Text", slices.Concat(textFunctions, textEditFunctions)},
-	{"Encodings and hashes", encodingFunctions},
-	{"Dates and times", timeFunctions},
-	{"Date parts", datePartFunctions},
-	{"Intervals", intervalFunctions()},
-	{"Arrays, maps and rows", nestedFunctions},
-	{"Blobs", blobFunctions},
-	{"The session", contextFunctions},
-}
-
 var lastInstance atomic.Uint64
 
 // A binder completes a call that has only its name and arguments, or returns

@@ -13,15 +13,15 @@ import (
 )
 
 var nestedFunctions = []function{
-	{name: "array", aliases: []string{"list_value"}, doc: "[value, ...]: an array", bind: bindArray},
-	{name: "map", doc: "map(key, value, ...) or map(array of keys, array of values)", bind: bindMap},
-	{name: "row", doc: "row(value, ...): a row of fields f0, f1 and so on", bind: taking(1, many, bindRow)},
+	{name: "array", aliases: []string{"list_value", "array_value"}, total: true, doc: "[value, ...]: an array", bind: bindArray},
+	{name: "map", aliases: []string{"map_from_arrays"}, doc: "map(key, value, ...) or map(array of keys, array of values)", bind: bindMap},
+	{name: "row", aliases: []string{"struct"}, total: true, doc: "row(value, ...): a row of fields f0, f1 and so on", bind: taking(1, many, bindRow)},
 	{
 		name: "subscript", total: true, bind: taking(2, 2, bindSubscript),
-		doc: "array[position], from 1 or back from -1, map[key] or row[position]; NULL if there is none",
+		doc: "array[position] or text[position], from 1 or back from -1, map[key] or row[position]; NULL if there is none",
 	},
-	{name: "field", doc: "row.name", total: true, bind: taking(2, 2, bindField)},
-	{name: "cardinality", doc: "cardinality(array or map): its elements", total: true, bind: taking(1, 1, bindCardinality)},
+	{name: "field", aliases: []string{"struct_extract"}, doc: "row.name", total: true, bind: taking(2, 2, bindField)},
+	{name: "cardinality", aliases: []string{"array_length", "array_size", "size"}, doc: "cardinality(array or map): its elements", total: true, bind: taking(1, 1, bindCardinality)},
 }
 
 func bindArray(c *Call) (Expr, error) {
@@ -105,9 +105,13 @@ func zipArrays(out *vector.Vector, arrays []*vector.Vector, n int) error {
 }
 
 func bindRow(c *Call) (Expr, error) {
+	return c.makingRow(func(i int) string { return "f" + strconv.Itoa(i) })
+}
+
+func (c *Call) makingRow(nameOf func(i int) string) (Expr, error) {
 	fields := make([]types.Field, len(c.Args))
 	for i, arg := range c.Args {
-		fields[i] = types.Field{ID: i, Name: "f" + strconv.Itoa(i), Type: cast.Nullable(arg.Type())}
+		fields[i] = types.Field{ID: i, Name: nameOf(i), Type: cast.Nullable(arg.Type())}
 	}
 	return c.returningForNulls(types.RowOf(fields...), stateless(func(out *vector.Vector, args []*vector.Vector, n int) error {
 		for i, arg := range args {
@@ -143,6 +147,8 @@ func bindSubscript(c *Call) (_ Expr, err error) {
 	switch t.Kind {
 	case types.Array:
 		return signature(cast.Nullable(t.Fields[0].Type), picking(0, newPositionFinder), t, types.BigIntType)(c)
+	case types.Char, types.VarChar:
+		return NewCall("array_slice", c.Args[0], index, index)
 	case types.Map, types.Multiset:
 		key := unbounded(t.Fields[0].Type)
 		if key.IsInteger() && index.Type().IsInteger() { // one out of range is in no map

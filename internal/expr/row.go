@@ -87,9 +87,17 @@ func (p *parser[T]) of(text string) (_ T, err error) {
 	return p.value, err
 }
 
-// parsing completes a call whose step needs what a text argument means.
-func parsing[T any](c *Call, result *types.Type, arg int, parse func(string) (T, error),
-	add func(out *vector.Vector, r row, parsed T) error,
+// parsedStep is a step that needs what a text argument means.
+type parsedStep[T any] func(out *vector.Vector, r row, parsed T) error
+
+// parsing completes a call with a step that is given the meaning of one argument.
+func parsing[T any](c *Call, result *types.Type, arg int, parse func(string) (T, error), add parsedStep[T]) (Expr, error) {
+	return parsingPerKernel(c, result, arg, parse, func() parsedStep[T] { return add })
+}
+
+// parsingPerKernel is parsing for a step that has buffers.
+func parsingPerKernel[T any](c *Call, result *types.Type, arg int, parse func(string) (T, error),
+	newStep func() parsedStep[T],
 ) (Expr, error) {
 	shared, err := newParser(c.Args[arg], parse)
 	if err != nil {
@@ -97,7 +105,7 @@ func parsing[T any](c *Call, result *types.Type, arg int, parse func(string) (T,
 	}
 	c.total = c.total && isConstant(c.Args[arg])
 	return c.returning(result, perKernel(func() kernelMaker {
-		p := shared
+		p, add := shared, newStep()
 		return byRow(func(out *vector.Vector, r row) error {
 			parsed, err := p.of(r.text(arg))
 			if err != nil {

@@ -172,7 +172,8 @@ func bindType(t *sql.Type) *types.Type {
 		"BOOLEAN": types.BooleanType, "TINYINT": types.TinyIntType, "INT": types.IntType, "BIGINT": types.BigIntType,
 		"FLOAT": types.FloatType, "DOUBLE": types.DoubleType, "VARCHAR": types.StringType, "BYTEA": types.BytesType,
 		"BLOB": types.BlobType, "DATE": types.DateType, "TIME": {Kind: types.Time, Precision: 3},
-		"INTERVAL": types.IntervalType, "TIMESTAMPTZ": {Kind: types.TimestampLTZ, Precision: 6},
+		"INTERVAL": types.IntervalType, "JSON": types.JSONType,
+		"TIMESTAMPTZ": {Kind: types.TimestampLTZ, Precision: 6},
 	}[t.Name]
 }
 

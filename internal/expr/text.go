@@ -6,7 +6,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/types"
 	"github.com/flightd/flightd/internal/vector"
 )
@@ -17,8 +16,8 @@ const pastAnyText = 1 << 40
 var textFunctions = total([]function{
 	{name: "like", doc: "text LIKE pattern [ESCAPE character]", bind: bindLike(false)},
 	{name: "ilike", doc: "text ILIKE pattern [ESCAPE character]: ignores case", bind: bindLike(true)},
-	{name: "||", doc: "a || b: joins bytes, or any values as text", bind: taking(2, 2, bindJoin)},
-	{name: "concat", doc: "concat(value, ...): joins values as text, and skips NULLs", bind: taking(1, many, bindConcat)},
+	{name: "||", doc: "a || b: joins bytes, arrays, or any values as text", bind: taking(2, 2, bindJoin)},
+	{name: "concat", doc: "concat(value, ...): joins arrays, or values as text, and skips NULLs", bind: taking(1, many, bindConcat)},
 	{
 		name: "lower", aliases: []string{"lcase"}, doc: "lower(text): in lower case",
 		bind: signature(types.StringType, text1(appendLower), types.StringType),
@@ -116,8 +115,8 @@ func bindJoin(c *Call) (Expr, error) {
 	a, b := c.Args[0], c.Args[1]
 	t := types.StringType
 	switch {
-	case a.Type().Kind == types.Array || b.Type().Kind == types.Array:
-		return nil, fault.Unsupportedf("operator || on arrays")
+	case isArray(a) || isArray(b):
+		return concatenating(false)(c)
 	case a.Type().IsBinary() && (b.Type().IsBinary() || isUntyped(b)), isUntyped(a) && b.Type().IsBinary():
 		t = types.BytesType
 	}
@@ -128,8 +127,8 @@ func bindJoin(c *Call) (Expr, error) {
 }
 
 func bindConcat(c *Call) (Expr, error) {
-	if slices.ContainsFunc(c.Args, func(e Expr) bool { return e.Type().Kind == types.Array }) {
-		return nil, fault.Unsupportedf("function concat on arrays")
+	if slices.ContainsFunc(c.Args, isArray) {
+		return NewCall("array_concat", c.Args...)
 	}
 	if err := coerceAll(c.Args, types.StringType); err != nil {
 		return nil, err

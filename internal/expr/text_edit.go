@@ -93,7 +93,7 @@ var textEditFunctions = []function{
 	},
 	{
 		name: "contains", doc: "contains(text, part), contains(array, element) or contains(map, key)", total: true,
-		bind: ofTexts(2, types.BooleanType, map2(strings.Contains)),
+		bind: firstOf(ofTexts(2, types.BooleanType, map2(strings.Contains)), bindArrayContains, bindMapContains),
 	},
 }
 
@@ -241,7 +241,7 @@ func cutPart(s, separator string) (part, rest string, more bool) {
 }
 
 func split(out *vector.Vector, r row) error {
-	for part, s, more := "", r.text(0), true; more; putText(out.Children[0], part) {
+	for part, s, more := "", r.text(0), r.text(0) != "" || r.text(1) != ""; more; putText(out.Children[0], part) {
 		if part, s, more = cutPart(s, r.text(1)); bytesHeld(out) > maxResultBytes {
 			return errTooLarge
 		}

@@ -266,8 +266,12 @@ func (l *lexer) symbol(t *token) {
 	rest := l.text[l.offset:]
 	_, size := utf8.DecodeRuneInString(rest)
 	switch pair := rest[:min(2, len(rest))]; pair {
-	case "<=", ">=", "<>", "!=", "==", "||", "<<", ">>", "//", "**", "::", "->", "=>":
+	case "<=", ">=", "<>", "!=", "==", "||", "<<", ">>", "//", "**", "::", "=>":
 		size = len(pair)
+	case "->":
+		if size = len(pair); strings.HasPrefix(rest, "->>") {
+			size++
+		}
 	case "/*":
 		size, l.inHint = len(hintOpen), true
 	case hintClose:

@@ -25,6 +25,10 @@ func (p *parser) keywordCall() Expr {
 		return p.specialCall(p.positionArgs)
 	case "TRIM":
 		return p.specialCall(p.trimArgs)
+	case "TIMESTAMPADD", "TIMESTAMPDIFF", "DATEADD", "DATEDIFF":
+		if intervalUnit(p.peek(2)) != "" && p.peek(3).key == "," {
+			return p.unitCall()
+		}
 	case "LEFT", "RIGHT", "ISNULL":
 		return p.call(Name{p.label()})
 	}
@@ -37,6 +41,34 @@ func (p *parser) specialCall(args func() (name string, args []Expr)) Expr {
 	p.expect("(")
 	node.Name, node.Args = args()
 	p.expect(")")
+	return node
+}
+
+// unitCall parses a call whose first argument is a bare unit, as in TIMESTAMPADD(DAY, 1, t).
+func (p *parser) unitCall() Expr {
+	name := strings.ToLower(p.tok.key)
+	return p.specialCall(func() (string, []Expr) {
+		unit := p.label()
+		args := p.moreArgs(&Literal{Pos: unit.Pos, Kind: StringLiteral, Text: strings.ToLower(unit.Name)})
+		if len(args) == 2 { // DATEDIFF(day, start) reads a column
+			args[0] = &Column{Pos: unit.Pos, Name: Name{unit}}
+		}
+		return name, args
+	})
+}
+
+// rowLiteral parses {'name': value, ...}.
+func (p *parser) rowLiteral() Expr {
+	node := &Call{Pos: p.advance(), Name: "named_struct"}
+	for more := true; more; more = p.accept(",") {
+		if p.tok.kind != stringToken && !p.tok.isName() {
+			panic(p.unexpected("a field's name"))
+		}
+		node.Args = append(node.Args, p.literal(StringLiteral, p.tok.text))
+		p.expect(":")
+		node.Args = append(node.Args, p.expr())
+	}
+	p.expect("}")
 	return node
 }
 

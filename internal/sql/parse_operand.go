@@ -19,6 +19,9 @@ func (p *parser) primary() Expr {
 			return node
 		}
 	case symbolToken:
+		if p.is("{") && p.peek(2).key == ":" {
+			return p.rowLiteral()
+		}
 		return p.bracketed()
 	}
 	if !p.tok.isName() {

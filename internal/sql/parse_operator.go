@@ -37,6 +37,12 @@ func (p *parser) infix() (precedence, Op) {
 		return precCompare, Op(key)
 	case "NOT", "BETWEEN", "IN", "LIKE", "ILIKE":
 		return precPredicate, ""
+	case "SIMILAR", "REGEXP", "RLIKE":
+		if p.at("SIMILAR TO") || key != "SIMILAR" && p.operandFollows() {
+			return precPredicate, ""
+		}
+	case "->", "->>":
+		return precOther, ""
 	case "||", "&", "|", "<<", ">>":
 		return precOther, Op(key)
 	case "+", "-":
@@ -53,7 +59,7 @@ func (p *parser) infix() (precedence, Op) {
 		if !p.at(". *") {
 			return precPostfix, ""
 		}
-	case "COLLATE", "SIMILAR", "GLOB", "REGEXP", "RLIKE", "OVERLAPS", "DIV", "XOR", "~", "->", "=>":
+	case "COLLATE", "GLOB", "OVERLAPS", "DIV", "XOR", "~", "=>":
 		p.refuseOperator()
 	}
 	return precNone, ""
@@ -62,11 +68,15 @@ func (p *parser) infix() (precedence, Op) {
 // refuseOperator fails at an operator of another dialect. A word with no operand after it is an alias.
 func (p *parser) refuseOperator() {
 	p.refuseAs("a named argument (=>)", "=>")
-	p.refuse("", "COLLATE", "SIMILAR TO")
-	next := p.peek(1)
-	if p.tok.kind == symbolToken || next.key == "(" || next.isName() || next.key == "" && next.kind != endToken {
+	p.refuse("", "COLLATE")
+	if p.tok.kind == symbolToken || p.operandFollows() {
 		panic(unsupported(p.tok.pos, "the operator "+p.tok.key))
 	}
+}
+
+func (p *parser) operandFollows() bool {
+	next := p.peek(1)
+	return next.key == "(" || next.isName() || next.key == "" && next.kind != endToken
 }
 
 func (p *parser) expr() Expr { return p.exprAbove(precNone) }
@@ -97,9 +107,19 @@ func (p *parser) exprAbove(floor precedence) Expr {
 		case precPostfix:
 			left = p.postfix(left)
 		default:
-			left = &Binary{Pos: p.advance(), Op: op, Left: left, Right: p.exprAbove(prec)}
+			left = p.binary(left, op, prec)
 		}
 	}
+}
+
+var arrowFunctions = map[string]string{"->": "json_extract", "->>": "json_extract_string"}
+
+func (p *parser) binary(left Expr, op Op, prec precedence) Expr {
+	if op == "" {
+		name := arrowFunctions[p.tok.key]
+		return &Call{Pos: p.advance(), Name: name, Args: []Expr{left, p.exprAbove(prec)}}
+	}
+	return &Binary{Pos: p.advance(), Op: op, Left: left, Right: p.exprAbove(prec)}
 }
 
 // prefix parses an operand with the operators before it.
@@ -176,7 +196,7 @@ func (p *parser) comparison(left Expr, op Op) Expr {
 func (p *parser) predicate(operand Expr) Expr {
 	pos := p.tok.pos
 	not := p.skip("NOT")
-	p.refuse("", "SIMILAR TO", "GLOB", "REGEXP", "RLIKE", "BETWEEN SYMMETRIC")
+	p.refuse("", "GLOB", "BETWEEN SYMMETRIC")
 	switch ignoreCase := p.is("ILIKE"); {
 	case p.accept("BETWEEN"):
 		low := p.exprAbove(precPredicate)
@@ -195,8 +215,21 @@ func (p *parser) predicate(operand Expr) Expr {
 			node.Escape = p.exprAbove(precPredicate)
 		}
 		return node
+	case p.skip("SIMILAR TO"):
+		return p.match(pos, "regexp_full_match", operand, not)
+	case p.skip("REGEXP"), p.skip("RLIKE"):
+		return p.match(pos, "regexp_matches", operand, not)
 	}
 	panic(p.unexpected())
+}
+
+// match parses the pattern of an operator that stands for a function.
+func (p *parser) match(pos Pos, function string, operand Expr, not bool) Expr {
+	call := &Call{Pos: pos, Name: function, Args: []Expr{operand, p.exprAbove(precPredicate)}}
+	if not {
+		return &Unary{Pos: pos, Op: OpNot, Operand: call}
+	}
+	return call
 }
 
 func (p *parser) postfix(operand Expr) Expr {
@@ -208,9 +241,19 @@ func (p *parser) postfix(operand Expr) Expr {
 		return &FieldAccess{Pos: pos, Operand: operand, Field: p.label()}
 	}
 	p.expect("[")
-	p.refuseAs("a slice", ":")
-	index := p.expr()
-	p.refuseAs("a slice", ":")
+	index := p.boundBefore(":", "1")
+	var node Expr = &Subscript{Pos: pos, Operand: operand, Index: index}
+	if p.skip(":") {
+		node = &Call{Pos: pos, Name: "array_slice", Args: []Expr{operand, index, p.boundBefore("]", "-1")}}
+	}
 	p.expect("]")
-	return &Subscript{Pos: pos, Operand: operand, Index: index}
+	return node
+}
+
+// boundBefore parses an end of a slice, which may be left out.
+func (p *parser) boundBefore(next, omitted string) Expr {
+	if p.is(next) {
+		return &Literal{Pos: p.tok.pos, Kind: IntegerLiteral, Text: omitted}
+	}
+	return p.expr()
 }

@@ -262,3 +262,13 @@ func (p *parser) text() string {
 	p.advance()
 	return text
 }
+
+// ParseType parses a data type that stands alone.
+func ParseType(text string) (t *Type, err error) {
+	defer catch(&err)
+	p := &parser{lexer: newLexer(text)}
+	p.advance()
+	parsed := p.dataType()
+	p.finish()
+	return parsed, nil
+}

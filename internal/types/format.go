@@ -29,15 +29,15 @@ func Format(t *Type, v Value) string {
 	case Interval:
 		return SpanOf(v.(Int128)).String()
 	case Array:
-		return formatItems("[", v, "]", func(_ int, item Value) string { return Format(t.Fields[0].Type, item) })
+		return formatItems("[", v, "]", func(_ int, item Value) string { return formatItem(t.Fields[0].Type, item) })
 	case Map, Multiset:
 		return formatItems("{", v, "}", func(_ int, item Value) string {
 			pair := item.([]Value)
-			return Format(t.Fields[0].Type, pair[0]) + "=" + Format(t.Fields[1].Type, pair[1])
+			return formatItem(t.Fields[0].Type, pair[0]) + "=" + formatItem(t.Fields[1].Type, pair[1])
 		})
 	case Row:
 		return formatItems("{", v, "}", func(i int, item Value) string {
-			return "'" + t.Fields[i].Name + "': " + Format(t.Fields[i].Type, item)
+			return quoteItem(t.Fields[i].Name) + ": " + formatItem(t.Fields[i].Type, item)
 		})
 	}
 	return fmt.Sprint(v)
@@ -139,6 +139,20 @@ func AppendEscaped(dst, data []byte) []byte {
 	}
 	return dst
 }
+
+// formatItem quotes a scalar inside a nested value if it could be misread.
+func formatItem(t *Type, v Value) string {
+	text := Format(t, v)
+	if v == nil || t.IsNested() || text != "" && text == strings.Trim(text, " \t\n\v\f\r") &&
+		!strings.ContainsAny(text, `"'\,:=()[]{}`) && !strings.EqualFold(text, "null") {
+		return text
+	}
+	return quoteItem(text)
+}
+
+var itemEscapes = strings.NewReplacer(`\`, `\\`, `'`, `\'`)
+
+func quoteItem(text string) string { return "'" + itemEscapes.Replace(text) + "'" }
 
 func formatItems(opening string, v Value, closing string, format func(int, Value) string) string {
 	items := v.([]Value)

@@ -11,6 +11,9 @@ var VariantType = &Type{Kind: Row, Spelling: "VARIANT", Fields: []Field{
 	{ID: 1, Name: "metadata", Type: BytesType.WithNotNull(true)},
 }}
 
+// JSONType is text that a function has made JSON. No column has it.
+var JSONType = &Type{Kind: VarChar, Length: MaxLength, Spelling: "JSON"}
+
 // VectorOf returns VECTOR<element, length>: an ARRAY whose values all have that length.
 func VectorOf(element *Type, length int) *Type {
 	t := ArrayOf(element)

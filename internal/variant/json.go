@@ -55,7 +55,7 @@ func (s *speller) value(data []byte, depth int) error {
 		return errMalformed
 	}
 	if data[0]&3 == shortString {
-		s.out = appendString(s.out, data[1:])
+		s.out = AppendJSONString(s.out, data[1:])
 		return nil
 	}
 	s.out, err = appendPrimitive(s.out, data[0]>>2, data[1:])
@@ -81,7 +81,7 @@ func (s *speller) nested(data []byte, depth int) error {
 			if err != nil {
 				return err
 			}
-			s.out = append(appendString(s.out, key), ':')
+			s.out = append(AppendJSONString(s.out, key), ':')
 		}
 		if err := s.value(c.item(i), depth+1); err != nil {
 			return err
@@ -108,7 +108,7 @@ func appendPrimitive(dst []byte, kind byte, payload []byte) ([]byte, error) {
 	case typeDecimal16:
 		return appendDecimal(dst, decimal128.New(signed(payload[9:]), unsigned(payload[1:9])), int(payload[0]))
 	case typeString:
-		return appendString(dst, payload[4:]), nil
+		return AppendJSONString(dst, payload[4:]), nil
 	}
 	return append(appendAsText(append(dst, '"'), kind, payload), '"'), nil
 }
@@ -160,8 +160,8 @@ func appendDecimal(dst []byte, unscaled types.Int128, scale int) ([]byte, error)
 
 var shortEscapes = map[rune]byte{'"': '"', '\\': '\\', '\b': 'b', '\t': 't', '\n': 'n', '\f': 'f', '\r': 'r'}
 
-// appendString replaces bytes that are not UTF-8.
-func appendString(dst, text []byte) []byte {
+// AppendJSONString quotes text, and replaces bytes that are not UTF-8.
+func AppendJSONString(dst, text []byte) []byte {
 	dst = append(dst, '"')
 	for _, r := range string(text) {
 		if r >= ' ' && r != '"' && r != '\\' {
