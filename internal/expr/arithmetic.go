@@ -10,7 +10,7 @@ import (
 )
 
 var arithmeticFunctions = []function{
-	{name: "+", doc: "number + number, date + days, date + time, a date, time, timestamp or interval + interval, or +number", bind: firstOf(
+	{name: "+", doc: "a + b: numbers, a date and days or a time, or an interval and any kind of time", bind: firstOf(
 		taking(2, 2, bindArithmetic),
 		taking(1, 1, bindSign),
 		signature(types.DateType, try2(addDays), types.DateType, types.BigIntType),
@@ -18,7 +18,7 @@ var arithmeticFunctions = []function{
 			types.BigIntType, types.DateType),
 		commuted(shifting(1)), commuted(bindDateAndTime),
 	)},
-	{name: "-", doc: "as +, and date - date in days, timestamp - timestamp as an interval, -number or -interval", bind: firstOf(
+	{name: "-", doc: "a - b or -a: likewise; two dates give days, and two timestamps an interval", bind: firstOf(
 		taking(2, 2, bindArithmetic),
 		taking(1, 1, bindSign),
 		signature(types.DateType, try2(func(date int32, days int64) (int32, error) { return addDays(date, -days) }),

@@ -350,7 +350,8 @@ func arrayAggregate(name string) function {
 					vector.Fill(vector.Grow(&groups, int(offsets[i+1]-offsets[i])), int32(i))
 				}
 				if accumulator.Grow(n); len(groups) > 0 {
-					accumulator.Add(groups, len(groups), []*vector.Vector{args[0].Children[0].Slice(int(offsets[0]), int(offsets[n]))})
+					values := args[0].Children[0].Slice(int(offsets[0]), int(offsets[n]))
+					accumulator.Add(groups, len(groups), []*vector.Vector{values})
 				}
 				return accumulator.Result(context.Background(), out, 0, n)
 			})

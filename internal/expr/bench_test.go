@@ -15,7 +15,7 @@ func benchBatch() *vector.Batch {
 	r := rand.New(rand.NewPCG(8, 8))
 	b := vector.NewBatch(table)
 	b.Len = vector.BatchRows
-	for _, name := range []string{"i", "big", "price"} {
+	for _, name := range []string{"i", "big", "price", "day"} {
 		for column := b.Columns[slices.Index(types.Names(table), name)]; column.Len < b.Len; {
 			column.AppendValue(r.Int64N(100))
 		}
@@ -32,7 +32,8 @@ func perRow(b *testing.B, run func()) {
 
 func BenchmarkSelect(b *testing.B) {
 	batch := benchBatch()
-	for _, text := range []string{"big < 50", "i > 10 AND big < 50", "price * (1 - price) * (1 + price) IS NULL"} {
+	for _, text := range []string{"big < 50", "i > 10 AND big < 50", "year(day) = 1995",
+		"price * (1 - price) * (1 + price) IS NULL"} {
 		evaluator := compile(mustBind(b, text))
 		b.Run(text, func(b *testing.B) { perRow(b, func() { must(evaluator.Select(batch)) }) })
 	}

@@ -16,12 +16,13 @@ var conditionalFunctions = []function{
 		blobs: true, bind: taking(1, many, bindCoalesce),
 	},
 	{name: "nullif", doc: "nullif(a, b): NULL if a = b, else a", bind: taking(2, 2, bindNullIf)},
-	{name: "if", aliases: []string{"iif"}, doc: "if(condition, a, b): a if it is true, else b", blobs: true, bind: taking(3, 3, calling("case"))},
+	{
+		name: "if", aliases: []string{"iif"}, doc: "if(condition, a, b): a if it is true, else b", blobs: true,
+		bind: taking(3, 3, calling("case")),
+	},
 	{name: "greatest", doc: "greatest(value, ...): the greatest that is not NULL", bind: taking(1, many, choosing(">"))},
 	{name: "least", doc: "least(value, ...): the least that is not NULL", bind: taking(1, many, choosing("<"))},
-	{name: "typeof", doc: "typeof(value): its type, as Paimon spells it", blobs: true, bind: taking(1, 1, func(c *Call) (Expr, error) {
-		return Text(c.Args[0].Type().Name()), nil
-	})},
+	{name: "typeof", doc: "typeof(value): its type, as Paimon spells it", blobs: true, bind: taking(1, 1, bindTypeOf)},
 }
 
 var null = NewConstant(nil, types.NullType)
@@ -59,6 +60,8 @@ func bindCoalesce(c *Call) (_ Expr, err error) {
 	}
 	return c.returningForNulls(cast.Nullable(c.Args[0].Type()), nil)
 }
+
+func bindTypeOf(c *Call) (Expr, error) { return Text(c.Args[0].Type().Name()), nil }
 
 func bindNullIf(c *Call) (Expr, error) {
 	equal, err := NewCall("=", c.Args...)

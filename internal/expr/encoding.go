@@ -105,11 +105,13 @@ var encodingFunctions = []function{
 		})),
 	},
 	{
-		name: "hash", doc: "hash(value, ...): a BIGINT from 0 up, the same for equal values of one type; not DuckDB's number",
+		name:  "hash",
+		doc:   "hash(value, ...): a BIGINT from 0 up, the same for equal values of one type; not DuckDB's number",
 		total: true, bind: taking(1, many, bindHash),
 	},
 	{
-		name: "uuid", aliases: []string{"gen_random_uuid"}, doc: "uuid(): a random UUID, as text", total: true, volatile: true,
+		name: "uuid", aliases: []string{"gen_random_uuid"},
+		doc: "uuid(): a random UUID, as text", total: true, volatile: true,
 		bind: signature(types.StringType, byRow(func(out *vector.Vector, _ row) error {
 			putText(out, uuid.NewString())
 			return nil

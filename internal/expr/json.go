@@ -31,7 +31,8 @@ var jsonFunctions = []function{
 		}),
 	},
 	{
-		name: "json_value", doc: "json_value(JSON or VARIANT, path): the JSON there if it is a scalar, a string with its quotes",
+		name: "json_value",
+		doc:  "json_value(JSON or VARIANT, path): the JSON there if it is a scalar, a string with its quotes",
 		bind: atPath(types.StringType, func(out *vector.Vector, j jsonText) {
 			if j[0] == '{' || j[0] == '[' || j == "null" {
 				out.AppendNulls(1)
@@ -45,7 +46,8 @@ var jsonFunctions = []function{
 		bind: following(types.BooleanType, func(out *vector.Vector, j jsonText) { putFixed(out, j != "") }),
 	},
 	{
-		name: "json_type", doc: "json_type(JSON or VARIANT[, path]): OBJECT, ARRAY, VARCHAR, BOOLEAN, DOUBLE, BIGINT, UBIGINT or NULL",
+		name: "json_type",
+		doc:  "json_type(JSON or VARIANT[, path]): OBJECT, ARRAY, VARCHAR, BOOLEAN, DOUBLE, BIGINT, UBIGINT or NULL",
 		bind: atPath(types.StringType, func(out *vector.Vector, j jsonText) { putText(out, j.typeName()) }),
 	},
 	{
@@ -53,7 +55,8 @@ var jsonFunctions = []function{
 		bind: atPath(types.BigIntType, func(out *vector.Vector, j jsonText) { putFixed(out, int64(j.length())) }),
 	},
 	{
-		name: "json_keys", aliases: []string{"json_object_keys"}, doc: "json_keys(JSON or VARIANT[, path]): an array of an object's keys",
+		name: "json_keys", aliases: []string{"json_object_keys"},
+		doc: "json_keys(JSON or VARIANT[, path]): an array of an object's keys",
 		bind: atPath(textsType, func(out *vector.Vector, j jsonText) {
 			for key := range j.members() {
 				if key != "" {
@@ -67,7 +70,10 @@ var jsonFunctions = []function{
 		name: "json_valid", doc: "json_valid(text): it is JSON that nests at most 10,000 deep", total: true,
 		bind: ofTexts(1, types.BooleanType, map1(func(s string) bool { return json.Valid(asBytes(s)) })),
 	},
-	{name: "json", doc: "json(text) or text::JSON: the same JSON without spaces", bind: taking(1, 1, atPath(types.JSONType, putJSON))},
+	{
+		name: "json", doc: "json(text) or text::JSON: the same JSON without spaces",
+		bind: taking(1, 1, atPath(types.JSONType, putJSON)),
+	},
 	{name: "to_json", doc: "to_json(value): as JSON", bind: taking(1, 1, spellingJSON("", ""))},
 	{name: "json_array", doc: "json_array(value, ...): a JSON array", bind: spellingJSON("[", "]")},
 	{name: "json_object", doc: "json_object(key, value, ...): a JSON object", bind: spellingJSON("{", "}")},

@@ -194,9 +194,9 @@ func (j jsonText) text() string {
 
 // append spells j without spaces, and its strings and fractions in one way.
 func (j jsonText) append(dst []byte) []byte {
-	for n := 0; j != ""; j = j[n:] {
-		n = j.tokenLength()
-		switch token := j[:n]; {
+	for j != "" {
+		token := j[:j.tokenLength()]
+		switch j = j[len(token):]; {
 		case token[0] <= ' ':
 		case token[0] == '"':
 			dst = variant.AppendJSONString(dst, asBytes(token.text()))

@@ -11,7 +11,10 @@ var mapFunctions = total([]function{
 	{name: "map_keys", doc: "map_keys(map): an array of its keys", bind: taking(1, 1, mapSide(0))},
 	{name: "map_values", doc: "map_values(map): an array of its values", bind: taking(1, 1, mapSide(1))},
 	{name: "map_entries", doc: "map_entries(map): an array of rows of key and value", bind: taking(1, 1, bindMapEntries)},
-	{name: "map_contains", aliases: []string{"map_contains_key"}, doc: "map_contains(map, key): it has that key", bind: bindMapContains},
+	{
+		name: "map_contains", aliases: []string{"map_contains_key"}, doc: "map_contains(map, key): it has that key",
+		bind: bindMapContains,
+	},
 	{name: "map_extract_value", doc: "map_extract_value(map, key): map[key]", bind: calling("subscript")},
 	{
 		name: "element_at", aliases: []string{"map_extract"}, bind: taking(2, 2, bindElementAt),
@@ -36,7 +39,9 @@ func mapSide(side int) binder {
 		if !isMap(c.Args[0]) {
 			return nil, errMismatch
 		}
-		return c.viewing(c.Args[0].Type().Fields[side].Type, func(maps *vector.Vector) *vector.Vector { return maps.Children[side] })
+		return c.viewing(c.Args[0].Type().Fields[side].Type, func(maps *vector.Vector) *vector.Vector {
+			return maps.Children[side]
+		})
 	}
 }
 

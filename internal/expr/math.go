@@ -90,10 +90,11 @@ func realFunction(name, doc string, f func(float64) float64) function {
 
 // growingFunction may overflow.
 func growingFunction(name, doc string, f func(float64) float64) function {
-	return function{name: name, doc: name + "(x): " + doc, bind: signature(types.DoubleType, try1(func(x float64) (float64, error) {
+	checked := try1(func(x float64) (float64, error) {
 		y := f(x)
 		return y, overflowIf(math.IsInf(y, 0) && isFinite(x))
-	}), types.DoubleType)}
+	})
+	return function{name: name, doc: name + "(x): " + doc, bind: signature(types.DoubleType, checked, types.DoubleType)}
 }
 
 // log10 is exact at powers of ten, where Go's may fall short and floor(log10(x)) would show it.

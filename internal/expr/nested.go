@@ -13,15 +13,27 @@ import (
 )
 
 var nestedFunctions = []function{
-	{name: "array", aliases: []string{"list_value", "array_value"}, total: true, doc: "[value, ...]: an array", bind: bindArray},
-	{name: "map", aliases: []string{"map_from_arrays"}, doc: "map(key, value, ...) or map(array of keys, array of values)", bind: bindMap},
-	{name: "row", aliases: []string{"struct"}, total: true, doc: "row(value, ...): a row of fields f0, f1 and so on", bind: taking(1, many, bindRow)},
+	{
+		name: "array", aliases: []string{"list_value", "array_value"}, total: true, doc: "[value, ...]: an array",
+		bind: bindArray,
+	},
+	{
+		name: "map", aliases: []string{"map_from_arrays"}, doc: "map(key, value, ...) or map(array of keys, array of values)",
+		bind: bindMap,
+	},
+	{
+		name: "row", aliases: []string{"struct"}, total: true, doc: "row(value, ...): a row of fields f0, f1 and so on",
+		bind: taking(1, many, bindRow),
+	},
 	{
 		name: "subscript", total: true, bind: taking(2, 2, bindSubscript),
 		doc: "array[position] or text[position], from 1 or back from -1, map[key] or row[position]; NULL if there is none",
 	},
 	{name: "field", aliases: []string{"struct_extract"}, doc: "row.name", total: true, bind: taking(2, 2, bindField)},
-	{name: "cardinality", aliases: []string{"array_length", "array_size", "size"}, doc: "cardinality(array or map): its elements", total: true, bind: taking(1, 1, bindCardinality)},
+	{
+		name: "cardinality", aliases: []string{"array_length", "array_size", "size"}, doc: "cardinality(array or map): its elements", total: true,
+		bind: taking(1, 1, bindCardinality),
+	},
 }
 
 func bindArray(c *Call) (Expr, error) {

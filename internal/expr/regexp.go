@@ -30,7 +30,8 @@ var regexpFunctions = []function{
 		}}.bind,
 	},
 	{
-		name: "regexp_extract", doc: "regexp_extract(text, pattern[, group[, options]]): that group of the first match, or ''",
+		name: "regexp_extract",
+		doc:  "regexp_extract(text, pattern[, group[, options]]): that group of the first match, or ''",
 		bind: withDefault(3, bigInt(0), regexpCall{result: types.StringType, third: types.BigIntType, add: extractFirst}.bind),
 	},
 	{

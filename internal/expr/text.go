@@ -17,7 +17,10 @@ var textFunctions = total([]function{
 	{name: "like", doc: "text LIKE pattern [ESCAPE character]", bind: bindLike(false)},
 	{name: "ilike", doc: "text ILIKE pattern [ESCAPE character]: ignores case", bind: bindLike(true)},
 	{name: "||", doc: "a || b: joins bytes, arrays, or any values as text", bind: taking(2, 2, bindJoin)},
-	{name: "concat", doc: "concat(value, ...): joins arrays, or values as text, and skips NULLs", bind: taking(1, many, bindConcat)},
+	{
+		name: "concat", doc: "concat(value, ...): joins arrays, or values as text, and skips NULLs",
+		bind: taking(1, many, bindConcat),
+	},
 	{
 		name: "lower", aliases: []string{"lcase"}, doc: "lower(text): in lower case",
 		bind: signature(types.StringType, text1(appendLower), types.StringType),
@@ -34,7 +37,10 @@ var textFunctions = total([]function{
 			bindByteLength, taking(1, 1, bindCardinality),
 		),
 	},
-	{name: "octet_length", doc: "octet_length(value): the bytes of text, BYTES or a BLOB", blobs: true, bind: bindByteLength},
+	{
+		name: "octet_length", doc: "octet_length(value): the bytes of text, BYTES or a BLOB", blobs: true,
+		bind: bindByteLength,
+	},
 	{
 		name: "substring", aliases: []string{"substr"},
 		doc: "substring(text, start[, length]): counts from 1, or from the end if start is negative",
@@ -42,8 +48,14 @@ var textFunctions = total([]function{
 			signature(types.StringType, text3(appendSubstring), types.StringType, types.BigIntType, types.BigIntType)),
 	},
 	{name: "trim", doc: "trim(text[, characters]): without them, or spaces, at both ends", bind: trimming(strings.Trim)},
-	{name: "ltrim", doc: "ltrim(text[, characters]): without them, or spaces, at the start", bind: trimming(strings.TrimLeft)},
-	{name: "rtrim", doc: "rtrim(text[, characters]): without them, or spaces, at the end", bind: trimming(strings.TrimRight)},
+	{
+		name: "ltrim", doc: "ltrim(text[, characters]): without them, or spaces, at the start",
+		bind: trimming(strings.TrimLeft),
+	},
+	{
+		name: "rtrim", doc: "rtrim(text[, characters]): without them, or spaces, at the end",
+		bind: trimming(strings.TrimRight),
+	},
 })
 
 var byteLength = map1(func(s string) int64 { return int64(len(s)) })

@@ -67,7 +67,8 @@ var textEditFunctions = []function{
 		bind: ofTexts(2, textsType, byRow(split)),
 	},
 	{
-		name: "split_part", doc: "split_part(text, separator, n): the n-th part, from 1 or back from -1, or ''", total: true,
+		name: "split_part",
+		doc:  "split_part(text, separator, n): the n-th part, from 1 or back from -1, or ''", total: true,
 		bind: signature(types.StringType, text3(appendPart), types.StringType, types.StringType, types.BigIntType),
 	},
 	{
@@ -189,8 +190,10 @@ func appendReversed(dst []byte, s string) []byte {
 		slices.Reverse(reversed)
 		return dst
 	}
-	for grapheme, state := "", -1; s != ""; copy(reversed[len(s):], grapheme) {
+	for state := -1; s != ""; {
+		var grapheme string
 		grapheme, s, _, state = uniseg.FirstGraphemeClusterInString(s, state)
+		copy(reversed[len(s):], grapheme)
 	}
 	return dst
 }
@@ -241,8 +244,11 @@ func cutPart(s, separator string) (part, rest string, more bool) {
 }
 
 func split(out *vector.Vector, r row) error {
-	for part, s, more := "", r.text(0), r.text(0) != "" || r.text(1) != ""; more; putText(out.Children[0], part) {
-		if part, s, more = cutPart(s, r.text(1)); bytesHeld(out) > maxResultBytes {
+	var part string
+	s, separator := r.text(0), r.text(1)
+	for more := s != "" || separator != ""; more; {
+		part, s, more = cutPart(s, separator)
+		if putText(out.Children[0], part); bytesHeld(out) > maxResultBytes {
 			return errTooLarge
 		}
 	}
@@ -257,7 +263,8 @@ func appendPart(dst []byte, s, separator string, n int64) []byte {
 		}
 		n++
 	}
-	for part, more := "", true; n > 0 && more; n-- {
+	var part string
+	for more := true; n > 0 && more; n-- {
 		if part, s, more = cutPart(s, separator); n == 1 {
 			return append(dst, part...)
 		}

@@ -140,13 +140,13 @@ func (m moment) periods(months int64) int64 {
 }
 
 func bindTimeBucket(c *Call) (Expr, error) {
-	t, isDate := timestampFor(c.Args[1:]...), c.Args[1].Type().Kind == types.Date
+	t := timestampFor(c.Args[1:]...)
+	isDate := c.Args[1].Type().Kind == types.Date && c.Args[len(c.Args)-1].Type().Kind == types.Date
 	clock := clockOf(t)
 	if len(c.Args) == 2 { // a Monday, and in the month that buckets of months start from
 		monday, _ := clock.ticks(momentOf(time.Date(2000, time.January, 3, 0, 0, 0, 0, time.UTC)))
 		c.Args = append(c.Args, NewConstant(monday, t))
 	}
-	isDate = isDate && (isConstant(c.Args[2]) || c.Args[2].Type().Kind == types.Date)
 	bucket, err := signature(t, byRow(func(out *vector.Vector, r row) error {
 		packed := valueAt[types.Int128](r, 0)
 		width := types.SpanOf(packed)

@@ -43,7 +43,9 @@ var datePartFunctions = total([]function{
 		return float64(m.days+firstOf1970) + float64(m.nanos)/nanosPerDay
 	}), nil),
 	{name: "epoch", doc: "epoch(date, time, timestamp or interval): seconds since 1970, with a fraction", bind: firstOf(
-		ofClock(types.DoubleType, func(m moment) float64 { return (float64(m.days)*types.MicrosPerDay + float64(m.nanos)/1e3) / 1e6 }),
+		ofClock(types.DoubleType, func(m moment) float64 {
+			return (float64(m.days)*types.MicrosPerDay + float64(m.nanos)/1e3) / 1e6
+		}),
 		ofSpan(types.DoubleType, func(s types.Span) float64 {
 			days := float64(s.Months/12)*365.25 + float64(s.Months%12*types.DaysPerMonth+s.Days)
 			return days*secondsPerDay + float64(s.Micros)/1e6

@@ -20,7 +20,10 @@ var timeTextFunctions = []function{
 		name: "strptime", bind: readingTime(false),
 		doc: "strptime(text, format): the inverse of strftime, but for weeks and %Z; an instant if the format has %z",
 	},
-	{name: "try_strptime", doc: "try_strptime(text, format): NULL where strptime fails", bind: readingTime(true), total: true},
+	{
+		name: "try_strptime", doc: "try_strptime(text, format): NULL where strptime fails",
+		bind: readingTime(true), total: true,
+	},
 	{name: "dayname", doc: "dayname(date or timestamp): in English", bind: formattingAs("%A")},
 	{name: "monthname", doc: "monthname(date or timestamp): in English", bind: formattingAs("%B")},
 	{
