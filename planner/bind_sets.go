@@ -125,7 +125,8 @@ func (b *exprBinder) groupingCall(e *sql.Call) (expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	if i := g.callIndex.find(func(i int) bool { return slices.EqualFunc(g.calls[i].args, args, expr.Equal) }, args...); i >= 0 {
+	same := func(i int) bool { return slices.EqualFunc(g.calls[i].args, args, expr.Equal) }
+	if i := g.callIndex.find(same, args...); i >= 0 {
 		return g.calls[i].column, nil
 	}
 	column := b.newColumn("grouping", types.BigIntType)
@@ -137,14 +138,16 @@ func (b *exprBinder) groupingCall(e *sql.Call) (expr.Expr, error) {
 
 // planGrouping returns the plan of g over input. It gives the keys of several sets new columns.
 func (b *binder) planGrouping(g *grouping, input plan.Node) (plan.Node, error) {
-	aggregate := &plan.Aggregate{Unary: plan.Unary{Input: input}, Keys: slices.Clone(g.Keys), Measures: slices.Clone(g.Measures)}
+	aggregate := &plan.Aggregate{Keys: slices.Clone(g.Keys), Measures: slices.Clone(g.Measures)}
+	aggregate.Input = input
 	var number expr.Expr = expr.NewConstant(int64(0), types.IntType)
 	var totals []map[expr.ColumnID]types.Value
 	if len(g.sets) > 1 {
 		for i, key := range g.Keys {
 			g.Keys[i].Column = b.renamed(key.Column)
 		}
-		expand := &plan.Expand{Unary: aggregate.Unary, Keys: slices.Clone(g.Keys), Sets: g.sets, Set: b.newColumn("set", types.IntType)}
+		expand := &plan.Expand{Unary: aggregate.Unary, Keys: slices.Clone(g.Keys), Sets: g.sets}
+		expand.Set = b.newColumn("set", types.IntType)
 		aggregate.Input, aggregate.Keys = expand, passing(append(g.Keys.Columns(), expand.Set))
 		number, totals = expand.Set, g.totals(expand.Set)
 	}

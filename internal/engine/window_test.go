@@ -130,7 +130,8 @@ func TestFramesAgreeWithModel(t *testing.T) {
 	c.mustExecute("INSERT INTO t VALUES (?, ?, ?, ?)", batchOf(rows, slices.Repeat([]*types.Type{types.BigIntType}, 4)...))
 	calls := slices.Sorted(maps.Keys(frameModels))
 	for round := range 15 {
-		unit, offsets := []string{"ROWS", "RANGE", "GROUPS"}[round%3], []int64{-unboundedOffset, -9, -2, 0, 0, 1, 7, unboundedOffset}
+		unit := []string{"ROWS", "RANGE", "GROUPS"}[round%3]
+		offsets := []int64{-unboundedOffset, -9, -2, 0, 0, 1, 7, unboundedOffset}
 		first := r.IntN(len(offsets) - 1)
 		start, end := offsets[first], offsets[max(1, first+r.IntN(len(offsets)-first))]
 		order := fmt.Sprintf("nullif(k, %d)", math.MaxInt32)
@@ -157,7 +158,8 @@ func TestFramesAgreeWithModel(t *testing.T) {
 // Going through each of these frames would take 10^10 steps.
 func TestWideFramesAreNotQuadratic(t *testing.T) {
 	const rows, width = 200_000, 100_000
-	got := newClient(t).mustQuery(fmt.Sprintf(`SELECT i, min(i) OVER w, median(i) OVER w, count(DISTINCT i %% 70000) OVER w, mode(i // 3) OVER w
+	got := newClient(t).mustQuery(fmt.Sprintf(`
+		SELECT i, min(i) OVER w, median(i) OVER w, count(DISTINCT i %% 70000) OVER w, mode(i // 3) OVER w
 		FROM range(%d) r(i) WINDOW w AS (ORDER BY i ROWS %d PRECEDING) QUALIFY i %% 1000 = 999 ORDER BY i`, rows, width))
 	var want [][]types.Value
 	for i := int64(999); i < rows; i += 1000 {
@@ -182,7 +184,8 @@ func TestFramesThatMoveBackwards(t *testing.T) {
 		want = append(want, []types.Value{int64(i - first + 1), int64(first)})
 	}
 	checkRows(t, "a month", newClient(t).mustQuery(`SELECT count(*) OVER w, first_value(i) OVER w FROM range(400) r(i)
-		WINDOW w AS (ORDER BY TIMESTAMP '2023-01-01' + INTERVAL (6 * i) HOUR RANGE INTERVAL 1 MONTH PRECEDING) ORDER BY i`), want)
+		WINDOW w AS (ORDER BY TIMESTAMP '2023-01-01' + INTERVAL (6 * i) HOUR RANGE INTERVAL 1 MONTH PRECEDING)
+		ORDER BY i`), want)
 }
 
 func TestWindowsAndCollectedValuesStayInBudget(t *testing.T) {
@@ -208,7 +211,8 @@ func TestWindowStopsEarly(t *testing.T) {
 	checkRows(t, "LIMIT", c.mustQuery(query+" LIMIT 2 OFFSET 30001"), [][]types.Value{{int64(2)}, {int64(1)}})
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	if err := each(ctx, c.mustPlan(query), func(*vector.Batch) error { cancel(); return nil }); !errors.Is(err, context.Canceled) {
+	err := each(ctx, c.mustPlan(query), func(*vector.Batch) error { cancel(); return nil })
+	if !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v after cancelling", err)
 	}
 }
@@ -216,10 +220,14 @@ func TestWindowStopsEarly(t *testing.T) {
 // Workers share these rows, so their states are merged.
 func TestAggregatesOfManyRows(t *testing.T) {
 	const n = 100_000 // in each group
-	rows := newClient(t).mustQuery(fmt.Sprintf(`SELECT approx_count_distinct(v), approx_count_distinct(v %% 3000), var_pop(v), regr_slope(3 * v, v),
-		approx_count_distinct(v %% 400), count(DISTINCT v // 2), median(v), arg_max(v::STRING, v), last(v ORDER BY v DESC), bit_xor(v), mode(greatest(v, 1))
+	rows := newClient(t).mustQuery(fmt.Sprintf(`
+		SELECT approx_count_distinct(v), approx_count_distinct(v %% 3000), var_pop(v), regr_slope(3 * v, v),
+		approx_count_distinct(v %% 400), count(DISTINCT v // 2), median(v), arg_max(v::STRING, v),
+		last(v ORDER BY v DESC), bit_xor(v), mode(greatest(v, 1)), list(v ORDER BY v DESC)[70000]
 		FROM (SELECT i %% 2 AS g, i // 2 AS v FROM range(%d) r(i)) GROUP BY g`, 2*n))
-	want := []types.Value{int64(400), int64(n / 2), (n - 1) / 2.0, fmt.Sprint(n - 1), int64(0), int64(0), int64(1)}
+	want := []types.Value{
+		int64(400), int64(n / 2), (n - 1) / 2.0, fmt.Sprint(n - 1), int64(0), int64(0), int64(1), int64(n - 70000),
+	}
 	checkRows(t, "exact results", [][]types.Value{rows[0][4:], rows[1][4:]}, [][]types.Value{want, want})
 	for i, near := range []struct{ want, tolerance float64 }{{n, 0.05}, {3000, 0.05}, {(n*n - 1) / 12.0, 1e-9}, {3, 1e-9}} {
 		got, _ := rows[0][i].(float64)

@@ -30,7 +30,10 @@ func init() {
 	idempotent := func(f aggregateFunction) aggregateFunction { f.ignoresRepeats = true; return f }
 	orderedSet := func(f aggregateFunction) aggregateFunction { f.orderedSet = true; return f }
 	for _, f := range []aggregateFunction{
-		{name: "count", doc: "count(*) or count(value): the rows, or those that are not NULL", most: 1, bind: bindCount, blobs: true},
+		{
+			name: "count", most: 1, bind: bindCount, blobs: true,
+			doc: "count(*) or count(value): the rows, or those that are not NULL",
+		},
 		one("count_if", "count_if(condition): the rows for which it is true", bindCountIf, "countif"),
 		idempotent(one("approx_count_distinct", "approx_count_distinct(value): the distinct values, with a typical error of 2%",
 			bindSketch)),
@@ -60,7 +63,8 @@ func init() {
 		orderedSet(two("quantile_cont", "quantile_cont(value, fraction or array of them): the interpolated quantile; "+
 			"also percentile_cont(fraction) WITHIN GROUP (ORDER BY value)", bindQuantile, "percentile_cont")),
 		orderedSet(two("quantile_disc", "quantile_disc(value, fraction or array of them): the first value that reaches the "+
-			"fraction; also percentile_disc(fraction) WITHIN GROUP (ORDER BY value)", bindQuantile, "percentile_disc", "quantile")),
+			"fraction; also percentile_disc(fraction) WITHIN GROUP (ORDER BY value)",
+			bindQuantile, "percentile_disc", "quantile")),
 		orderedSet(one("mode", "mode(value): the most frequent value, and the first of those that tie", bindMode)),
 
 		one("first", "first(value [ORDER BY ...]): the first value, even if it is NULL", bindChoice, "arbitrary"),
