@@ -127,6 +127,9 @@ func (v *Vector) gatherValid(src *Vector, rows []int32) {
 // Gather sets dst[i] to src[rows[i]].
 func Gather[T any](dst, src []T, rows []int32) {
 	dst = dst[:len(rows)]
+	for ; len(rows) >= 4 && len(dst) >= 4; rows, dst = rows[4:], dst[4:] {
+		dst[0], dst[1], dst[2], dst[3] = src[rows[0]], src[rows[1]], src[rows[2]], src[rows[3]]
+	}
 	for i, row := range rows {
 		dst[i] = src[row]
 	}

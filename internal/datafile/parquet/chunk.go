@@ -31,7 +31,7 @@ type page struct {
 
 // buffers are what reading a leaf needs, whichever it is.
 type buffers struct {
-	head, page, plain []byte
+	head, page, plain, numbers []byte
 }
 
 var (
@@ -225,7 +225,7 @@ func (c *chunk) decodePage(p *page, h *pageHead, into *buffers) error {
 	} else if p.defs, body, err = cutLevels(body, c.node.def, v1.DefinitionLevelEncoding); err != nil {
 		return err
 	}
-	if p.isCoded = encoding == format.RLEDictionary || encoding == format.PlainDictionary; p.isCoded {
+	if p.isCoded = encoding == format.RLEDictionary || encoding == format.PlainDictionary; p.isCoded { //nolint:staticcheck // Java writes it.
 		p.values = body
 		return nil
 	}
@@ -268,6 +268,10 @@ func (c *chunk) loadDictionary() (err error) {
 
 func (c *chunk) readDictionary() (*vector.Vector, error) {
 	dictionary := vector.New(c.to)
+	if c.file.pages == nil && c.width > 0 { // only a dictionary of strings outlives its chunk
+		dictionary.Data = c.numbers[:0]
+		defer func() { c.numbers = dictionary.Data }()
+	}
 	h, err := c.readHead(c.start)
 	if err != nil {
 		return dictionary, err

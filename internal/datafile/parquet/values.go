@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"bytes"
 	"encoding/binary"
 	"slices"
 
@@ -78,9 +79,17 @@ func (v *values) read(dst *vector.Vector, n int, valid []bool, picks []int32) er
 		dst.AppendNulls(slots)
 		return nil
 	}
-	if valid == nil {
+	switch {
+	case valid == nil:
 		dst.MarkValid(slots)
-	} else {
+	case picks == nil && n-count < n/16:
+		copy(dst.GrowValid(n), valid)
+		err := v.readValues(dst, count, nil, nil)
+		if err == nil {
+			v.openGaps(dst, valid, count)
+		}
+		return err
+	default:
 		// From here on, picks and valid speak of the output: a slot takes its own
 		// value or, if it is NULL, a neighbour's.
 		ranks := rankValues(vector.Resize(&v.ranks, n), valid, count)
@@ -92,10 +101,48 @@ func (v *values) read(dst *vector.Vector, n int, valid []bool, picks []int32) er
 		picks = ranks[:slots]
 		copy(dst.GrowValid(slots), valid)
 	}
+	return v.readValues(dst, count, picks, valid)
+}
+
+func (v *values) readValues(dst *vector.Vector, count int, picks []int32, valid []bool) error {
 	if v.dictionary != nil {
 		return v.readCoded(dst, count, picks)
 	}
 	return v.readPlain(dst, count, picks, valid)
+}
+
+// openGaps moves dst's last count values apart to make slots for a few NULLs.
+func (v *values) openGaps(dst *vector.Vector, valid []bool, count int) {
+	gaps, flags := v.ranks[:0], vector.AsBytes(valid)
+	for at := 0; len(gaps) < len(valid)-count; at++ {
+		at += bytes.IndexByte(flags[at:], 0)
+		gaps = append(gaps, int32(at))
+	}
+	v.ranks = gaps
+	dst.Len += len(gaps)
+	var slots []byte
+	width, isOffsets := dst.Type.Layout().Width(), false
+	switch {
+	case dst.Dict != nil:
+		width = 4
+		fallthrough
+	case width > 0:
+		vector.Grow(&dst.Data, len(gaps)*width)
+		slots = dst.Data[len(dst.Data)-len(valid)*width:]
+	default:
+		vector.Grow(&dst.Offsets, len(gaps))
+		slots, width, isOffsets = vector.AsBytes(dst.Offsets[len(dst.Offsets)-len(valid):]), 8, true
+	}
+	end := len(valid)
+	for before, gap := range slices.Backward(gaps) {
+		at := int(gap)
+		copy(slots[(at+1)*width:end*width], slots[(at-before)*width:])
+		if clear(slots[at*width : (at+1)*width]); isOffsets { // it ends where the value before it does
+			first := len(dst.Offsets) - len(valid)
+			dst.Offsets[first+at] = dst.Offsets[first+at-before-1]
+		}
+		end = at
+	}
 }
 
 // rankValues gives each slot the number of values before it, below count.
@@ -176,7 +223,9 @@ func allBelow(codes []int32, limit int) bool {
 
 func (v *values) readPlain(dst *vector.Vector, count int, picks []int32, valid []bool) error {
 	if v.width == 0 {
-		v.flatten(dst)
+		if v.flatten(dst); picks == nil {
+			return v.readAllStrings(dst, count)
+		}
 		return v.readStrings(dst, count, picks, valid)
 	}
 	src, err := v.take(count)
@@ -202,6 +251,37 @@ func (v *values) readPlain(dst *vector.Vector, count int, picks []int32, valid [
 	return err
 }
 
+// copyPadded copies n bytes between buffers that have padding. One fixed move is
+// faster than a call.
+func copyPadded(dst, src []byte, n int) {
+	if n <= 48 {
+		*(*[48]byte)(dst) = *(*[48]byte)(src)
+	} else {
+		copy(dst[:n], src)
+	}
+}
+
+func (v *values) readAllStrings(dst *vector.Vector, count int) error {
+	dst.Len += count
+	ends, end := vector.Grow(&dst.Offsets, count), len(dst.Data)
+	src, out, at, limit := v.plain[:cap(v.plain)], dst.Data[:cap(dst.Data)], 0, len(v.plain)
+	for i := range ends {
+		size := int(binary.LittleEndian.Uint32(src[at:]))
+		if at += 4 + size; at > limit {
+			return errShortPage
+		}
+		if end+size+padding > len(out) {
+			out = slices.Grow(out[:end], max(end, size)+padding)
+			out = out[:cap(out)]
+		}
+		copyPadded(out[end:], src[at-size:], size)
+		end += size
+		ends[i] = int64(end)
+	}
+	dst.Data, v.plain = out[:end], v.plain[at:]
+	return nil
+}
+
 func (v *values) readStrings(dst *vector.Vector, count int, picks []int32, valid []bool) error {
 	// Each length says where the next is, so find them all before copying any.
 	starts, src := vector.Resize(&v.decoded, count+1), v.plain
@@ -218,29 +298,17 @@ func (v *values) readStrings(dst *vector.Vector, count int, picks []int32, valid
 	}
 	starts[count], v.plain, src = int32(at), src[at:], src[:cap(src)]
 
-	slots := count
-	if picks != nil {
-		slots = len(picks)
-	}
-	dst.Len += slots
-	ends, end := vector.Grow(&dst.Offsets, slots), len(dst.Data)
+	dst.Len += len(picks)
+	ends, end := vector.Grow(&dst.Offsets, len(picks)), len(dst.Data)
 	out := slices.Grow(dst.Data, at+padding)
 	out = out[:cap(out)]
-	for slot := range ends {
-		i := slot
-		if picks != nil {
-			i = int(picks[slot])
-		}
+	for slot, i := range picks {
 		from := int(starts[i]) + 4
 		size := int(starts[i+1]) - from
 		if valid != nil && !valid[slot] {
 			size = 0
 		}
-		if size <= 48 { // one fixed move is faster than a call
-			*(*[48]byte)(out[end:]) = *(*[48]byte)(src[from:])
-		} else {
-			copy(out[end:end+size], src[from:])
-		}
+		copyPadded(out[end:], src[from:], size)
 		end += size
 		ends[slot] = int64(end)
 	}
