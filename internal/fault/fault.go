@@ -75,9 +75,12 @@ func Suggest(name string, candidates []string) string {
 	if len(name) > longestName {
 		return ""
 	}
-	best, bestDistance := "", max(2, len(name)/2)+1
+	best, bestDistance := "", 2*(max(2, len(name)/2)+1)
 	for _, candidate := range candidates {
-		d := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate))
+		d := 2 * levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate))
+		if len(candidate) != len(name) { // of two as near, prefer the one that swapped letters would explain
+			d++
+		}
 		if d < bestDistance {
 			best, bestDistance = candidate, d
 		}
