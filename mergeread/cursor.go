@@ -37,7 +37,8 @@ type cursor struct {
 
 	run     int            // the cursor's place among the window's
 	dropped *datafile.Mask // of the file, in Choose
-	shared  []int32        // the window's rows whose keys have other versions, in Fold
+	shared  []int32        // the window's rows whose keys have other versions, when folding
+	chosen  []int32        // the window's rows that are results as they are, in Stream
 
 	widened []int64
 	picks   []int32
@@ -168,6 +169,18 @@ func (c *cursor) loadOrder(byFile bool) error {
 		c.sequences = vector.Values[int64](column)
 	}
 	return err
+}
+
+// appendRows adds some rows of the block's source columns to dst.
+func (c *cursor) appendRows(dst []*vector.Vector, sources []int, rows []int32) error {
+	for i := 0; i < len(dst) && len(rows) > 0; i++ {
+		column, err := c.reader.Column(sources[i])
+		if err != nil {
+			return err
+		}
+		dst[i].AppendRows(column, rows)
+	}
+	return nil
 }
 
 // key returns a key that is not an integer, as bytes that compare as it does.

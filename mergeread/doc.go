@@ -6,7 +6,9 @@
 // versions open. Where one version wins, its result is a mask per file, after which each file is read on
 // its own, with any predicate on values: before the merge, such a predicate would
 // bring back a row that a newer version hides. For the engines that fold, the same
-// merge finds the keys with several versions, and streams their rows.
+// merge finds the keys with several versions, and streams their rows. For a
+// compaction it streams whole records in order of key, and finds the rows that a
+// deletion vector must mark.
 //
 // The package opens no file. Its caller supplies a Reader for each.
 package mergeread

@@ -2,140 +2,125 @@ package mergeread
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/flightd/flightd/internal/types"
 	"github.com/flightd/flightd/internal/vector"
-	"github.com/flightd/flightd/mergeread/aggregate"
 )
 
 // Fold sends on the given columns of the rows of a partial-update or aggregation
 // table. A key with one version passes as it is stored; the others are folded, a
 // column at a time.
 func Fold(ctx context.Context, job Job, fields []types.Field, sink vector.Sink) error {
-	m := newMerge(job)
-	f := &folder{merge: m, sink: sink, out: vector.NewBatch(fields), kept: vector.NewBatch(fields), pools: map[int]*pool{}}
-	f.program = newProgram(m.Rules, fields)
-	for _, field := range fields {
-		function, role, err := f.program.functionOf(field)
-		if err != nil {
-			return Error{err}
-		}
-		f.columns = append(f.columns, foldedColumn{field.Name, f.pool(field), function, role})
+	folding, err := newFolding(newMerge(job), fields)
+	if err != nil {
+		return err
 	}
-	for _, g := range f.program.groups {
-		for _, field := range g.order {
-			g.values = append(g.values, f.pool(field).values)
-		}
-	}
-	return m.run(ctx, f.foldWindow)
+	f := &foldedRead{folding: folding, sink: sink, out: vector.NewBatch(fields), kept: vector.NewBatch(fields)}
+	return f.run(ctx, f.sendWindow)
 }
 
-type folder struct {
+// folding folds the keys of a window that have several versions.
+type folding struct {
 	*merge
-	program   *program
-	columns   []foldedColumn
-	pools     map[int]*pool // by field id
+	folder   *Folder
+	sources  []int    // of the folder's inputs, among the merge's columns
+	versions Versions // its values are the cursors' shared rows, cursor after cursor
+	runs     []int32  // per version
+	starts   []int32
+}
+
+func newFolding(m *merge, fields []types.Field) (*folding, error) {
+	folder, err := m.NewFolder(fields)
+	if err != nil {
+		return nil, err
+	}
+	f := &folding{merge: m, folder: folder, versions: Versions{Values: vector.NewBatch(folder.inputs).Columns}}
+	for _, field := range folder.inputs {
+		f.sources = append(f.sources, m.addColumn(field))
+	}
+	return f, nil
+}
+
+// begin forgets the last window's versions.
+func (f *folding) begin() {
+	f.versions.Rows, f.versions.Ends, f.runs = f.versions.Rows[:0], f.versions.Ends[:0], f.runs[:0]
+	for _, c := range f.active {
+		c.shared = c.shared[:0]
+	}
+}
+
+// addKey adds the items of one key.
+func (f *folding) addKey(items []uint64) {
+	for _, item := range items {
+		r := f.record(item)
+		f.versions.Rows, f.runs = append(f.versions.Rows, int32(len(r.shared))), append(f.runs, int32(r.run))
+		r.shared = append(r.shared, int32(r.row))
+	}
+	f.versions.Ends = append(f.versions.Ends, int32(len(f.versions.Rows)))
+}
+
+// fold appends the rows of the added keys to dst, and lends their kinds.
+func (f *folding) fold(dst []*vector.Vector) ([]byte, error) {
+	v := &f.versions
+	if len(v.Ends) == 0 {
+		return nil, nil
+	}
+	v.Kinds, f.starts = v.Kinds[:0], f.starts[:0]
+	for _, values := range v.Values {
+		values.Reset()
+	}
+	for _, c := range f.active {
+		f.starts = append(f.starts, int32(len(v.Kinds)))
+		for _, row := range c.shared {
+			v.Kinds = append(v.Kinds, c.kinds[row])
+		}
+		if err := c.appendRows(v.Values, f.sources, c.shared); err != nil {
+			return nil, err
+		}
+	}
+	for i, run := range f.runs {
+		v.Rows[i] += f.starts[run]
+	}
+	return f.folder.Fold(dst, *v)
+}
+
+// foldedRead sends on a window's rows in no order, which spares most a copy.
+type foldedRead struct {
+	*folding
 	sink      vector.Sink
 	out, kept *vector.Batch
-
-	versions []version
-	ends     []int32 // of each key's versions
-	rows     []int32
-	alone    []bool
+	rows      []int32
+	alone     []bool
 }
 
-type foldedColumn struct {
-	name string
-	*pool
-	function aggregate.Function
-	role     role
-}
-
-// pool holds one column of the window's keys that have several versions, cursor
-// after cursor.
-type pool struct {
-	column int // of the merge
-	values *vector.Vector
-}
-
-func (f *folder) pool(field types.Field) *pool {
-	if f.pools[field.ID] == nil {
-		f.pools[field.ID] = &pool{f.addColumn(field), vector.New(field.Type)}
+func (f *foldedRead) sendWindow() error {
+	f.begin()
+	for rest := f.superseded; len(rest) > 0; {
+		n := consecutive(rest)
+		f.addKey(f.items[rest[0] : rest[n-1]+2])
+		rest = rest[n:]
 	}
-	return f.pools[field.ID]
-}
-
-func (f *folder) foldWindow() error {
-	f.findVersions()
 	for _, c := range f.active {
 		if err := f.sendLone(c); err != nil {
 			return err
 		}
 	}
-	if len(f.ends) == 0 {
-		return nil
-	}
-	for _, p := range f.pools {
-		p.values.Reset()
-		for _, c := range f.active {
-			column, err := c.reader.Column(p.column)
-			if err != nil {
-				return err
-			}
-			p.values.AppendRows(column, c.shared)
-		}
-	}
-	if err := f.program.compile(f.versions, f.ends); err != nil {
+	f.out.Reset()
+	kinds, err := f.fold(f.out.Columns)
+	if err != nil {
 		return err
 	}
-	f.out.Reset()
-	for i, column := range f.columns {
-		if err := column.function.Fold(f.out.Columns[i], f.program.versions(column.role, column.values)); err != nil {
-			return Error{fmt.Errorf("merging column %q: %w", column.name, err)}
+	f.out.Len, f.rows = len(kinds), f.rows[:0]
+	for row, kind := range kinds {
+		if kind != deleteKind {
+			f.rows = append(f.rows, int32(row))
 		}
 	}
-	f.out.Len = len(f.ends)
-	switch f.rows = vector.TrueRows(f.rows[:0], f.program.exists); len(f.rows) {
-	case 0:
-		return nil
-	case f.out.Len:
-		return f.sink(f.out)
-	}
-	f.kept.Take(f.out, f.rows)
-	return f.sink(f.kept)
-}
-
-// findVersions lists the records of the keys that have several.
-func (f *folder) findVersions() {
-	f.versions, f.ends = f.versions[:0], f.ends[:0]
-	for _, c := range f.active {
-		c.shared = c.shared[:0]
-	}
-	add := func(item uint64) {
-		r := f.record(item)
-		f.versions = append(f.versions, version{row: int32(len(r.shared)), run: int32(r.run), kind: r.kinds[r.row]})
-		r.shared = append(r.shared, int32(r.row))
-	}
-	for n, i := range f.superseded {
-		add(f.items[i])
-		if n+1 == len(f.superseded) || f.superseded[n+1] != i+1 {
-			add(f.items[i+1])
-			f.ends = append(f.ends, int32(len(f.versions)))
-		}
-	}
-	starts := append(f.rows[:0], 0)
-	for i, c := range f.active {
-		starts = append(starts, starts[i]+int32(len(c.shared)))
-	}
-	for i := range f.versions {
-		f.versions[i].row += starts[f.versions[i].run]
-	}
-	f.rows = starts
+	return f.send(f.out)
 }
 
 // sendLone sends a cursor's rows that are their key's only version.
-func (f *folder) sendLone(c *cursor) error {
+func (f *foldedRead) sendLone(c *cursor) error {
 	alone := vector.Resize(&f.alone, c.to-c.at)
 	vector.Fill(alone, true)
 	for _, row := range c.shared {
@@ -147,17 +132,25 @@ func (f *folder) sendLone(c *cursor) error {
 	if f.rows = vector.TrueRows(f.rows[:0], alone); len(f.rows) == 0 {
 		return nil
 	}
-	window := &vector.Batch{Len: len(alone), Columns: make([]*vector.Vector, len(f.columns))}
-	for i, column := range f.columns {
-		block, err := c.reader.Column(column.column)
+	window := &vector.Batch{Len: len(alone), Columns: make([]*vector.Vector, len(f.out.Columns))}
+	for i := range window.Columns {
+		block, err := c.reader.Column(f.sources[i])
 		if err != nil {
 			return err
 		}
 		window.Columns[i] = block.Slice(c.at, c.to)
 	}
-	if len(f.rows) < window.Len {
-		f.kept.Take(window, f.rows)
-		window = f.kept
+	return f.send(window)
+}
+
+// send passes on the rows of b that f.rows lists.
+func (f *foldedRead) send(b *vector.Batch) error {
+	switch len(f.rows) {
+	case 0:
+		return nil
+	case b.Len:
+		return f.sink(b)
 	}
-	return f.sink(window)
+	f.kept.Take(b, f.rows)
+	return f.sink(f.kept)
 }

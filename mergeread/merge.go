@@ -85,7 +85,7 @@ func newMerge(job Job) *merge {
 }
 
 func (m *merge) addColumn(field types.Field) int {
-	if i := slices.IndexFunc(m.columns, func(f types.Field) bool { return f.ID == field.ID }); i >= 0 {
+	if i := indexOfField(m.columns, field); i >= 0 {
 		return i
 	}
 	m.columns = append(m.columns, field)
@@ -254,10 +254,7 @@ func (m *merge) settle(ties []int32, byFile bool) {
 		return cmp.Or(order, cmp.Compare(x, y))
 	}
 	for len(ties) > 0 {
-		n := 1
-		for n < len(ties) && ties[n] == ties[n-1]+1 {
-			n++
-		}
+		n := consecutive(ties)
 		slices.SortFunc(m.items[ties[0]:ties[n-1]+2], compare)
 		for _, i := range ties[:n] {
 			if compareKeys(m.record(m.items[i]), m.record(m.items[i+1])) == 0 {
@@ -266,4 +263,13 @@ func (m *merge) settle(ties []int32, byFile bool) {
 		}
 		ties = ties[n:]
 	}
+}
+
+// consecutive counts the leading numbers that each follow the one before.
+func consecutive(numbers []int32) int {
+	n := 1
+	for n < len(numbers) && numbers[n] == numbers[n-1]+1 {
+		n++
+	}
+	return n
 }

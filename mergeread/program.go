@@ -13,8 +13,7 @@ import (
 
 // version is one record of a key that has several.
 type version struct {
-	row  int32 // in the pools
-	run  int32
+	row  int32 // of Versions.Values
 	kind byte
 }
 
@@ -52,7 +51,7 @@ type role struct {
 type group struct {
 	sequenceGroup
 	values   []*vector.Vector // of its ordering columns
-	keys     vector.Keys      // of those, per row of the pools
+	keys     vector.Keys      // of those, per row of Versions.Values
 	stored   int32            // the row whose order the key being folded has, or -1
 	outcomes []outcome
 }
@@ -64,15 +63,18 @@ type program struct {
 	ungrouped group
 	groups    []*group // those that can affect the wanted columns
 
+	input      []version
 	rows, ends []int32
 	exists     []bool // per key
 	steps      []aggregate.Step
 	stepsOf    role
 }
 
-func hasField(fields []types.Field, field types.Field) bool {
-	return slices.ContainsFunc(fields, func(f types.Field) bool { return f.ID == field.ID })
+func indexOfField(fields []types.Field, field types.Field) int {
+	return slices.IndexFunc(fields, func(f types.Field) bool { return f.ID == field.ID })
 }
+
+func hasField(fields []types.Field, field types.Field) bool { return indexOfField(fields, field) >= 0 }
 
 func newProgram(rules *Rules, wanted []types.Field) *program {
 	p := &program{Rules: rules}
@@ -123,8 +125,12 @@ func (p *program) versions(r role, values *vector.Vector) aggregate.Versions {
 	return aggregate.Versions{Values: values, Rows: p.rows, Steps: p.steps, Ends: p.ends}
 }
 
-// compile decides for the keys whose versions end at ends.
-func (p *program) compile(versions []version, ends []int32) error {
+// compile decides for each key.
+func (p *program) compile(input Versions) error {
+	versions := vector.Resize(&p.input, len(input.Rows))
+	for i, row := range input.Rows {
+		versions[i] = version{row, input.Kinds[row]}
+	}
 	p.rows, p.ends, p.exists, p.stepsOf = p.rows[:0], p.ends[:0], p.exists[:0], role{}
 	p.ungrouped.outcomes = p.ungrouped.outcomes[:0]
 	for _, g := range p.groups {
@@ -137,7 +143,7 @@ func (p *program) compile(versions []version, ends []int32) error {
 		decide = p.aggregate
 	}
 	from := int32(0)
-	for _, to := range ends {
+	for _, to := range input.Ends {
 		exists, err := decide(versions[from:to])
 		if err != nil {
 			return err

@@ -18,6 +18,7 @@ type File struct {
 	MinKey, MaxKey           []types.Value
 	MinSequence, MaxSequence int64
 	HasOneSequence           bool // every row counts as MinSequence, whatever it stores
+	IsProbed                 bool // it is only searched for the other files' keys; see Stream
 }
 
 // An Opener starts to read some columns of a section's file, for at least the rows
