@@ -152,7 +152,10 @@ func (p *parser) call(name Name) Expr {
 		node.Filter = p.expr()
 		p.expect(")")
 	}
-	p.nullTreatment(node)
+	// Without OVER the words belong to an enclosing call: lag(sum(x) IGNORE NULLS).
+	if p.at("IGNORE NULLS OVER") || p.at("RESPECT NULLS OVER") {
+		p.nullTreatment(node)
+	}
 	if p.skip("OVER") {
 		node.Over = p.over()
 	}
