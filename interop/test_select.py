@@ -1,49 +1,80 @@
-"""Seeded SELECT statements give DuckDB's answers. Set SELECT_SEEDS for a longer run."""
+"""Seeded random queries give DuckDB's answers. QUERIES=20000 makes a long run."""
 
-import decimal
-import math
 import os
 import random
+import re
 
 import duckdb
 import pytest
+from adbc_driver_flightsql import dbapi
 
-from interop import model, queries
+from interop import compare, queries, query_tables
 
-STATEMENTS_PER_SEED = 100
-
-
-def same(ours, theirs):
-    # DuckDB sums integers as decimals, and its averages may differ in the last place.
-    if isinstance(theirs, float) and isinstance(ours, float | decimal.Decimal):
-        return math.isclose(ours, theirs, rel_tol=1e-12, abs_tol=1e-12)
-    return ours == theirs
-
-
-def tuples(table):
-    return list(zip(*(column.to_pylist() for column in table.columns), strict=True))
+PER_SEED = 250
+SEEDS = range(int(os.environ.get("QUERIES", 1000)) // PER_SEED)
+# The errors that a statement which can fail may give, in each engine's words.
+FAILURES = {
+    "overflow or cast": ("overflow|out of range|cannot cast", "Overflow|Conversion Error"),
+    "division": ("division by zero", "division by zero"),
+}
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SELECT_SEEDS", 8))))
-def test_selects(pypaimon, adbc, seed):
-    rng, keyed = random.Random(seed), seed % 2 == 1
-    commits = [queries.rows(rng.sample(range(300), 120), rng) for _ in range(3)]
-    keys, options = (("id",), {"bucket": "2"}) if keyed else ((), {})
-    table = pypaimon.fill(model.Table("facts", queries.SCHEMA, commits, keys, options=options))
-    oracle = duckdb.connect()
-    oracle.from_arrow(table.live()).create("facts")
+class Oracle:
+    """DuckDB with the tables' rows."""
 
-    generator, failures = queries.Generator(seed), []
-    for _ in range(STATEMENTS_PER_SEED):
-        sql = generator.select("facts")
-        expected = oracle.sql(sql).fetchall()
+    def __init__(self, tables, optimised):
+        self._rows = {t.name: t.live() if t.commits else t.schema.empty_table() for t in tables}
+        self._optimised = optimised
+        self._connect()
+
+    def _connect(self):
+        self._connection = duckdb.connect(config={"threads": 1})
+        for name, rows in self._rows.items():
+            self._connection.from_arrow(rows).create(name)
+        if not self._optimised:
+            self._connection.execute("PRAGMA disable_optimizer")
+
+    def answer(self, sql):
         try:
-            rows = tuples(adbc.query(sql))
-        except Exception as error:
-            failures.append(f"{sql}\n  {error}")
-            continue
-        wrong = [(a, b) for a, b in zip(rows, expected, strict=False) if not all(map(same, a, b))]
-        if wrong or len(rows) != len(expected):
-            failures.append(f"{sql}\n  {len(rows)} rows, DuckDB {len(expected)}: {wrong[:2]}")
+            return self._connection.execute(sql).fetchall()
+        except (duckdb.InternalException, duckdb.FatalException) as error:
+            self._connect()
+            return error
+        except duckdb.Error as error:
+            return error
+
+
+def flightd_answer(adbc, sql):
+    try:
+        return compare.tuples(adbc.query(sql))
+    except dbapi.Error as error:
+        return error
+
+
+def disagreement(statement, ours, theirs):
+    if isinstance(ours, list) and isinstance(theirs, list):
+        return compare.difference(ours, theirs)
+    if statement.can_fail and isinstance(ours, Exception) and isinstance(theirs, Exception):
+        for our_words, their_words in FAILURES.values():
+            if re.search(our_words, str(ours)) and re.search(their_words, str(theirs)):
+                return None
+    return f"flightd: {ours!s:.300}\n  DuckDB: {theirs!s:.300}"
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_queries(pypaimon, adbc, seed):
+    tables = [pypaimon.fill(table) for table in query_tables.tables(random.Random(seed))]
+    # DuckDB's optimiser has faults too, so its plain plan has the last word.
+    oracle, plain_oracle = Oracle(tables, optimised=True), Oracle(tables, optimised=False)
+    generator, failures, with_rows = queries.Generator(seed), [], 0
+    for _ in range(PER_SEED):
+        statement = generator.statement()
+        ours = flightd_answer(adbc, statement.sql)
+        with_rows += isinstance(ours, list) and len(ours) > 0
+        problem = disagreement(statement, ours, oracle.answer(statement.for_duckdb))
+        if problem and disagreement(statement, ours, plain_oracle.answer(statement.for_duckdb)):
+            failures.append(f"{statement.sql}\n  {problem}")
     if failures:
-        pytest.fail(f"{len(failures)} differ:\n" + "\n".join(sorted(failures, key=len)[:5]))
+        shortest = "\n".join(sorted(failures, key=len)[:10])
+        pytest.fail(f"{len(failures)} differ:\n{shortest}", pytrace=False)
+    assert with_rows > PER_SEED / 2

@@ -42,7 +42,8 @@ final class Paimon {
             "create", paimon::create,
             "write", paimon::write,
             "compact", paimon::compact,
-            "read", paimon::read));
+            "read", paimon::read,
+            "siblings", paimon::siblings));
   }
 
   Table table(String name, Map<String, String> options) throws Exception {
@@ -64,6 +65,12 @@ final class Paimon {
     Schema schema = JsonSerdeUtil.fromJson(request.get("schema").asText(), Schema.class);
     catalog.createTable(name, schema, false);
     return null;
+  }
+
+  /** Lists the tables of the database of "table". */
+  private Object siblings(JsonNode request) throws Exception {
+    var name = Identifier.fromString(request.get("table").asText());
+    return catalog.listTables(name.getDatabaseName());
   }
 
   /** Commits "rows"; "kinds", if present, gives each row's +I, -U, +U or -D. */
