@@ -1,4 +1,4 @@
-.PHONY: build test interop lint bench
+.PHONY: build test interop lint bench tpch
 
 build:
 	CGO_ENABLED=0 go build -o flightd ./cmd/flightd
@@ -12,3 +12,7 @@ interop lint:
 # Options go in ARGS: make bench ARGS=--help
 bench:
 	python=$$(python3 -m interop.toolchain bench) && "$$python" -m bench $(ARGS)
+
+# make tpch ARGS=speed, or ARGS=memory
+tpch:
+	python=$$(python3 -m interop.toolchain bench) && "$$python" -m bench.tpch $(ARGS)

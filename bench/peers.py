@@ -55,16 +55,16 @@ def in_parallel(read: Callable[[Any], Batches], parts: Sequence[Any]) -> Iterato
 class RustSql(Peer):
     """pypaimon-rust's own DataFusion context, which returns a result whole."""
 
-    def __init__(self, warehouse: Path) -> None:
+    def __init__(self, warehouse: Path, database: str = "bench") -> None:
         from pypaimon_rust.datafusion import SQLContext
 
-        self._context = SQLContext()
-        self._context.register_catalog("paimon", {"warehouse": str(warehouse)}, "bench")
+        self.context = SQLContext()
+        self.context.register_catalog("paimon", {"warehouse": str(warehouse)}, database)
         for key, value in READ_OPTIONS.items():
-            self._context.sql(f"SET 'paimon.{key}' = '{value}'")
+            self.context.sql(f"SET 'paimon.{key}' = '{value}'")
 
     def run(self, query: Query) -> Batches:
-        return self._context.sql(query.sql())
+        return self.context.sql(query.sql())
 
 
 class RustDataFusion(Peer):
@@ -74,12 +74,12 @@ class RustDataFusion(Peer):
         from datafusion import SessionContext
         from pypaimon_rust.datafusion import PaimonCatalog
 
-        self._context = SessionContext()
+        self.context = SessionContext()
         catalog = PaimonCatalog({"warehouse": str(warehouse)})
-        self._context.register_catalog_provider("paimon", catalog)
+        self.context.register_catalog_provider("paimon", catalog)
 
     def run(self, query: Query) -> Batches:
-        streams = self._context.sql(query.sql()).execute_stream_partitioned()
+        streams = self.context.sql(query.sql()).execute_stream_partitioned()
         return in_parallel(lambda stream: (batch.to_pyarrow() for batch in stream), streams)
 
 
