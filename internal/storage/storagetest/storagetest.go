@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/flightd/flightd/internal/storage"
@@ -28,8 +29,8 @@ var ErrInjected = errors.New("injected fault")
 // Op is one call on an FS, a File or a Writer.
 type Op struct {
 	// Name is the method's: Open, ReadAt, Exists, List, Create, Write, Close (of
-	// a Writer), Publish, Replace, MakeDir or Remove. "Published" follows a
-	// Publish that succeeded: failing it is a lost reply.
+	// a Writer), Publish, Replace, Overwrite, Retract, MakeDir or Remove.
+	// "Published" follows a Publish that succeeded: failing it is a lost reply.
 	Name string
 	Path string
 }
@@ -40,6 +41,8 @@ type Faulty struct {
 	mu   sync.Mutex
 	ops  []Op
 	hook func(n int, op Op) error
+
+	unsynced atomic.Pointer[unsynced] // nil unless tracked
 }
 
 // Wrap returns a Faulty that fails nothing yet.
@@ -119,6 +122,7 @@ func (f *Faulty) Create(ctx context.Context, path string) (storage.Writer, error
 	if err != nil {
 		return nil, err
 	}
+	f.track(func(u *unsynced) { u.open[path] = true })
 	return faultyWriter{w, f, path}, nil
 }
 
@@ -130,7 +134,24 @@ func (f *Faulty) Publish(ctx context.Context, path string, data []byte) error {
 	if err := f.FS.Publish(ctx, path, data); err != nil {
 		return err
 	}
-	return f.attempt("Published", path)
+	f.track(func(u *unsynced) { u.remember(path, nil) })
+	return f.synced(path, f.attempt("Published", path))
+}
+
+// Overwrite implements storage.FS.
+func (f *Faulty) Overwrite(ctx context.Context, path string, data []byte) error {
+	if err := f.attempt("Overwrite", path); err != nil {
+		return err
+	}
+	return f.synced(path, f.FS.Overwrite(ctx, path, data))
+}
+
+// Retract implements storage.FS.
+func (f *Faulty) Retract(ctx context.Context, path string) error {
+	if err := f.attempt("Retract", path); err != nil {
+		return err
+	}
+	return f.synced(path, f.FS.Retract(ctx, path))
 }
 
 // Replace implements storage.FS.
@@ -138,6 +159,7 @@ func (f *Faulty) Replace(ctx context.Context, path string, data []byte) error {
 	if err := f.attempt("Replace", path); err != nil {
 		return err
 	}
+	f.willChange(path)
 	return f.FS.Replace(ctx, path, data)
 }
 
@@ -154,6 +176,8 @@ func (f *Faulty) Remove(ctx context.Context, path string) error {
 	if err := f.attempt("Remove", path); err != nil {
 		return err
 	}
+	f.willChange(path)
+	f.track(func(u *unsynced) { delete(u.open, path) })
 	return f.FS.Remove(ctx, path)
 }
 
@@ -187,5 +211,5 @@ func (w faultyWriter) Close() error {
 	if err := w.fs.attempt("Close", w.path); err != nil {
 		return err
 	}
-	return w.Writer.Close()
+	return w.fs.synced(w.path, w.Writer.Close())
 }
