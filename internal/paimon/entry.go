@@ -69,20 +69,27 @@ type DataFile struct {
 	WriteColumnSequences []int64  `avro:"_WRITE_COLS_SEQUENCES"`
 }
 
-// identity is what a Delete must share with an Add to cancel it. The name is
+// Identity is what a Delete must share with an Add to cancel it. The name is
 // not enough: a file moves up a level by a Delete and an Add of the same name.
-type identity struct {
+type Identity struct {
 	name, partition, extraFiles, embeddedIndex, externalPath string
 	bucket, level                                            int32
 }
 
-func (e *Entry) identity() identity {
+// Identity returns what tells the entry's file from all others.
+func (e *Entry) Identity() Identity {
 	f := &e.File
-	return identity{
+	return Identity{
 		f.Name, string(e.Partition), strings.Join(f.ExtraFiles, "/"), string(f.EmbeddedIndex), f.ExternalPath,
 		e.Bucket, f.Level,
 	}
 }
+
+// The types of index file that flightd writes. All others are global indexes.
+const (
+	HashIndex           = "HASH"
+	DeletionVectorIndex = "DELETION_VECTORS"
+)
 
 // IndexEntry describes a live index file.
 type IndexEntry struct {

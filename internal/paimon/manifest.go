@@ -135,6 +135,15 @@ func (t *Table) Manifests(ctx context.Context, s *Snapshot) ([]*Manifest, error)
 	return slices.Concat(base, delta), nil
 }
 
+// DeltaEntries returns the deletions and additions that a snapshot made.
+func (t *Table) DeltaEntries(ctx context.Context, s *Snapshot) ([]*Entry, error) {
+	delta, err := t.readList(ctx, s.DeltaManifestList, s.DeltaManifestListSize, s.DeltaRecordCount)
+	if err != nil {
+		return nil, t.wrap(err)
+	}
+	return t.MergeEntries(ctx, delta)
+}
+
 // ChangelogManifests returns the manifests of a snapshot's changelog, if it has one.
 func (t *Table) ChangelogManifests(ctx context.Context, s *Snapshot) ([]*Manifest, error) {
 	if s == nil || s.ChangelogManifestList == "" {
@@ -201,9 +210,9 @@ func (t *Table) LiveFiles(ctx context.Context, manifests []*Manifest) ([]*Entry,
 
 // replay cancels additions against later deletions, in place.
 func replay(entries []*Entry) ([]*Entry, error) {
-	added := make(map[identity]int, len(entries))
+	added := make(map[Identity]int, len(entries))
 	for i, e := range entries {
-		id := e.identity()
+		id := e.Identity()
 		at, isLive := added[id]
 		switch {
 		case e.Kind == Add && isLive:

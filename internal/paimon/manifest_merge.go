@@ -17,9 +17,9 @@ func (t *Table) MergeEntries(ctx context.Context, manifests []*Manifest) ([]*Ent
 		all = append(all, entries...)
 	}
 	// A deletion of a file that an earlier manifest added must stay.
-	seen := make(map[identity]bool, len(all))
+	seen := make(map[Identity]bool, len(all))
 	for _, e := range all {
-		id := e.identity()
+		id := e.Identity()
 		if e.Kind == Delete && !seen[id] {
 			deletions = append(deletions, e)
 		}

@@ -53,6 +53,23 @@ func (t *Table) WriteManifestList(ctx context.Context, manifests []*Manifest) (n
 	return writeRecords(ctx, t, listFormat, "manifest-list-", records)
 }
 
+// WriteIndexManifest writes a new, durable list of all live index files. If there
+// are none it returns the empty name.
+func (t *Table) WriteIndexManifest(ctx context.Context, entries []*IndexEntry) (name string, err error) {
+	if len(entries) == 0 {
+		return "", nil
+	}
+	records := make([]indexRecord, len(entries))
+	for i, e := range entries {
+		records[i] = indexRecord{indexManifestVersion, *e}
+		if len(e.Partition) == 0 {
+			records[i].Partition = emptyRow
+		}
+	}
+	name, _, err = writeRecords(ctx, t, indexFormat, "index-manifest-", records)
+	return name, err
+}
+
 func writeRecords[R any](ctx context.Context, t *Table, format *avroFormat[R], prefix string, records []R) (
 	name string, size int64, err error) {
 	name = prefix + uuid.NewString() + "-0"

@@ -15,8 +15,12 @@ import (
 	"github.com/flightd/flightd/internal/storage"
 )
 
-// CommitAppend is the kind of a commit that only adds files.
-const CommitAppend = "APPEND"
+// The kinds of commit.
+const (
+	CommitAppend    = "APPEND"    // only adds files
+	CommitCompact   = "COMPACT"   // leaves the rows as they are
+	CommitOverwrite = "OVERWRITE" // removes rows, and may add some
+)
 
 const snapshotVersion = 3
 
@@ -143,4 +147,10 @@ func (t *Table) PublishSnapshot(ctx context.Context, s *Snapshot) error {
 		slog.Warn("cannot update the LATEST hint", "table", t.String(), "error", err)
 	}
 	return nil
+}
+
+// SyncSnapshots makes a snapshot durable whose publication failed although it
+// can be read. It writes the hint durably, which syncs their common directory.
+func (t *Table) SyncSnapshots(ctx context.Context, latest int64) error {
+	return t.wrap(t.FS.Overwrite(ctx, t.hintPath(), strconv.AppendInt(nil, latest, 10)))
 }

@@ -7,7 +7,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"math/rand/v2"
-	"reflect"
+	"slices"
 	"time"
 
 	"github.com/flightd/flightd/internal/fault"
@@ -20,25 +20,86 @@ const (
 	readBacks    = 3
 )
 
-// errLost says that another process took the snapshot's id.
-var errLost = errors.New("another writer committed first")
+var (
+	errLost = errors.New("another writer committed first")
+	// errUnknown marks a commit that may stand, and so must not be repeated.
+	errUnknown = errors.New("the outcome of the commit is unknown, so check the table before writing again")
+)
 
-// head is the newest state of a table.
-type head struct {
-	snapshot  *paimon.Snapshot // nil before the first commit
-	manifests []*paimon.Manifest
+// change is what one snapshot does. The committer sets the entries' Kind, on
+// copies, so those of a state can be listed as they are.
+type change struct {
+	// kind is paimon.CommitAppend, CommitCompact or CommitOverwrite. An append
+	// that deletes files or changes deletion vectors is committed as an overwrite.
+	kind           string
+	added, deleted []*paimon.Entry
+	// An index file that replaces another must come with the other's deletion.
+	addedIndexes, deletedIndexes []*paimon.IndexEntry
+	// inserted says that added are an insert's own new files, and that they do
+	// not depend on what the table holds.
+	inserted bool
 }
 
-// commit tries until it wins the race for the next snapshot. It has the queue.
-func (i *Insert) commit(ctx context.Context) error {
+func (c *change) changesIndexes() bool { return len(c.addedIndexes)+len(c.deletedIndexes) > 0 }
+
+func (c *change) isEmpty() bool { return len(c.added)+len(c.deleted) == 0 && !c.changesIndexes() }
+
+// isFresh holds for a change that no live file can be in conflict with.
+func (c *change) isFresh() bool { return c.inserted && len(c.deleted) == 0 && !c.changesIndexes() }
+
+// buckets lists the buckets that the change touches.
+func (c *change) buckets() []bucketID {
+	var ids []bucketID
+	for _, e := range slices.Concat(c.added, c.deleted) {
+		ids = append(ids, bucketOfEntry(e))
+	}
+	for _, e := range slices.Concat(c.addedIndexes, c.deletedIndexes) {
+		ids = append(ids, bucketOfIndex(e))
+	}
+	slices.SortFunc(ids, compareBuckets)
+	return slices.Compact(ids)
+}
+
+// builder says what to commit on top of head, after so many lost races. It runs
+// during the table's turn, so it should be quick. An empty change commits nothing.
+type builder func(ctx context.Context, head *state, lost int) (change, error)
+
+// proposal is a commit that has yet to be made.
+type proposal struct {
+	table *paimon.Table // with the schema that the files were written in
+	files *staging      // may be nil
+	build builder
+	blind bool // build does not look at the table's files, and only adds
+}
+
+// commit makes one snapshot, and returns when it is durable. It calls build on
+// every attempt. A change that does not fit the table fails with fault.Conflict.
+// The staged files are kept if the snapshot may stand, and else removed.
+func (w *Writer) commit(ctx context.Context, t *paimon.Table, files *staging, build builder) error {
+	if files != nil {
+		defer files.discard()
+	}
+	return w.queues.do(ctx, t, func(q *queue) error {
+		return w.propose(ctx, q, proposal{table: t, files: files, build: build})
+	})
+}
+
+// propose tries until it wins the race for the next snapshot. It needs the turn.
+func (w *Writer) propose(ctx context.Context, q *queue, p proposal) error {
+	if p.files == nil {
+		p.files = newStaging(p.table.FS)
+	}
 	start := time.Now()
 	for lost := 0; ; {
-		err := i.attempt(ctx, lost)
+		err := w.refresh(ctx, q, p.table, !p.blind)
+		if err == nil {
+			err = q.attempt(ctx, p, lost)
+		}
 		if !errors.Is(err, errLost) {
 			return err
 		}
-		if lost++; lost >= minAttempts && time.Since(start) >= i.writer.patience {
-			return i.wrap(fault.New(fault.Conflict, "%w, %d times; nothing was written", err, lost))
+		if lost++; lost >= minAttempts && time.Since(start) >= w.patience {
+			return conflictf(p.table, "%v, %d times", err, lost)
 		}
 		if err := pause(ctx, lost); err != nil {
 			return err
@@ -48,109 +109,83 @@ func (i *Insert) commit(ctx context.Context) error {
 
 // pause waits for a random time, which grows with the failures so far.
 func pause(ctx context.Context, failures int) error {
+	return sleep(ctx, rand.N(min(time.Millisecond<<min(failures, 10), longestPause)))
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
 	select {
-	case <-time.After(rand.N(min(time.Millisecond<<min(failures, 10), longestPause))):
+	case <-time.After(d):
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
 	}
 }
 
-func (i *Insert) attempt(ctx context.Context, lost int) error {
-	h, err := i.readHead(ctx)
-	if err != nil {
+// attempt tries to publish the snapshot after q.head.
+func (q *queue) attempt(ctx context.Context, p proposal, lost int) error {
+	head := &q.head
+	if err := head.checkSchema(ctx, p.table); err != nil {
 		return err
 	}
-	if err := i.finishFiles(ctx, lost); err != nil {
+	c, err := p.build(ctx, head, lost)
+	if err != nil || c.isEmpty() {
 		return err
 	}
-	metadata := newStaging(i.table.FS)
+	if err := head.check(p.table, &c); err != nil {
+		return err
+	}
+	metadata := newStaging(p.table.FS)
 	defer metadata.discard()
-	staged := *i.table
-	staged.FS = metadata
-	d, err := i.writeDraft(ctx, &staged, h)
+	d, err := head.writeDraft(ctx, metadata, &c)
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(i.files.wait(), metadata.wait()); err != nil {
-		return i.wrap(err)
+	if err := errors.Join(p.files.wait(), metadata.wait()); err != nil {
+		return fmt.Errorf("table %s: %w", p.table, err)
 	}
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	mayStand, err := i.publish(context.WithoutCancel(ctx), d.snapshot)
-	if mayStand {
-		i.files.keep()
+	err = publish(context.WithoutCancel(ctx), p.table, d.snapshot)
+	if err == nil || errors.Is(err, errUnknown) {
+		p.files.keep()
 		metadata.keep()
 	}
-	if err == nil && i.fixed() {
-		i.queue.ledger.record(d.manifests, d.added)
+	if err == nil {
+		head.record(d)
 	}
 	return err
 }
 
-// readHead also brings the ledger up to date. It needs the queue.
-func (i *Insert) readHead(ctx context.Context) (h head, err error) {
-	if h.snapshot, err = i.table.LatestSnapshot(ctx); err != nil {
-		return h, err
-	}
-	// The schema is read second, so that it is no older than the snapshot's.
-	now, err := i.table.Load(ctx)
-	if err != nil {
-		return h, err
-	}
-	if !reflect.DeepEqual(now.Schema, i.table.Schema) {
-		return h, i.wrap(fault.New(fault.Conflict, "it was altered or recreated during the insert; nothing was written"))
-	}
-	if h.manifests, err = i.table.Manifests(ctx, h.snapshot); err != nil || !i.fixed() {
-		return h, err
-	}
-	return h, i.queue.ledger.advance(ctx, i.table, h.manifests)
-}
-
-// finishFiles leaves every row in a closed file whose sequence numbers are above
-// the ledger's.
-func (i *Insert) finishFiles(ctx context.Context, lost int) error {
-	// A rewrite may take longer than another process needs for a commit, so each
-	// lost race multiplies the lead by 16.
-	const longestLead = 24
-	if err := i.number(i.buckets, 1<<min(4*lost, longestLead)-1); err != nil || !i.keyed() {
-		return err
-	}
-	if err := i.files.wait(); err != nil {
-		return i.wrap(err)
-	}
-	if err := i.inParallel(ctx, i.buckets, (*bucket).renumber); err != nil {
-		return err
-	}
-	return i.inParallel(ctx, i.buckets, (*bucket).flush)
-}
-
-// publish reports whether s may stand, in which case no file of it must go.
-func (i *Insert) publish(ctx context.Context, s *paimon.Snapshot) (mayStand bool, err error) {
-	failure := i.table.PublishSnapshot(ctx, s)
+// publish returns nil once s is durable, and errUnknown if it may stand.
+func publish(ctx context.Context, t *paimon.Table, s *paimon.Snapshot) error {
+	failure := t.PublishSnapshot(ctx, s)
 	if failure == nil {
-		return true, nil
+		return nil
 	}
 	// Even "it exists" can be the answer to a store's own retry: only the file can tell.
-	found, err := i.readBack(ctx, s.ID)
+	found, err := readBack(ctx, t, s.ID)
 	switch {
 	case err != nil:
-		return true, fmt.Errorf("the outcome of the commit is unknown, so check the table before inserting again: %w",
-			errors.Join(failure, err))
-	case found != nil && found.CommitUser == s.CommitUser:
-		slog.Warn("a commit stands although storage reported an error", "error", failure)
-		return true, nil
-	case found != nil || errors.Is(failure, fs.ErrExist):
-		return false, errLost
+	case sameSnapshot(found, s):
+		// The failure may have been that of the sync which makes it last.
+		if err = t.SyncSnapshots(ctx, s.ID); err == nil {
+			slog.Warn("a commit stands although storage reported an error", "error", failure)
+			return nil
+		}
+	case errors.Is(failure, fs.ErrExist):
+		return errLost
+	case found == nil:
+		return failure
+	default: // s may have been published, built on, and then replaced
 	}
-	return false, failure
+	return fmt.Errorf("%w: %w", errUnknown, errors.Join(failure, err))
 }
 
 // readBack returns the snapshot with the given id, or nil if there is none.
-func (i *Insert) readBack(ctx context.Context, id int64) (*paimon.Snapshot, error) {
+func readBack(ctx context.Context, t *paimon.Table, id int64) (*paimon.Snapshot, error) {
 	for tries := 1; ; tries++ {
-		s, err := i.table.Snapshot(ctx, id)
+		s, err := t.Snapshot(ctx, id)
 		if err == nil || fault.KindOf(err) == fault.NotFound {
 			return s, nil
 		}

@@ -18,39 +18,85 @@ const (
 	// The newest manifests are merged when mergeAt of them fit in mergeBytes.
 	mergeAt    = 30
 	mergeBytes = 4 << 20
+	// toleratedDead entries are not worth a rewrite of all manifests.
+	toleratedDead = 128
 )
 
 // draft is a snapshot whose files are written, but which is not published.
 type draft struct {
-	head
-	added []*paimon.Entry
+	snapshot       *paimon.Snapshot
+	manifests      []*paimon.Manifest
+	entries        []*paimon.Entry // of the delta: deletions, then additions
+	changesIndexes bool
+	indexes        []*paimon.IndexEntry // all that are live, if changesIndexes
 }
 
-// writeDraft writes, through t, the manifests of the snapshot that follows h.
-func (i *Insert) writeDraft(ctx context.Context, t *paimon.Table, h head) (d draft, err error) {
-	s := successor(h.snapshot, t.Schema.ID)
-	d.snapshot, d.added = s, i.entries()
+// writeDraft stages the manifests of the snapshot that follows s.
+func (s *state) writeDraft(ctx context.Context, files *staging, c *change) (d *draft, err error) {
+	t := *s.table
+	t.FS = files
+	next := successor(s.snapshot, t.Schema.ID)
+	next.CommitKind = c.commitKind()
+	added := withKind(c.added, paimon.Add)
 	if t.Options.RowTracking() {
-		s.NextRowID = new(trackRows(d.added, s))
+		next.NextRowID = new(trackRows(added, next))
 	}
-	for _, e := range d.added {
-		s.DeltaRecordCount += e.File.Rows
+	next.DeltaRecordCount = storedRows(added) - storedRows(c.deleted)
+	next.TotalRecordCount += next.DeltaRecordCount
+	d = &draft{snapshot: next, entries: append(withKind(c.deleted, paimon.Delete), added...)}
+	if d.changesIndexes = c.changesIndexes(); d.changesIndexes {
+		d.indexes = c.applyToIndexes(s.allIndexes)
+		if next.IndexManifest, err = t.WriteIndexManifest(ctx, d.indexes); err != nil {
+			return nil, err
+		}
 	}
-	s.TotalRecordCount += s.DeltaRecordCount
-	delta, err := writeManifests(ctx, t, d.added)
+	delta, err := writeManifests(ctx, &t, d.entries)
 	if err != nil {
-		return d, err
+		return nil, err
 	}
-	if s.DeltaManifestList, s.DeltaManifestListSize, err = t.WriteManifestList(ctx, delta); err != nil {
-		return d, err
+	if next.DeltaManifestList, next.DeltaManifestListSize, err = t.WriteManifestList(ctx, delta); err != nil {
+		return nil, err
 	}
-	base, err := mergeNewest(ctx, t, h.manifests)
+	base, err := mergeManifests(ctx, &t, s.manifests)
 	if err != nil {
-		return d, err
+		return nil, err
 	}
-	s.BaseManifestList, s.BaseManifestListSize, err = t.WriteManifestList(ctx, base)
+	next.BaseManifestList, next.BaseManifestListSize, err = t.WriteManifestList(ctx, base)
 	d.manifests = slices.Concat(base, delta)
 	return d, err
+}
+
+// commitKind follows Java: streaming readers take an append's files for new rows.
+func (c *change) commitKind() string {
+	isVectors := func(e *paimon.IndexEntry) bool { return e.Type == paimon.DeletionVectorIndex }
+	if c.kind == paimon.CommitAppend &&
+		(len(c.deleted) > 0 || slices.ContainsFunc(slices.Concat(c.addedIndexes, c.deletedIndexes), isVectors)) {
+		return paimon.CommitOverwrite
+	}
+	return c.kind
+}
+
+func (c *change) applyToIndexes(live []*paimon.IndexEntry) []*paimon.IndexEntry {
+	deleted := groupBy(c.deletedIndexes, identifyIndex)
+	kept := slices.DeleteFunc(slices.Clone(live), func(e *paimon.IndexEntry) bool { return deleted[identifyIndex(e)] != nil })
+	return append(kept, c.addedIndexes...)
+}
+
+// withKind returns copies of entries.
+func withKind(entries []*paimon.Entry, kind paimon.EntryKind) []*paimon.Entry {
+	copies := make([]*paimon.Entry, len(entries))
+	for i, e := range entries {
+		copies[i] = new(*e)
+		copies[i].Kind = kind
+	}
+	return copies
+}
+
+func storedRows(entries []*paimon.Entry) (rows int64) {
+	for _, e := range entries {
+		rows += e.File.Rows
+	}
+	return rows
 }
 
 // successor starts the snapshot after last, with all that it inherits.
@@ -72,25 +118,6 @@ func successor(last *paimon.Snapshot, schemaID int64) *paimon.Snapshot {
 	return s
 }
 
-// entries adds the written files. Those of an append table get their sequence
-// numbers here, one per row, which orders them within a bucket.
-func (i *Insert) entries() []*paimon.Entry {
-	var entries []*paimon.Entry
-	for _, b := range i.buckets {
-		partition, next := []byte(b.id.partition), b.sequence
-		for _, f := range b.written {
-			if !i.keyed() {
-				f.MinSequence, f.MaxSequence = next, next+f.Rows-1
-				next += f.Rows
-			}
-			entries = append(entries, &paimon.Entry{
-				Partition: partition, Bucket: b.id.number, TotalBuckets: i.table.Options.Buckets(), File: f,
-			})
-		}
-	}
-	return entries
-}
-
 // trackRows gives new files their row ids and s's id as their sequence number,
 // and returns the next row id. Blob files follow the file whose rows they share.
 func trackRows(entries []*paimon.Entry, s *paimon.Snapshot) (next int64) {
@@ -101,6 +128,9 @@ func trackRows(entries []*paimon.Entry, s *paimon.Snapshot) (next int64) {
 	covered := map[string]int64{} // by BLOB column: its rows since first
 	for _, e := range entries {
 		f := &e.File
+		if f.FirstRowID != nil || f.Source == nil || *f.Source != paimon.SourceAppend {
+			continue // its rows have their ids
+		}
 		f.MinSequence, f.MaxSequence = s.ID, s.ID
 		if strings.HasSuffix(f.Name, "."+blobExtension) {
 			f.FirstRowID = new(first + covered[f.WriteColumns[0]])
@@ -126,15 +156,29 @@ func writeManifests(ctx context.Context, t *paimon.Table, entries []*paimon.Entr
 	return manifests, nil
 }
 
-// mergeNewest keeps a list of manifests short.
-func mergeNewest(ctx context.Context, t *paimon.Table, manifests []*paimon.Manifest) ([]*paimon.Manifest, error) {
-	from := mergeFrom(manifests)
-	entries, err := t.MergeEntries(ctx, manifests[from:])
-	if err != nil || len(entries) == 0 {
-		return manifests[:from], err
+// mergeManifests keeps a list of manifests short, and its entries in proportion
+// to the live files.
+func mergeManifests(ctx context.Context, t *paimon.Table, manifests []*paimon.Manifest) ([]*paimon.Manifest, error) {
+	from, merge := mergeFrom(manifests), t.MergeEntries
+	if isMostlyDead(manifests) {
+		from, merge = 0, t.LiveFiles
 	}
-	merged, err := t.WriteManifest(ctx, entries)
-	return append(manifests[:from:from], merged), err
+	entries, err := merge(ctx, manifests[from:])
+	if err != nil {
+		return nil, err
+	}
+	merged, err := writeManifests(ctx, t, entries)
+	return append(manifests[:from:from], merged...), err
+}
+
+// isMostlyDead reports whether more entries cancel each other than do not. To
+// rewrite all of them then costs a constant for each deletion.
+func isMostlyDead(manifests []*paimon.Manifest) bool {
+	var live, dead int64
+	for _, m := range manifests {
+		live, dead = live+m.Added-m.Deleted, dead+2*m.Deleted
+	}
+	return dead > max(live, toleratedDead)
 }
 
 // mergeFrom returns where the manifests to merge begin. It takes the newer half

@@ -2,7 +2,6 @@ package write
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"github.com/flightd/flightd/internal/memory"
@@ -17,15 +16,13 @@ const (
 	commitPatience = time.Minute
 )
 
-// Writer starts the inserts of one server, into the tables of one warehouse. It
+// Writer makes all the changes of one server to the tables of one warehouse. It
 // is safe for concurrent use.
 type Writer struct {
 	budget      *memory.Budget
 	bufferLimit int64
 	patience    time.Duration
-
-	mu     sync.Mutex
-	queues map[string]*queue // by table directory
+	queues      queues
 }
 
 // New returns a writer whose buffers draw on budget.
@@ -34,7 +31,7 @@ func New(budget *memory.Budget) *Writer {
 		budget:      budget,
 		bufferLimit: min(maxBuffered, budget.Limit()/3),
 		patience:    commitPatience,
-		queues:      map[string]*queue{},
+		queues:      queues{limit: budget.Limit() / stateShare},
 	}
 }
 
@@ -43,38 +40,39 @@ func (w *Writer) Begin(_ context.Context, t *paimon.Table) (*Insert, error) {
 	if err := t.CheckWritable(); err != nil {
 		return nil, err
 	}
+	return w.newInsert(t), nil
+}
+
+func (w *Writer) newInsert(t *paimon.Table) *Insert {
 	return &Insert{
 		writer: w,
 		target: newTarget(t),
-		queue:  w.queueOf(t),
 		memory: w.budget.Reserve("writing to table " + t.String()),
 		known:  map[bucketID]*bucket{},
-	}, nil
-}
-
-func (w *Writer) queueOf(t *paimon.Table) *queue {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.queues[t.Dir] == nil {
-		w.queues[t.Dir] = &queue{turn: make(chan struct{}, 1)}
 	}
-	return w.queues[t.Dir]
 }
 
-// queue lets this process commit to a table one statement at a time, in order
-// of arrival.
-type queue struct {
-	turn   chan struct{}
-	ledger ledger // belongs to whoever has the turn
+// exclusively runs work while this process commits nothing to the table. Work
+// must not commit or inspect, as those wait for the same turn.
+func (w *Writer) exclusively(ctx context.Context, t *paimon.Table, work func() error) error {
+	return w.queues.do(ctx, t, func(*queue) error { return work() })
 }
 
-// do waits for the turn and runs work.
-func (q *queue) do(ctx context.Context, work func() error) error {
-	select {
-	case q.turn <- struct{}{}:
-		defer func() { <-q.turn }()
-		return work()
-	case <-ctx.Done():
-		return ctx.Err()
+// inspect shows work the newest state of the table, during the table's turn.
+func (w *Writer) inspect(ctx context.Context, t *paimon.Table, work func(head *state) error) error {
+	return w.queues.do(ctx, t, func(q *queue) error {
+		if err := w.refresh(ctx, q, t, true); err != nil {
+			return err
+		}
+		return work(&q.head)
+	})
+}
+
+// refresh brings q.head up to date, with its files if they are wanted. It needs
+// the turn.
+func (w *Writer) refresh(ctx context.Context, q *queue, t *paimon.Table, withFiles bool) error {
+	if err := q.head.advance(ctx, t); err != nil || !withFiles {
+		return err
 	}
+	return q.head.loadFiles(ctx)
 }
