@@ -95,8 +95,8 @@ func (s *Schema) checkWritable() error {
 		if !f.Type.IsPlain() {
 			return fault.Unsupportedf("writing type %s (column %q)", f.Type.Name(), f.Name)
 		}
-		if _, ok := s.Defaults[f.Name]; ok {
-			return fault.Unsupportedf("writing to a table with a column default value (column %q)", f.Name)
+		if _, err := s.DefaultValue(f); err != nil {
+			return err
 		}
 	}
 	for _, f := range s.PartitionFields() {

@@ -83,3 +83,9 @@ func (o Options) MergesPostponed() bool { return o.isTrue("postpone.merge-on-rea
 
 // IsClustered reports whether a key table's files are sorted by other columns.
 func (o Options) IsClustered() bool { return o.isTrue("pk-clustering-override") }
+
+// RowKindField names the column that holds each new row's kind, or is empty.
+func (o Options) RowKindField() string { return o.value("rowkind.field") }
+
+// IgnoreUpdateBefore reports whether writers leave out -U records.
+func (o Options) IgnoreUpdateBefore() bool { return o.isTrue("ignore-update-before") }
