@@ -61,10 +61,28 @@ func (b *binder) query(q *sql.Query) (*plan.Output, error) {
 	if err := b.countTable(q); err != nil {
 		return nil, err
 	}
+	bind := b.queryBody
 	if q.With != nil {
-		return b.withCTEs(q)
+		bind = b.withCTEs
 	}
-	return b.queryBody(q)
+	root, err := bind(q)
+	if err == nil {
+		b.separate(root)
+	}
+	return root, err
+}
+
+// separate gives each result a column of its own. Equal values are computed once, but
+// a reader may tell them apart: a grouping set can hold one and not the other.
+func (b *binder) separate(root *plan.Output) {
+	project, seen := &plan.Project{Unary: root.Unary}, columnSet{}
+	for i, r := range root.Results {
+		if seen[r.Column.ID] {
+			root.Input, root.Results[i].Column = project, b.renamed(r.Column)
+		}
+		seen[r.Column.ID] = true
+		project.Definitions = append(project.Definitions, plan.Definition{Column: root.Results[i].Column, Expr: r.Column})
+	}
 }
 
 // queryBody binds all of q but its WITH.
