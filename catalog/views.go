@@ -106,7 +106,7 @@ func (c *Filesystem) CreateView(ctx context.Context, view *paimon.View, fields [
 	switch owner, isView, err := c.ownerOf(ctx, db, name); {
 	case err != nil:
 		return err
-	case owner != "" && !(isView && replace):
+	case owner != "" && (!isView || !replace):
 		return taken(db, owner, isView)
 	case owner != "":
 		name = owner

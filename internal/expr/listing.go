@@ -3,7 +3,6 @@ package expr
 import (
 	"cmp"
 	"slices"
-	"unicode"
 )
 
 // Listed is one name by which SQL calls a function.
@@ -12,9 +11,11 @@ type Listed struct{ Name, Kind, Doc string }
 // Listing returns the scalar, aggregate and window functions, sorted by name.
 func Listing() []Listed {
 	var all []Listed
-	for name, f := range functions {
-		if unicode.IsLetter(rune(name[0])) && f.doc != "" {
-			all = append(all, Listed{name, "scalar", f.doc})
+	for _, family := range families {
+		for _, f := range family.functions {
+			for _, name := range f.callNames() {
+				all = append(all, Listed{name, "scalar", f.doc})
+			}
 		}
 	}
 	for name, f := range aggregates {
