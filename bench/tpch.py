@@ -58,7 +58,7 @@ def start_peer(warehouse: Path, name: str) -> Iterator[tuple[processes.Server, A
 
 
 def check(name: str, result: pa.Table, expected: list[compare.Row]) -> None:
-    """DataFusion cuts an average or a quotient of decimals short, so a peer's may be a digit off."""
+    """DataFusion cuts an average or a quotient of decimals short, so its last digit may be off."""
     rows = compare.tuples(result)
     if name in RUST_ROUTES and len(rows) == len(expected):
         rows = [tuple(map(forgive_cut, a, b)) for a, b in zip(rows, expected, strict=True)]

@@ -66,7 +66,7 @@ class Generator:
         columns = [Value(*column) for column in query_tables.KINDS.items()]
         self.tables = [Relation(name, columns, n) for name, n in query_tables.MOST_ROWS.items()]
         ctes = [self.cte() for _ in range(self.rng.choice([0, 0, 0, 1, 2]))]
-        prefix = f"WITH RECURSIVE {', '.join(ctes)} " if ctes else ""
+        prefix = f"WITH {', '.join(ctes)} " if ctes else ""
         query = self.query([], 2, OUTER_ROWS)
         if self.chance(0.06):
             return self.fallible(prefix, query)
@@ -87,9 +87,9 @@ class Generator:
     def cte(self) -> str:
         name = f"w{next(self.numbers)}"
         if self.chance(0.15):
-            step = f"SELECT c0 + {self.rng.randint(2, 4)} FROM {name} WHERE c0 < 9"
+            step = f"SELECT c0 + {self.rng.randint(2, 4)} FROM r WHERE c0 < 9"
             union = self.rng.choice(["UNION", "UNION ALL"])
-            sql = f"SELECT i AS c0 FROM few {union} {step}"
+            sql = f"WITH RECURSIVE r AS (SELECT i AS c0 FROM few {union} {step}) SELECT * FROM r"
             query = Relation(sql, [Value("c0", "integer")], 60)
         else:
             query = self.query([], 1, INNER_ROWS)

@@ -143,8 +143,8 @@ AGGREGATES = [
     ("median({double})", "inexact"),
     ("quantile_disc({same}, 0.25)", "same"),
 ]
-# DuckDB's own sums have 38 digits. Its functions refuse such an integer, and it rounds other decimals
-# to the scale of such a decimal when it needs one type for both, where flightd keeps their digits.
+# DuckDB's own sums have 38 digits. Its functions refuse such an integer. Where it needs one type
+# for such a decimal and another, it rounds the other to the sum's scale; flightd keeps the digits.
 SUM_TYPES = {"integer": "BIGINT", "double": "DOUBLE", "decimal": "DECIMAL(18, 2)"}
 # Window functions that give peers one value, and those that tell them apart.
 RANKS = [
