@@ -43,24 +43,45 @@ type Writer struct {
 	offset     int64
 	err        error
 	schema     fileSchema
+	sources    []int // by column: the column whose values it has, mostly itself
 	stripe     *vector.Batch
 	stripeSize int64
 	groupRows  int64
 	groups     []format.RowGroup
 	indexes    []pageIndexes // of each chunk of groups
 	nulls      []int64       // of each column
+
+	// A full stripe is encoded while the next one fills. Until done has its
+	// outcome, the chunks belong to that work.
+	encoding     *vector.Batch
+	encodingSize int64
+	done         chan error
+	// What the chunks had when they were last at rest, and what a stripe added.
+	encoded, held, growth int64
 }
 
 // NewWriter returns a writer of the given columns to w.
 func NewWriter(w io.Writer, fields []types.Field) *Writer {
 	writer := &Writer{
-		out:    bufio.NewWriterSize(w, outputBuffer),
-		stripe: vector.NewBatch(fields),
-		nulls:  make([]int64, len(fields)),
+		out:      bufio.NewWriterSize(w, outputBuffer),
+		stripe:   vector.NewBatch(fields),
+		encoding: vector.NewBatch(fields),
+		nulls:    make([]int64, len(fields)),
+	}
+	for i := range fields {
+		writer.sources = append(writer.sources, i)
 	}
 	writer.err = writer.schema.build(fields)
 	writer.put([]byte(fileMarker))
 	return writer
+}
+
+// Mirror promises, before the first rows, that a column always has the values of
+// another of the same scalar type. Unless only one is NOT NULL, they are encoded once.
+func (w *Writer) Mirror(column, source int) {
+	if w.err == nil && w.schema.firstChunk(column).maxDefine == w.schema.firstChunk(source).maxDefine {
+		w.sources[column] = source
+	}
 }
 
 // Write adds rows. They must hold no NULL in a NOT NULL place or a map's key.
@@ -68,64 +89,98 @@ func (w *Writer) Write(b *vector.Batch) error {
 	for from := 0; from < b.Len && w.err == nil; {
 		rows := b.Slice(from, min(b.Len, from+stripeRows-w.stripe.Len))
 		fits := rows.Cut(0, stripeBytes-w.stripeSize)
-		w.stripe.Append(rows.Slice(0, fits))
+		for i, column := range w.stripe.Columns {
+			if w.sources[i] == i {
+				column.AppendRange(rows.Columns[i], 0, fits)
+			}
+		}
+		w.stripe.Len += fits
 		w.stripeSize += rows.Size(0, fits)
 		from += fits
 		if fits < rows.Len || w.stripe.Len == stripeRows || w.stripeSize >= stripeBytes {
-			w.encodeStripe()
-		}
-		if w.groupRows >= fullGroupRows || w.encodedSize() >= fullGroupBytes {
-			w.flushGroup()
+			w.startStripe()
 		}
 	}
 	return w.err
 }
 
 // Size estimates the file's size so far; after Close it is exact.
-func (w *Writer) Size() int64 { return w.offset + w.encodedSize() + w.stripeSize }
+func (w *Writer) Size() int64 {
+	return w.offset + w.encoded + min(w.encodingSize, cmp.Or(w.growth, w.encodingSize)) + w.stripeSize
+}
 
 // Held estimates the memory that w holds.
-func (w *Writer) Held() int64 {
-	held := outputBuffer + 2*w.stripeSize
-	for _, chunk := range w.schema.chunks {
-		held += chunk.held()
-	}
-	return held
-}
+func (w *Writer) Held() int64 { return outputBuffer + 2*(w.stripeSize+w.encodingSize) + w.held }
 
-func (w *Writer) encodedSize() (size int64) {
-	for _, chunk := range w.schema.chunks {
-		size += chunk.size
-	}
-	return size
-}
-
-func (w *Writer) encodeStripe() {
-	if w.stripe.Len == 0 || w.err != nil {
+// startStripe hands the stripe over to be encoded, once the last one is.
+func (w *Writer) startStripe() {
+	if w.finishStripe(); w.stripe.Len == 0 || w.err != nil {
 		return
 	}
+	w.stripe, w.encoding, w.stripeSize, w.encodingSize = w.encoding, w.stripe, 0, w.stripeSize
+	w.done = make(chan error, 1)
+	if w.encodingSize >= parallelBytes {
+		go func() { w.done <- w.encodeInParallel() }()
+		return
+	}
+	var err error
+	for _, chunk := range w.schema.chunks {
+		err = cmp.Or(err, w.encode(chunk))
+	}
+	w.done <- err
+}
+
+func (w *Writer) encodeInParallel() error {
 	var workers errgroup.Group
 	workers.SetLimit(runtime.GOMAXPROCS(0))
 	for _, chunk := range w.schema.chunks {
-		encode := func() (err error) {
+		workers.Go(func() (err error) {
 			defer fault.Recover(&err)
-			return chunk.addRows(w.stripe.Columns[chunk.column], w.groupRows)
-		}
-		if w.stripeSize >= parallelBytes {
-			workers.Go(encode)
-		} else {
-			w.err = cmp.Or(w.err, encode())
-		}
+			return w.encode(chunk)
+		})
 	}
-	w.err = cmp.Or(w.err, workers.Wait())
-	for i, values := range w.stripe.Columns {
-		for _, valid := range values.Valid {
+	return workers.Wait()
+}
+
+func (w *Writer) encode(chunk *chunkWriter) error {
+	if w.sources[chunk.column] != chunk.column {
+		return nil
+	}
+	return chunk.addRows(w.encoding.Columns[chunk.column], w.groupRows)
+}
+
+// finishStripe waits for the stripe that is being encoded, and ends a full row group.
+func (w *Writer) finishStripe() {
+	if w.done == nil {
+		return
+	}
+	w.err, w.done = cmp.Or(w.err, <-w.done), nil
+	for i, source := range w.sources {
+		for _, valid := range w.encoding.Columns[source].Valid {
 			w.nulls[i] += int64(types.Bit(!valid))
 		}
 	}
-	w.groupRows += int64(w.stripe.Len)
-	w.stripe.Reset()
-	w.stripeSize = 0
+	w.groupRows += int64(w.encoding.Len)
+	w.encoding.Reset()
+	before := w.encoded
+	w.measure()
+	w.encodingSize, w.growth = 0, w.encoded-before
+	if w.groupRows >= fullGroupRows || w.encoded >= fullGroupBytes {
+		w.flushGroup()
+	}
+}
+
+// measure also brings the chunks of mirrors up to date.
+func (w *Writer) measure() {
+	w.encoded, w.held = 0, 0
+	for _, chunk := range w.schema.chunks {
+		if source := w.sources[chunk.column]; source != chunk.column {
+			chunk.mirror(w.schema.firstChunk(source))
+		} else {
+			w.held += chunk.held()
+		}
+		w.encoded += chunk.size
+	}
 }
 
 func (w *Writer) flushGroup() {
@@ -148,12 +203,14 @@ func (w *Writer) flushGroup() {
 		w.indexes = append(w.indexes, done.indexes)
 	}
 	w.groups, w.groupRows = append(w.groups, group), 0
+	w.measure()
 }
 
 // Close finishes the file and describes each column. It does not close the
 // underlying writer.
 func (w *Writer) Close() ([]ColumnStats, error) {
-	w.encodeStripe()
+	w.startStripe()
+	w.finishStripe()
 	w.flushGroup()
 	w.putIndexes()
 	w.putFooter()

@@ -66,6 +66,12 @@ func newChunkWriter(path leafPath, t *types.Type, e writtenElement) *chunkWriter
 
 func (c *chunkWriter) held() int64 { return c.size + c.dictionary.held() }
 
+// mirror makes c's pages those of source, to be finished but not added to.
+func (c *chunkWriter) mirror(source *chunkWriter) {
+	c.pages, c.size, c.fileRange = source.pages, source.size, source.fileRange
+	c.dictionary = dictionaryBuilder{plain: source.dictionary.plain, hashes: source.dictionary.hashes}
+}
+
 // addRows turns rows of the leaf's column into pages.
 func (c *chunkWriter) addRows(v *vector.Vector, firstRow int64) error {
 	e := pageEncoders.Get().(*pageEncoder)

@@ -63,6 +63,11 @@ const reserveStep = 512
 var numberMixer = maphash.String(dictionarySeed, "") | 1
 
 func codeNumbers[T uint32 | uint64](d *dictionaryBuilder, values []T, codes []int32) {
+	if n := len(values); n > 1 && bytes.Equal(vector.AsBytes(values[1:]), vector.AsBytes(values[:n-1])) {
+		codeNumbers(d, values[:1], codes)
+		vector.Fill(codes, codes[0])
+		return
+	}
 	for i, value := range values {
 		if i%reserveStep == 0 {
 			d.reserve(min(reserveStep, len(values)))

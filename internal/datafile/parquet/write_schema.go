@@ -77,6 +77,11 @@ func (s *fileSchema) build(fields []types.Field) error {
 	return nil
 }
 
+func (s *fileSchema) firstChunk(column int) *chunkWriter {
+	at, _ := slices.BinarySearchFunc(s.chunks, column, func(c *chunkWriter, column int) int { return c.column - column })
+	return s.chunks[at]
+}
+
 // add adds f, which lies inside depth collections of the field whose id is owner.
 func (s *fileSchema) add(path leafPath, f types.Field, owner, depth int) error {
 	if len(path.steps) == maxWrittenDepth {
