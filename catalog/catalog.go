@@ -40,6 +40,20 @@ type Catalog interface {
 	// CreateTable fails with fault.Exists if a table or a view has that name: of
 	// racing calls, one succeeds.
 	CreateTable(ctx context.Context, db, name string, def paimon.Definition) error
+	// DraftTable makes a table that no name leads to, until RenameTable gives it the one
+	// that it was drafted for. It fails as CreateTable does.
+	// With replace, the name may be a table's.
+	DraftTable(ctx context.Context, db, name string, def paimon.Definition, replace bool) (*paimon.Table, error)
+	// Locate finds a table as Table does, but does not load it: it may be damaged.
+	Locate(ctx context.Context, db, name string) (*paimon.Table, error)
+	// DropTable deletes a table from Locate, which no reader sees in part.
+	DropTable(ctx context.Context, t *paimon.Table) error
+	// RenameTable moves a table from Locate. It fails as CreateTable does.
+	RenameTable(ctx context.Context, t *paimon.Table, db, name string) error
+	// ReplaceTable puts a draft in the place of one from Locate, which it drops.
+	ReplaceTable(ctx context.Context, old, draft *paimon.Table) error
+	// DropDatabase deletes a database, which must be empty unless cascade is set.
+	DropDatabase(ctx context.Context, name string, cascade bool) error
 
 	// Views returns the names of a database's views, sorted. None is a table's too.
 	Views(ctx context.Context, db string) ([]string, error)

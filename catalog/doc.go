@@ -1,4 +1,4 @@
-// Package catalog finds and creates databases, tables and views.
+// Package catalog finds, creates, renames and drops databases, tables and views.
 //
 // A name matches exactly, or else ignoring case; so nothing is created whose
 // name differs from another's only by case. A catalog remembers nothing between

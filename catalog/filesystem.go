@@ -15,6 +15,7 @@ import (
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/paimon"
 	"github.com/flightd/flightd/internal/storage"
+	"github.com/flightd/flightd/mergeread"
 )
 
 // Filesystem is Paimon's filesystem catalog: a table is the directory
@@ -127,24 +128,14 @@ func (c *Filesystem) load(ctx context.Context, db, name string) (*paimon.Table, 
 	if err := errors.Join(checkName("database", db), checkName("table", name)); err != nil {
 		return nil, err
 	}
-	t, err := c.handle(db, name).Load(ctx)
+	t, err := c.open(ctx, db, name)
 	if fault.KindOf(err) != fault.NotFound {
 		return t, err
 	}
-	if db, err = c.Database(ctx, db); err != nil {
+	if t, err = c.Locate(ctx, db, name); err != nil {
 		return nil, err
 	}
-	names, err := c.tables(ctx, db, sameIgnoringCase(name))
-	switch {
-	case err != nil:
-		return nil, err
-	case len(names) == 0:
-		return nil, c.noSuchTable(ctx, db, name)
-	}
-	if name, err = pick(fmt.Sprintf("table %q", db+"."+name), name, names); err != nil {
-		return nil, err
-	}
-	return c.handle(db, name).Load(ctx)
+	return c.open(ctx, t.Database, t.Name)
 }
 
 // noSuchTable says that name is a view's, or suggests the nearest table or view.
@@ -199,17 +190,22 @@ func (c *Filesystem) CreateTable(ctx context.Context, db, name string, def paimo
 	if err := checkNewName("table", name); err != nil {
 		return err
 	}
+	c.naming.RLock()
+	defer c.naming.RUnlock()
 	db, err := c.Database(ctx, db)
 	if err != nil {
 		return err
 	}
-	c.naming.RLock()
-	defer c.naming.RUnlock()
 	switch owner, isView, err := c.ownerOf(ctx, db, name); {
 	case err != nil:
 		return err
 	case owner != "":
 		return taken(db, owner, isView)
+	}
+	if schema, err := def.Schema(); err == nil { // else Create reports it
+		if err := mergeread.CheckFunctions(schema); err != nil {
+			return fmt.Errorf("table %s.%s: %w", db, name, err)
+		}
 	}
 	return c.handle(db, name).Create(ctx, def)
 }

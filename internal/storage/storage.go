@@ -38,6 +38,12 @@ type FS interface {
 	MakeDir(ctx context.Context, dir string) error
 	// Remove deletes a file. A missing file is no error.
 	Remove(ctx context.Context, path string) error
+	// MoveDir renames a directory at once and durably, and makes the new parent if
+	// need be. It fails with fs.ErrExist if to holds any file.
+	MoveDir(ctx context.Context, from, to string) error
+	// RemoveDir deletes a directory and all in it, and follows no link. A missing
+	// one is no error.
+	RemoveDir(ctx context.Context, dir string) error
 	// URI spells a path as other programs find it, for blob descriptors.
 	URI(path string) string
 	// Path is the inverse of URI. It fails for a place outside the warehouse.

@@ -1,0 +1,121 @@
+package catalog
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"path"
+
+	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/paimon"
+)
+
+// trashDir is where a table or a database moves, in one step, before its files are
+// deleted. Without the suffix .db, no engine takes it for a database.
+const trashDir = ".trash"
+
+// Locate implements Catalog.
+func (c *Filesystem) Locate(ctx context.Context, db, name string) (*paimon.Table, error) {
+	if err := checkName("table", name); err != nil {
+		return nil, err
+	}
+	db, err := c.Database(ctx, db)
+	if err != nil {
+		return nil, err
+	}
+	names, err := c.tables(ctx, db, sameIgnoringCase(name))
+	switch {
+	case err != nil:
+		return nil, err
+	case len(names) == 0:
+		return nil, c.noSuchTable(ctx, db, name)
+	}
+	if name, err = pick(fmt.Sprintf("table %q", db+"."+name), name, names); err != nil {
+		return nil, err
+	}
+	return c.handle(db, name), nil
+}
+
+// DropTable implements Catalog.
+func (c *Filesystem) DropTable(ctx context.Context, t *paimon.Table) error {
+	err := c.discard(ctx, "table "+t.String(), t.Dir)
+	c.emptyTrash(ctx)
+	return err
+}
+
+// DropDatabase implements Catalog.
+func (c *Filesystem) DropDatabase(ctx context.Context, name string, cascade bool) error {
+	name, err := c.Database(ctx, name)
+	if err != nil {
+		return err
+	}
+	if name == DefaultDatabase {
+		return fault.Invalidf("the database %q cannot be dropped", name)
+	}
+	defer c.emptyTrash(ctx)
+	c.naming.Lock()
+	defer c.naming.Unlock()
+	if !cascade {
+		switch objects, err := Objects(ctx, c, name); {
+		case err != nil:
+			return err
+		case len(objects) > 0:
+			return fault.Invalidf("database %q still holds %q; CASCADE drops its tables and views too", name, objects[0].Name)
+		}
+	}
+	return c.discard(ctx, fmt.Sprintf("database %q", name), name+databaseSuffix)
+}
+
+func (c *Filesystem) discard(ctx context.Context, what, dir string) error {
+	switch err := c.fs.MoveDir(ctx, dir, path.Join(trashDir, rand.Text())); {
+	case errors.Is(err, fs.ErrNotExist):
+		return fault.New(fault.NotFound, "%s not found", what)
+	case err != nil:
+		return fmt.Errorf("dropping %s: %w", what, err)
+	}
+	return nil
+}
+
+// emptyTrash also deletes what a crash left there.
+func (c *Filesystem) emptyTrash(ctx context.Context) {
+	ctx = context.WithoutCancel(ctx)
+	entries, err := c.fs.List(ctx, trashDir)
+	for _, e := range entries {
+		err = errors.Join(err, c.fs.RemoveDir(ctx, path.Join(trashDir, e.Name)))
+	}
+	if err != nil {
+		slog.Warn("dropped files stay in "+trashDir+" until the next DROP", "error", err)
+	}
+}
+
+// RenameTable implements Catalog.
+func (c *Filesystem) RenameTable(ctx context.Context, t *paimon.Table, db, name string) error {
+	if err := checkNewName("table", name); err != nil {
+		return err
+	}
+	c.naming.Lock()
+	defer c.naming.Unlock()
+	db, err := c.Database(ctx, db)
+	if err != nil {
+		return err
+	}
+	switch owner, isView, err := c.ownerOf(ctx, db, name); {
+	case err != nil:
+		return err
+	case owner != "" && (db != t.Database || owner != t.Name || name == t.Name): // else only the case changes
+		return taken(db, owner, isView)
+	}
+	target := c.handle(db, name)
+	switch err := c.fs.MoveDir(ctx, t.Dir, target.Dir); {
+	case errors.Is(err, fs.ErrNotExist):
+		return fault.New(fault.NotFound, "table %s not found", t)
+	case errors.Is(err, fs.ErrExist):
+		return fault.New(fault.Exists, "table %s cannot be renamed: %s already holds files", t, target.Dir)
+	case err != nil:
+		return fmt.Errorf("renaming table %s: %w", t, err)
+	}
+	return nil
+}

@@ -1,0 +1,55 @@
+package catalog
+
+import (
+	"context"
+
+	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/paimon"
+	"github.com/flightd/flightd/internal/storage"
+)
+
+// standing is the FS of a loaded table. Storage makes directories as it needs them,
+// so a write that outlived its table would bring back the table's and the database's.
+type standing struct {
+	storage.FS
+	dir string
+}
+
+// open loads a table whose names are exact.
+func (c *Filesystem) open(ctx context.Context, db, name string) (*paimon.Table, error) {
+	t := c.handle(db, name)
+	t.FS = standing{t.FS, t.Dir}
+	return t.Load(ctx)
+}
+
+func (s standing) check(ctx context.Context) error {
+	found, err := s.Exists(ctx, s.dir)
+	if err == nil && !found {
+		return fault.New(fault.Conflict, "it was dropped or renamed during the statement")
+	}
+	return err
+}
+
+// Create implements storage.FS.
+func (s standing) Create(ctx context.Context, path string) (storage.Writer, error) {
+	if err := s.check(ctx); err != nil {
+		return nil, err
+	}
+	return s.FS.Create(ctx, path)
+}
+
+// Publish implements storage.FS.
+func (s standing) Publish(ctx context.Context, path string, data []byte) error {
+	if err := s.check(ctx); err != nil {
+		return err
+	}
+	return s.FS.Publish(ctx, path, data)
+}
+
+// Replace implements storage.FS.
+func (s standing) Replace(ctx context.Context, path string, data []byte) error {
+	if err := s.check(ctx); err != nil {
+		return err
+	}
+	return s.FS.Replace(ctx, path, data)
+}
