@@ -78,3 +78,13 @@ func (r *Rules) refuseRetract() error {
 	return Error{fault.Invalidf(
 		"it holds a deleted row, which its merge engine %s cannot apply without an option such as 'ignore-delete'", r.engine)}
 }
+
+// CheckFunctions refuses an aggregate function that does not exist, does not suit
+// its column or has bad options.
+func CheckFunctions(schema *paimon.Schema) error {
+	r, err := NewRules(schema, schema.Options)
+	if err == nil && r.Folds() {
+		_, err = r.NewFolder(schema.Fields)
+	}
+	return err
+}

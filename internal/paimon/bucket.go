@@ -57,14 +57,21 @@ func (b *Bucketer) Assign(keyColumns []*vector.Vector, buckets int32, out []int3
 }
 
 func (b *Bucketer) assignByMurmur(columns []*vector.Vector, buckets int32, out []int32) {
+	b.rows.hash(columns, vector.As[uint32](vector.AsBytes(out)))
+	for i, hash := range out {
+		out[i] = int32(uint32(max(hash, -hash)) % uint32(buckets))
+	}
+}
+
+// hash sets out[i] to the hash code of row i as a BinaryRow.
+func (r *rowBlock) hash(columns []*vector.Vector, out []uint32) {
 	const seed = 42
 	const blockRows = 256 // a block of usual keys stays in the first-level cache
 	for from := 0; from < len(out); from += blockRows {
 		to := min(from+blockRows, len(out))
-		b.rows.encode(columns, from, to)
+		r.encode(columns, from, to)
 		for i := range to - from {
-			remainder := int32(murmur3.SeedSum32(seed, b.rows.row(i))) % buckets
-			out[from+i] = max(remainder, -remainder)
+			out[from+i] = murmur3.SeedSum32(seed, r.row(i))
 		}
 	}
 }

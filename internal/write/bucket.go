@@ -1,9 +1,8 @@
 package write
 
 import (
-	"bytes"
 	"context"
-	"slices"
+	"sync"
 
 	"github.com/flightd/flightd/internal/paimon"
 	"github.com/flightd/flightd/internal/vector"
@@ -24,12 +23,19 @@ type bucket struct {
 	id  bucketID
 	dir string
 
+	mu      sync.Mutex // held while rows are added
+	failure error      // of adding
+
 	buffer   *vector.Batch // nil after a flush
+	chosen   []int32       // if not nil, the rows of buffer that are this bucket's; others share it
 	stream   *output       // nil unless rows go straight to a file
 	written  []paimon.DataFile
 	sequence int64 // the next number to give out
 	stale    bool  // another commit has overtaken the numbers in written
 	counted  usage
+
+	hashes []uint32        // of the keys that the insert has given a dynamic bucket, ascending
+	index  *partitionIndex // in the bucket where a partition's rows wait for theirs
 }
 
 // usage is the memory that a bucket holds, roughly.
@@ -42,10 +48,11 @@ func (b *bucket) usage() usage {
 	const perFile, perFileColumn, perVector, perSortedRow = 512, 64, 256, 40
 	columns := int64(len(b.stored))
 	u := usage{described: int64(1+len(b.written)) * (perFile + perFileColumn*columns)}
+	u.described += 4 * int64(len(b.hashes))
 	if b.stream != nil {
 		u.buffered += b.stream.held()
 	}
-	if b.buffer != nil {
+	if b.buffer != nil && b.chosen == nil {
 		// A buffer that grows by doubling may be half empty.
 		u.buffered += perVector*columns + 2*b.buffer.Size(0, b.buffer.Len)
 		if b.keyed() {
@@ -55,13 +62,13 @@ func (b *bucket) usage() usage {
 	return u
 }
 
-// add takes some rows of src, which ascend.
+// add takes some rows of src, which ascend, or all if rows is nil.
 func (b *bucket) add(ctx context.Context, src *vector.Batch, rows []int32) error {
 	if b.buffer == nil {
-		b.buffer = vector.NewBatch(b.input)
+		b.buffer = vector.NewBatch(b.buffered)
 	}
 	switch {
-	case len(rows) < src.Len:
+	case rows != nil && len(rows) < src.Len:
 		b.buffer.AppendRows(src, rows)
 	case b.stream != nil:
 		return b.stream.write(ctx, src)
@@ -81,7 +88,7 @@ func (b *bucket) add(ctx context.Context, src *vector.Batch, rows []int32) error
 
 // flush turns all that the bucket holds into closed files.
 func (b *bucket) flush(ctx context.Context) error {
-	if b.buffer == nil {
+	if b.buffer == nil || b.id.number == unplaced {
 		return nil
 	}
 	defer b.abandon()
@@ -90,11 +97,13 @@ func (b *bucket) flush(ctx context.Context) error {
 	}
 	out := newOutput(b)
 	defer out.release()
-	write := out.write
+	var err error
 	if b.keyed() {
-		write = out.writeRun
+		err = out.writeRun(ctx, b.buffer, b.chosen)
+	} else {
+		err = out.write(ctx, b.buffer)
 	}
-	if err := write(ctx, b.buffer); err != nil {
+	if err != nil {
 		return err
 	}
 	return out.close()
@@ -106,29 +115,5 @@ func (b *bucket) abandon() {
 		b.stream.release()
 		b.streams.Add(-1)
 	}
-	b.buffer, b.stream = nil, nil
-}
-
-// writeRun writes the last row of each key, in order of key.
-func (o *output) writeRun(ctx context.Context, rows *vector.Batch) error {
-	var keys vector.Keys
-	order := sortRows(&keys, o.key.of(rows))
-	last := order[:0]
-	for i, row := range order {
-		if i+1 == len(order) || !bytes.Equal(keys.At(int(row)), keys.At(int(order[i+1]))) {
-			last = append(last, row)
-		}
-	}
-	piece := vector.NewBatch(o.input)
-	for part := range slices.Chunk(last, rowsPerPiece(rows.Size(0, rows.Len)/int64(rows.Len))) {
-		piece.Take(rows, part)
-		if err := o.write(ctx, piece); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func rowsPerPiece(rowSize int64) int {
-	return int(min(vector.BatchRows, 1+pieceBytes/(1+rowSize)))
+	b.buffer, b.chosen, b.stream = nil, nil, nil
 }

@@ -5,28 +5,36 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
-	"slices"
+	"sync"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/memory"
 	"github.com/flightd/flightd/internal/vector"
 )
 
-// Insert is one statement's rows on their way into a table. It is not safe for
-// concurrent use. After an error it can only be aborted.
+// Insert is one statement's rows on their way into a table. Several goroutines may
+// write at once, but their rows then have no order among them. After an error it can
+// only be aborted.
 type Insert struct {
 	*target
 	writer *Writer
-	queue  *queue
+	terms  terms
 	memory *memory.Reservation
-	router router
 
-	buckets []*bucket // in order of their first row
-	known   map[bucketID]*bucket
-	rows    int64
+	// Writers share adding, and one that makes room has it alone. While they run,
+	// mu guards the rest. It is taken after adding and after a bucket's lock.
+	adding   sync.RWMutex
+	mu       sync.Mutex
+	intakes  []*intake // those not in use
+	flushing flushing
+
+	locations  *locations // if keys may change partition
+	indexFiles []string   // the hash indexes of the last attempt to commit
+
+	buckets   []*bucket // in order of their first row
+	known     map[bucketID]*bucket
+	rows      int64
+	touched   []bucketID // by the commit
+	overtaken int        // how often the commit has left the turn to renumber files
 	// The sums over buckets of what a flush would free, and of what it would not.
 	buffered, described int64
 	ended               error // why no more can be done
@@ -34,140 +42,122 @@ type Insert struct {
 
 var errEnded = errors.New("the insert has ended")
 
-// Write adds rows. b has every column of the table, in order and of its type.
-func (i *Insert) Write(ctx context.Context, b *vector.Batch) error {
-	for from := 0; from < b.Len && i.ended == nil; {
+// Write adds rows. b has every column of the table, in order; one of another type
+// is cast as INSERT casts it. A column's default takes the place of a NULL.
+func (i *Insert) Write(ctx context.Context, b *vector.Batch) error { return i.WriteKinds(ctx, b, nil) }
+
+// WriteKinds is Write with a kind per row, in place of any that 'rowkind.field'
+// gives. Only Inserted rows get defaults.
+func (i *Insert) WriteKinds(ctx context.Context, b *vector.Batch, kinds []byte) error {
+	in, firstRow, err := i.enter(b.Len)
+	for from := 0; from < b.Len && err == nil; {
 		rows := b.Slice(from, min(b.Len, from+vector.BatchRows))
 		rows = rows.Slice(0, rows.Cut(0, min(pieceBytes, i.writer.bufferLimit/8)))
-		i.ended = i.add(ctx, rows)
+		err = i.add(ctx, in, rows, kinds[min(from, len(kinds)):min(from+rows.Len, len(kinds))], firstRow+int64(from))
 		from += rows.Len
+	}
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	i.intakes, i.ended = append(i.intakes, in), cmp.Or(i.ended, err)
+	return i.ended
+}
+
+// enter counts some rows, and returns an intake for them and the number of the first.
+func (i *Insert) enter(rows int) (in *intake, firstRow int64, err error) {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	if last := len(i.intakes) - 1; last >= 0 {
+		in, i.intakes = i.intakes[last], i.intakes[:last]
+	} else {
+		in = newIntake(i.target)
+	}
+	i.rows += int64(rows)
+	return in, i.rows - int64(rows) + 1, cmp.Or(i.ended, i.unusable)
+}
+
+func (i *Insert) add(ctx context.Context, in *intake, given *vector.Batch, kinds []byte, firstRow int64) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	b, err := in.admit(given, kinds, firstRow)
+	if err != nil {
+		return i.wrap(err)
+	}
+	if fits, err := i.route(ctx, in, b); err != nil || fits {
+		return err
+	}
+	i.adding.Lock()
+	defer i.adding.Unlock()
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	if i.ended == nil {
+		i.ended = i.makeRoom(ctx)
 	}
 	return i.ended
 }
 
-func (i *Insert) add(ctx context.Context, b *vector.Batch) error {
-	if err := ctx.Err(); err != nil {
+// route adds rows to their buckets, and reports whether there is room for more.
+func (i *Insert) route(ctx context.Context, in *intake, b *vector.Batch) (fits bool, err error) {
+	i.adding.RLock()
+	defer i.adding.RUnlock()
+	if i.crosses {
+		err = i.addTo(ctx, bucketID{number: unplaced}, b, nil)
+	} else {
+		for id, rows := range in.split(i.target, b) {
+			if err = i.addTo(ctx, id, b, rows); err != nil {
+				break
+			}
+		}
+	}
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	return !i.isCrowded() && i.fits(), err
+}
+
+// addTo adds some rows of b, or all if rows is nil, to one bucket.
+func (i *Insert) addTo(ctx context.Context, id bucketID, b *vector.Batch, rows []int32) error {
+	i.mu.Lock()
+	to, err := i.bucketOf(id)
+	i.mu.Unlock()
+	if err != nil {
 		return err
 	}
-	if err := checkNotNull(i.input, b, i.rows+1); err != nil {
-		return i.wrap(err)
+	to.mu.Lock()
+	defer to.mu.Unlock()
+	if to.failure == nil {
+		to.failure = to.add(ctx, b, rows)
 	}
-	i.rows += int64(b.Len)
-	for id, rows := range i.router.split(i.target, b) {
-		to, err := i.bucketOf(id)
-		if err != nil {
-			return err
-		}
-		if err := to.add(ctx, b, rows); err != nil {
-			return i.wrap(err)
-		}
-		i.account(to)
+	if to.failure != nil {
+		return i.wrap(to.failure)
 	}
-	return i.reserve(ctx)
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	i.account(to)
+	return nil
 }
 
 func (i *Insert) bucketOf(id bucketID) (*bucket, error) {
 	if b := i.known[id]; b != nil {
 		return b, nil
 	}
-	dir, err := i.table.BucketDir([]byte(id.partition), id.number)
-	if err != nil {
-		return nil, err
+	b := &bucket{target: i.target, id: id}
+	if id.number != unplaced {
+		var err error
+		if b.dir, err = i.table.BucketDir([]byte(id.partition), id.number); err != nil {
+			return nil, err
+		}
 	}
-	b := &bucket{target: i.target, id: id, dir: dir}
 	i.known[id], i.buckets = b, append(i.buckets, b)
 	return b, nil
 }
 
-// account brings the sums up to date with one bucket.
-func (i *Insert) account(b *bucket) {
-	now := b.usage()
-	i.buffered += now.buffered - b.counted.buffered
-	i.described += now.described - b.counted.described
-	b.counted = now
-}
-
-// reserve takes from the budget what the buckets hold. If that is too much it
-// writes out the largest, and all of them before it gives up.
-func (i *Insert) reserve(ctx context.Context) error {
-	if i.buffered <= i.writer.bufferLimit && i.memory.Resize(i.buffered+i.described) == nil {
-		return nil
-	}
-	if err := i.spill(ctx, i.buffered/2); err != nil {
-		return err
-	}
-	if i.memory.Resize(i.buffered+i.described) == nil {
-		return nil
-	}
-	if err := i.spill(ctx, 0); err != nil {
-		return err
-	}
-	return i.memory.Resize(i.described)
-}
-
-// spill flushes the largest buckets until at most keep bytes are buffered.
-func (i *Insert) spill(ctx context.Context, keep int64) error {
-	largest := slices.SortedFunc(slices.Values(i.buckets), func(a, b *bucket) int {
-		return cmp.Compare(b.counted.buffered, a.counted.buffered)
-	})
-	n := 0
-	for left := i.buffered; left > keep; n++ {
-		left -= largest[n].counted.buffered
-	}
-	if i.keyed() {
-		// These numbers will hold unless another commit gets to the bucket first.
-		err := i.queue.do(ctx, func() error {
-			if _, err := i.readHead(ctx); err != nil {
-				return err
-			}
-			return i.number(largest[:n], 0)
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return i.inParallel(ctx, largest[:n], (*bucket).flush)
-}
-
-func (i *Insert) inParallel(ctx context.Context, buckets []*bucket, work func(*bucket, context.Context) error) error {
-	workers, ctx := errgroup.WithContext(ctx)
-	workers.SetLimit(runtime.GOMAXPROCS(0))
-	for _, b := range buckets {
-		workers.Go(func() (err error) {
-			defer fault.Recover(&err)
-			return work(b, ctx)
-		})
-	}
-	if err := workers.Wait(); err != nil {
-		return i.wrap(err)
-	}
-	for _, b := range buckets {
-		i.account(b)
-	}
-	return nil
-}
-
-// Commit makes the rows visible and durable, and returns how many were written.
-// If it fails the table is as it was, unless the error says that the outcome is
-// unknown.
-func (i *Insert) Commit(ctx context.Context) (rows int64, err error) {
-	defer i.Abort()
-	if i.ended != nil || i.rows == 0 {
-		return 0, i.ended
-	}
-	if !i.keyed() { // these files hold no sequence numbers, so they need not wait
-		if err := i.inParallel(ctx, i.buckets, (*bucket).flush); err != nil {
-			return 0, err
-		}
-	}
-	if err := i.queue.do(ctx, func() error { return i.commit(ctx) }); err != nil {
-		return 0, err
-	}
-	return i.rows, nil
-}
-
 // Abort removes the insert's files. After Commit it does nothing.
 func (i *Insert) Abort() {
+	if f := i.flushing; f.done != nil {
+		f.cancel()
+		<-f.done
+	}
+	i.flushing, i.intakes, i.locations = flushing{}, nil, nil
 	for _, b := range i.buckets {
 		b.abandon()
 	}

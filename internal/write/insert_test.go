@@ -34,7 +34,7 @@ func TestInsertsMatchModel(t *testing.T) {
 				for range 1 + r.IntN(3) {
 					rows := make([]row, 1+r.IntN(1<<r.IntN(12)))
 					for i := range rows {
-						rows[i] = row{partitions[r.IntN(4)], r.Int64N(600) - 300, vectortest.Value(r, types.BytesType, 0.1)}
+						rows[i] = row{partitions[r.IntN(4)], r.Int64N(600) - 300, vectortest.Value(r, types.StringType, 0.1)}
 						if name == "key" {
 							model[fmt.Sprint(rows[i][:2])] = rows[i]
 						} else {

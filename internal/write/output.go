@@ -3,6 +3,7 @@ package write
 import (
 	"context"
 	"path"
+	"slices"
 	"time"
 
 	"github.com/flightd/flightd/blob"
@@ -24,8 +25,8 @@ type output struct {
 	open   []*blobFile  // by BLOB column; nil between files
 	// The closed blob files of main's rows. They follow main in the manifest,
 	// which is how they get their row ids.
-	closed           []paimon.DataFile
-	sequences, kinds *vector.Vector
+	closed    []paimon.DataFile
+	sequences *vector.Vector
 }
 
 type openFile struct {
@@ -46,7 +47,7 @@ type blobFile struct {
 func newOutput(b *bucket) *output {
 	return &output{
 		bucket: b, loader: blob.NewLoader(b.table.FS), open: make([]*blobFile, len(b.blobs.fields)),
-		sequences: vector.New(paimon.SequenceField.Type), kinds: vector.New(paimon.KindField.Type),
+		sequences: vector.New(paimon.SequenceField.Type),
 	}
 }
 
@@ -71,7 +72,8 @@ func (o *output) create(ctx context.Context, extension string) (f openFile, err 
 	return f, err
 }
 
-// write adds rows that have all the table's columns.
+// write adds rows that have all the table's columns. Those of a key table end with
+// their kind, and before it may bring their own sequence numbers.
 func (o *output) write(ctx context.Context, b *vector.Batch) error {
 	limit := o.table.Options.TargetFileSize(o.keyed())
 	for from := 0; from < b.Len; {
@@ -105,23 +107,42 @@ func (o *output) writeMain(ctx context.Context, rows *vector.Batch) error {
 			return err
 		}
 		o.main = &parquetFile{f, parquet.NewWriter(f.out, o.stored)}
+		for c, position := range o.key.positions { // a key table has no BLOBs, so its values are all its columns
+			o.main.Mirror(c, len(o.stored)-len(o.values.fields)+position)
+		}
 	}
 	stored, meta := o.key.of(rows), &o.main.meta
 	if o.keyed() {
 		if meta.Rows == 0 {
 			meta.MinKey = paimon.EncodeRow(o.key.fields, stored.Row(0))
-			meta.MinSequence, meta.MaxSequence = o.sequence, o.sequence
-			o.sequence++
 		}
 		meta.MaxKey = paimon.EncodeRow(o.key.fields, stored.Row(rows.Len-1))
-		const inserted = int64(0)
-		o.sequences.Repeat(vector.Of(o.sequences.Type, meta.MinSequence), rows.Len)
-		o.kinds.Repeat(vector.Of(o.kinds.Type, inserted), rows.Len)
-		stored.Columns = append(stored.Columns, o.sequences, o.kinds)
+		*meta.DeleteRows += countRetractions(kindsOf(rows))
+		stored.Columns = append(stored.Columns, o.sequencesOf(rows), rows.Columns[len(rows.Columns)-1])
 	}
 	stored.Columns = append(stored.Columns, o.values.of(rows).Columns...)
 	meta.Rows += int64(rows.Len)
 	return o.main.Write(stored)
+}
+
+// sequencesOf also notes their range. Rows that bring none share one per file.
+func (o *output) sequencesOf(rows *vector.Batch) *vector.Vector {
+	meta := &o.main.meta
+	if len(rows.Columns) > len(o.buffered) {
+		own := rows.Columns[len(o.input)]
+		low, high := slices.Min(vector.Values[int64](own)), slices.Max(vector.Values[int64](own))
+		if meta.Rows > 0 {
+			low, high = min(low, meta.MinSequence), max(high, meta.MaxSequence)
+		}
+		meta.MinSequence, meta.MaxSequence = low, high
+		return own
+	}
+	if meta.Rows == 0 {
+		meta.MinSequence, meta.MaxSequence = o.sequence, o.sequence
+		o.sequence++
+	}
+	o.sequences.Repeat(vector.Of(o.sequences.Type, meta.MinSequence), rows.Len)
+	return o.sequences
 }
 
 func (o *output) writeBlobs(ctx context.Context, column int, v *vector.Vector) error {

@@ -1,12 +1,14 @@
 package write
 
 import (
+	"fmt"
 	"slices"
 	"sync/atomic"
 
 	"github.com/flightd/flightd/internal/paimon"
 	"github.com/flightd/flightd/internal/types"
 	"github.com/flightd/flightd/internal/vector"
+	"github.com/flightd/flightd/mergeread"
 )
 
 // target is what all the buckets of one insert share.
@@ -21,7 +23,14 @@ type target struct {
 	bucketKey     columns
 	key           columns // none in an append table
 	values, blobs columns
+	rowKind       columns       // the one that 'rowkind.field' names, if any
+	buffered      []types.Field // input and, in a key table, the row kind
 	stored        []types.Field // the columns of a Parquet file; values come last
+
+	defaults []*vector.Vector // by column: one value, or nil
+	rules    *mergeread.Rules // nil in an append table
+	crosses  bool             // a key may change partition, so rows wait for their buckets all in one
+	unusable error            // why no row can be written
 }
 
 // columns are some of a table's columns.
@@ -47,12 +56,45 @@ func newTarget(table *paimon.Table) *target {
 	for _, f := range t.key.fields {
 		t.stored = append(t.stored, paimon.KeyField(f))
 	}
+	t.buffered = t.input
 	if t.keyed() {
+		t.buffered = append(slices.Clone(t.input), paimon.KindField)
 		t.stored = append(t.stored, paimon.SequenceField, paimon.KindField)
 	}
 	t.stored = append(t.stored, t.values.fields...)
+	t.crosses = t.dynamic() && s.CrossesPartitions()
+	if err := t.loadRules(); err != nil {
+		t.unusable = fmt.Errorf("table %s: %w", table, err)
+	}
 	return t
 }
+
+// loadRules reads what the table says about new rows.
+func (t *target) loadRules() (err error) {
+	t.defaults = make([]*vector.Vector, len(t.input))
+	for i, f := range t.input {
+		value, err := t.table.Schema.DefaultValue(f)
+		if err != nil {
+			return err
+		}
+		if value != nil {
+			t.defaults[i] = vector.Of(f.Type, value)
+		}
+		if f.Name == t.table.Options.RowKindField() {
+			t.rowKind.add(f, i)
+		}
+	}
+	if !t.keyed() {
+		return nil
+	}
+	if t.rules, err = mergeread.NewRules(t.table.Schema, t.table.Options); err == nil && t.rules.Folds() {
+		_, err = t.rules.NewFolder(t.input)
+	}
+	return err
+}
+
+// kindsOf returns the last column of a key table's batch.
+func kindsOf(b *vector.Batch) []byte { return vector.Values[byte](b.Columns[len(b.Columns)-1]) }
 
 func (t *target) keyed() bool { return len(t.key.fields) > 0 }
 
@@ -77,12 +119,4 @@ func (c columns) of(b *vector.Batch) *vector.Batch {
 		view.Columns[i] = b.Columns[position]
 	}
 	return view
-}
-
-// sortRows orders the rows of b as Paimon orders keys; equal rows keep their
-// order. It leaves each row's key in keys.
-func sortRows(keys *vector.Keys, b *vector.Batch) []int32 {
-	keys.Reset()
-	keys.Append(b.Columns, slices.Repeat([]vector.Order{vector.KeyOrder}, len(b.Columns)))
-	return keys.Sort()
 }
