@@ -17,7 +17,7 @@ type withReadOnly struct {
 // AllowReading returns a warehouse whose tables may also name files in dirs. Those
 // can only be read, and no link or .. leads out of them.
 func AllowReading(warehouse FS, dirs []string) (FS, error) {
-	all := withReadOnly{FS: warehouse}
+	all := &withReadOnly{FS: warehouse} // a pointer, as file systems are compared
 	for _, dir := range dirs {
 		if _, err := os.Stat(dir); err != nil { // NewLocal would make it
 			return nil, fmt.Errorf("--allow-path: %w", err)
