@@ -13,40 +13,45 @@ import (
 
 // target is where an INSERT's rows go.
 type target struct {
-	table *paimon.Table
-	given []int // the position in the table of each column of the source
+	table  *paimon.Table
+	given  []int            // the position in the table of each column of the source
+	static map[int]sql.Expr // the values of PARTITION, by position
 }
 
 func (t target) field(i int) types.Field { return t.table.Schema.Fields[t.given[i]] }
 
 func (b *binder) target(stmt *sql.Insert) (t target, err error) {
-	// A snapshot from SET is for the tables that are read. A branch is not: the rows
-	// must not go to main in its place.
-	writer := b.Planner
-	if writer.Options = nil; b.Options[paimon.BranchOption] != "" {
-		writer.Options = map[string]string{paimon.BranchOption: b.Options[paimon.BranchOption]}
-	}
-	if t.table, _, err = writer.open(b.ctx, stmt.Table, OptionMap(stmt.Options)); err != nil {
+	if t.table, err = b.Changed(b.ctx, stmt.Table, stmt.Options); err != nil {
 		return t, err
 	}
-	if err := t.table.CheckWritable(); err != nil {
+	if err := t.adoptPartition(stmt.Partition); err != nil {
 		return t, err
 	}
+	if _, err := b.staticValues(t); err != nil {
+		return t, err
+	}
+	return t, t.list(stmt.Columns)
+}
+
+// list notes the columns that the source fills. No names mean all that PARTITION leaves.
+func (t *target) list(names []sql.Ident) error {
 	fields := t.table.Schema.Fields
-	for _, name := range stmt.Columns {
+	for _, name := range names {
 		i, err := findField(fields, name)
 		if err != nil {
-			return t, err
+			return err
 		}
-		if slices.Contains(t.given, i) {
-			return t, invalid(name, "column %q is listed twice", name.Name)
+		if slices.Contains(t.given, i) || t.static[i] != nil {
+			return invalid(name, "column %q is listed twice", name.Name)
 		}
 		t.given = append(t.given, i)
 	}
-	for i := 0; stmt.Columns == nil && i < len(fields); i++ {
-		t.given = append(t.given, i)
+	for i := 0; names == nil && i < len(fields); i++ {
+		if t.static[i] == nil {
+			t.given = append(t.given, i)
+		}
 	}
-	return t, nil
+	return nil
 }
 
 func (t target) checkWidth(source sql.Node, n int) error {
@@ -136,12 +141,23 @@ func (b *binder) tableRows(t target, source sql.Node, input plan.Node, given []e
 	for i, position := range t.given {
 		values[position] = given[i]
 	}
+	static, err := b.staticValues(t)
+	if err != nil {
+		return nil, err
+	}
+	for position, value := range static {
+		values[position] = value
+	}
 	p := b.newProjection(input)
 	root := &plan.Output{Unary: plan.Unary{Input: &p.Project}}
 	for i, field := range fields {
-		value, err := expr.Assign(values[i], field.Type)
+		value, err := assignTo(field, source, values[i])
 		if err != nil {
-			return nil, at(source, fmt.Errorf("column %q: %w", field.Name, err))
+			return nil, err
+		}
+		// The writer casts again, and knows the number of a row that does not fit.
+		if !b.describing() && field.Type.Kind != types.Blob && values[i].Type().Find(types.Blob) == nil {
+			value = values[i]
 		}
 		root.Results = append(root.Results, plan.Result{Name: field.Name, Column: p.add(field.Name, value)})
 	}

@@ -89,7 +89,7 @@ func (b *binder) table(ref *sql.Table) (plan.Node, *scope, error) {
 	if r.source == nil {
 		return &plan.Values{Header: node.Columns(), Rows: r.rows}, s, nil
 	}
-	return node, s, nil
+	return b.asChanged(node), s, nil
 }
 
 // relationKey is the same for the references that read the same rows.
@@ -118,7 +118,7 @@ func (b *binder) relation(ref *sql.Table) (*relation, error) {
 	r := &relation{table: table}
 	switch {
 	case listing == nil:
-		err = r.openScan(b.ctx)
+		err = r.openScan(b.ctx, b.subject)
 	case !listing.Travels && options.Travels():
 		err = invalid(ref, "time travel does not apply to %s, which is not part of a snapshot", table)
 	case b.describing():
@@ -134,8 +134,8 @@ func (b *binder) relation(ref *sql.Table) (*relation, error) {
 	return r, nil
 }
 
-func (r *relation) openScan(ctx context.Context) (err error) {
-	if r.source, err = scan.Open(ctx, r.table); err != nil {
+func (r *relation) openScan(ctx context.Context, changed *subject) (err error) {
+	if r.source, err = changed.open(ctx, r.table); err != nil {
 		return err
 	}
 	r.fields, r.hidden = r.source.Fields(), r.source.HiddenFields()

@@ -113,7 +113,9 @@ func (b *binder) cells(v *sql.Values, column int) ([]expr.Expr, error) {
 // says where a cell was written.
 func (b *binder) addValues(node *plan.Values, column *expr.Column, cells []expr.Expr, source func(row int) sql.Node) error {
 	node.Header = append(node.Header, column)
-	fail := func(row int, err error) error { return at(source(row), fmt.Errorf("column %q: %w", column.Name, err)) }
+	fail := func(row int, err error) error {
+		return at(source(row), fmt.Errorf("row %d: column %q: %w", b.paramRow*len(cells)+row+1, column.Name, err))
+	}
 	if b.describing() {
 		for row, cell := range cells {
 			if _, constant := cell.(*expr.Constant); !constant {
@@ -185,18 +187,7 @@ func (g *cellGroup) assign(to *types.Type) (_ *vector.Vector, failed int, err er
 	if err != nil {
 		return nil, 0, err
 	}
-	evaluator := expr.Compile(cast, []expr.ColumnID{input.ID})
-	all := &vector.Batch{Len: g.values.Len, Columns: []*vector.Vector{g.values}}
-	assigned, err := evaluator.Eval(all)
-	if err == nil {
-		return assigned, 0, nil
-	}
-	for row := range all.Len {
-		if _, rowErr := evaluator.Eval(all.Slice(row, row+1)); rowErr != nil {
-			return nil, row, rowErr
-		}
-	}
-	return nil, 0, err
+	return evalColumn(expr.Compile(cast, []expr.ColumnID{input.ID}), g.values)
 }
 
 // typeKey is equal for equal types, and costs no allocation for scalars.

@@ -3,13 +3,11 @@ package planner
 import (
 	"context"
 	"fmt"
-	"iter"
 	"time"
 
 	"github.com/flightd/flightd/catalog"
 	"github.com/flightd/flightd/internal/expr"
 	"github.com/flightd/flightd/internal/fault"
-	"github.com/flightd/flightd/internal/paimon"
 	"github.com/flightd/flightd/internal/plan"
 	"github.com/flightd/flightd/internal/sql"
 	"github.com/flightd/flightd/internal/types"
@@ -31,7 +29,7 @@ type Planner struct {
 	Options  map[string]string // from SET, for every table
 }
 
-// Describe binds a *sql.Query or a *sql.Insert without values for its parameters.
+// Describe binds a query or a statement that writes rows, without values for its parameters.
 // It returns a query's columns, and a type for each parameter.
 func (p Planner) Describe(ctx context.Context, stmt sql.Statement, params int) ([]plan.Result, []*types.Type, error) {
 	b := p.newBinder(ctx, nil)
@@ -52,6 +50,14 @@ func (p Planner) Describe(ctx context.Context, stmt sql.Statement, params int) (
 		if _, err := b.insert(target, stmt.Source); err != nil {
 			return nil, nil, err
 		}
+	case *sql.Truncate:
+		if _, err := b.truncation(stmt); err != nil {
+			return nil, nil, err
+		}
+	case sql.Modification:
+		if err := b.describeModification(stmt); err != nil {
+			return nil, nil, err
+		}
 	}
 	return results, plan.Map(b.inferred, paramType), nil
 }
@@ -66,36 +72,6 @@ func (p Planner) Query(ctx context.Context, q *sql.Query, params *vector.Batch) 
 	return root, b.optimise(root)
 }
 
-// Insert returns the table of an INSERT, and the plans that between them yield
-// its rows for all rows of params. Each yields every column of the table, in the
-// table's order and types, and all read the same snapshots.
-func (p Planner) Insert(ctx context.Context, stmt *sql.Insert, params *vector.Batch) (
-	*paimon.Table, iter.Seq2[*plan.Output, error], error,
-) {
-	b := p.newBinder(ctx, params)
-	target, err := b.target(stmt)
-	if err != nil {
-		return nil, nil, err
-	}
-	return target.table, func(yield func(*plan.Output, error) bool) {
-		if root, ok := b.insertParamRows(target, stmt.Source); ok {
-			yield(root, nil)
-			return
-		}
-		for b.paramRow = 0; b.paramRow == 0 || params != nil && b.paramRow < params.Len; b.paramRow++ {
-			b.tables, b.views.bytes = 0, 0
-			clear(b.subqueries)
-			root, err := b.insert(target, stmt.Source)
-			if err == nil {
-				err = b.optimise(root)
-			}
-			if !yield(root, err) {
-				return
-			}
-		}
-	}, nil
-}
-
 // binder binds one statement.
 type binder struct {
 	Planner
@@ -106,6 +82,8 @@ type binder struct {
 	paramRow     int
 	paramColumns []*expr.Column // if set, what parameters stand for
 	inferred     []*types.Type  // if set, parameters have no values and get types
+
+	subject *subject // the table that the statement changes, or nil
 
 	lastID      expr.ColumnID
 	relations   map[relationKey]*relation

@@ -20,7 +20,11 @@ func (r *reading) merge(s split, segments []*segment) ([]task, error) {
 	rules, shared, leading := r.source.rules, r.source.table.Cache, r.source.rules.KeyFields[0]
 	job := mergeread.Job{Rules: rules, Section: s.section, Predicate: r.request.Predicate.Only(rules.KeyFields)}
 	job.Open = func(file int, fields []types.Field, p *predicate.Predicate) (mergeread.Reader, error) {
-		return segments[file].open(fields, p)
+		reader, err := segments[file].open(fields, p)
+		if err != nil {
+			return nil, err // not a Reader that holds nil
+		}
+		return reader, nil
 	}
 	key := maskKey(rules, segments)
 	if live, ok := cache.Get[[]mergeread.Live](shared, key); ok {
@@ -51,7 +55,7 @@ func (r *reading) merge(s split, segments []*segment) ([]task, error) {
 		job.Keys = keys
 		tasks[i] = func(ctx context.Context, w *worker) (_ []task, err error) {
 			if s.folds {
-				return nil, r.source.explain(mergeread.Fold(ctx, job, r.request.Columns, w.take))
+				return nil, r.source.explain(r.fold(ctx, job, segments[0], w.take))
 			}
 			if parts[i], err = mergeread.Choose(ctx, job); err != nil || int(done.Add(1)) < len(parts) {
 				return nil, r.source.explain(err)

@@ -56,6 +56,7 @@ func (s *Source) planBranch(ctx context.Context, request Request, taken takenPar
 	if err != nil {
 		return nil, err
 	}
+	s.editing.note(request.Predicate)
 	for _, part := range partitions {
 		if !prune.keepsPartition(part.values) || !taken.take(s, part) {
 			continue

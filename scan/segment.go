@@ -10,7 +10,6 @@ import (
 	"github.com/flightd/flightd/internal/predicate"
 	"github.com/flightd/flightd/internal/types"
 	"github.com/flightd/flightd/internal/vector"
-	"github.com/flightd/flightd/mergeread"
 )
 
 // segment is consecutive stored rows: one data file or, under data evolution,
@@ -46,6 +45,9 @@ func (p *Plan) segments(ctx context.Context, s split) (segments []*segment) {
 }
 
 func (s *segment) column(field types.Field) (datafile.Column, error) {
+	if field.ID == LocatorField.ID {
+		return s.locatorColumn(), nil
+	}
 	column, err := s.storedColumn(field)
 	if err == nil && s.source.isTracking(field) {
 		column = s.trackingColumn(field, column)
@@ -95,7 +97,7 @@ func narrow(groups []datafile.Ranges, rows datafile.Ranges) {
 }
 
 // open reads whole blocks of the rows that may match p, as a merge does.
-func (s *segment) open(fields []types.Field, p *predicate.Predicate) (mergeread.Reader, error) {
+func (s *segment) open(fields []types.Field, p *predicate.Predicate) (*blockReader, error) {
 	groups, err := s.selectRows(p)
 	if err != nil {
 		return nil, err

@@ -24,6 +24,8 @@ type Source struct {
 
 	companion          *Source // a second branch, or nil
 	companionIsPrimary bool
+
+	editing *editing // nil unless a statement changes what it reads
 }
 
 // Open pins the snapshot that the table's options name, or else the newest. An

@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"maps"
 
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/paimon"
@@ -17,14 +19,18 @@ func (s *Session) createDatabase(ctx context.Context, tree *sql.CreateDatabase) 
 	return unlessExists(tree.IfNotExists, s.engine.catalog.CreateDatabase(ctx, name))
 }
 
-func (s *Session) prepareCreateTable(tree *sql.CreateTable) (*Statement, error) {
+func definitionOf(tree *sql.CreateTable) (paimon.Definition, error) {
 	fields, err := planner.Columns(tree.Columns)
+	return paimon.Definition{
+		Fields: fields, Options: planner.OptionMap(tree.Options), Comment: tree.Comment, Defaults: defaultsOf(tree.Columns),
+		PrimaryKeys: sql.Name(tree.PrimaryKey).Parts(), PartitionKeys: sql.Name(tree.PartitionedBy).Parts(),
+	}, err
+}
+
+func (s *Session) prepareCreateTable(tree *sql.CreateTable) (*Statement, error) {
+	def, err := definitionOf(tree)
 	if err != nil {
 		return nil, err
-	}
-	def := paimon.Definition{
-		Fields: fields, Options: planner.OptionMap(tree.Options), Comment: tree.Comment,
-		PrimaryKeys: sql.Name(tree.PrimaryKey).Parts(), PartitionKeys: sql.Name(tree.PartitionedBy).Parts(),
 	}
 	return s.command(func(ctx context.Context) error {
 		database, table, err := s.planner().TableName(tree.Name)
@@ -33,6 +39,31 @@ func (s *Session) prepareCreateTable(tree *sql.CreateTable) (*Statement, error) 
 		}
 		return unlessExists(tree.IfNotExists, s.engine.catalog.CreateTable(ctx, database, table, def))
 	}), nil
+}
+
+func defaultsOf(columns []sql.Field) map[string]string {
+	defaults := map[string]string{}
+	for _, column := range columns {
+		if text := storedDefault(column.Default); text != nil {
+			defaults[column.Name.Name] = *text
+		}
+	}
+	return defaults
+}
+
+func (s *Session) createTableLike(ctx context.Context, tree *sql.CreateTableLike) error {
+	database, table, err := s.planner().TableName(tree.Table.Name)
+	if err != nil {
+		return err
+	}
+	source, err := s.storedTable(ctx, tree.Source)
+	if err != nil {
+		return err
+	}
+	def := source.Schema.Definition()
+	def.Comment = cmp.Or(tree.Table.Comment, def.Comment)
+	maps.Copy(def.Options, planner.OptionMap(tree.Table.Options))
+	return unlessExists(tree.Table.IfNotExists, s.engine.catalog.CreateTable(ctx, database, table, def))
 }
 
 func unlessExists(ifNotExists bool, err error) error {

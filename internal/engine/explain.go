@@ -10,16 +10,17 @@ import (
 )
 
 func (s *Session) prepareExplain(ctx context.Context, tree *sql.Explain, params int) (*Statement, error) {
-	if _, isInsert := tree.Statement.(*sql.Insert); isInsert && tree.Analyze {
-		return nil, fault.Unsupportedf("EXPLAIN ANALYZE of an INSERT")
+	_, isQuery := tree.Statement.(*sql.Query)
+	if !isQuery && tree.Analyze {
+		return nil, fault.Unsupportedf("EXPLAIN ANALYZE of a statement that writes")
 	}
 	_, paramTypes, err := s.planner().Describe(ctx, tree.Statement, params)
 	if err != nil {
 		return nil, err
 	}
 	st := s.lines("plan", func(ctx context.Context, params *vector.Batch) ([]string, error) {
-		if insert, ok := tree.Statement.(*sql.Insert); ok {
-			return s.explainInsert(ctx, insert, params)
+		if !isQuery {
+			return s.explainChange(ctx, tree.Statement, params)
 		}
 		root, err := s.planner().Query(ctx, tree.Statement.(*sql.Query), params)
 		if err != nil {
@@ -37,12 +38,12 @@ func (s *Session) prepareExplain(ctx context.Context, tree *sql.Explain, params 
 }
 
 func (s *Session) explainInsert(ctx context.Context, tree *sql.Insert, params *vector.Batch) ([]string, error) {
-	table, sources, err := s.planner().Insert(ctx, tree, params)
+	in, err := s.planner().Insert(ctx, tree, params)
 	if err != nil {
 		return nil, err
 	}
 	var lines []string
-	for source, err := range sources { // one, as there is one row of parameters
+	for source, err := range in.Rows { // one, as there is one row of parameters
 		if err == nil {
 			lines, err = plan.Explain(ctx, source)
 		}
@@ -50,5 +51,8 @@ func (s *Session) explainInsert(ctx context.Context, tree *sql.Insert, params *v
 			return nil, err
 		}
 	}
-	return plan.Nest("Insert "+table.String(), lines), nil
+	if in.Overwrite != nil {
+		return plan.Nest("Overwrite "+in.Table.String()+describePart(in.Table, in.Overwrite), lines), nil
+	}
+	return plan.Nest("Insert "+in.Table.String(), lines), nil
 }

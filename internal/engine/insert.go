@@ -2,49 +2,61 @@ package engine
 
 import (
 	"context"
-	"sync"
 
 	"github.com/flightd/flightd/internal/sql"
 	"github.com/flightd/flightd/internal/vector"
+	"github.com/flightd/flightd/planner"
 )
 
 func (s *Session) prepareInsert(ctx context.Context, tree *sql.Insert, params int) (*Statement, error) {
-	_, paramTypes, err := s.planner().Describe(ctx, tree, params)
-	if err != nil {
-		return nil, err
-	}
-	return &Statement{
-		session: s, params: paramTypes,
-		update: func(ctx context.Context, params *vector.Batch) (int64, error) { return s.insert(ctx, tree, params) },
-	}, nil
+	return s.prepareWrite(ctx, tree, params, func(ctx context.Context, params *vector.Batch) (int64, error) {
+		return s.insert(ctx, tree, params)
+	})
 }
 
-func (s *Session) insert(ctx context.Context, tree *sql.Insert, params *vector.Batch) (int64, error) {
-	table, sources, err := s.planner().Insert(ctx, tree, params)
+func (s *Session) insert(ctx context.Context, tree *sql.Insert, params *vector.Batch) (rows int64, err error) {
+	p := s.planner()
+	in, err := p.Insert(ctx, tree, params)
 	if err != nil {
 		return 0, err
 	}
-	insert, err := s.engine.writer.Begin(ctx, table)
+	if in.Read == nil {
+		return s.engine.runInsertion(ctx, in)
+	}
+	// It reads what it changes, so it must take its snapshot when its turn has come.
+	err = s.engine.writer.Isolate(ctx, in.Table, func() (err error) {
+		if params != nil && params.Len > 1 {
+			rows, err = s.engine.modify(ctx, p, tree, params)
+		} else if in, err = p.Insert(ctx, tree, params); err == nil {
+			rows, err = s.engine.runInsertion(ctx, in)
+		}
+		return err
+	})
+	return rows, err
+}
+
+func (e *Engine) runInsertion(ctx context.Context, in *planner.Insertion) (int64, error) {
+	insert, err := e.writer.Begin(ctx, in.Table)
 	if err != nil {
 		return 0, err
 	}
 	defer insert.Abort()
+	if in.Overwrite != nil {
+		insert.Overwrite(in.Overwrite.Static, in.Overwrite.Dynamic)
+	}
 
-	runner := s.engine.runner
-	if len(table.Schema.PrimaryKeys) > 0 {
-		runner.Workers = 1 // the last row of a key wins, so their order must be stable
-	}
-	var mu sync.Mutex
-	sink := func(b *vector.Batch) error {
-		mu.Lock()
-		defer mu.Unlock()
-		return insert.Write(ctx, b)
-	}
-	for source, err := range sources {
+	// The last row of a key wins. Rows that have an order come through one sink, in that order.
+	sink := func(b *vector.Batch) error { return insert.Write(ctx, b) }
+	for source, err := range in.Rows {
 		if err == nil {
-			err = runner.Run(ctx, source, func() vector.Sink { return sink })
+			err = e.runner.Run(ctx, source, func() vector.Sink { return sink })
 		}
 		if err != nil {
+			return 0, err
+		}
+	}
+	if in.Read != nil {
+		if err := insert.DependOn(ctx, in.Read); err != nil {
 			return 0, err
 		}
 	}

@@ -55,12 +55,26 @@ func (s *Session) prepare(ctx context.Context, tree sql.Statement, params int) (
 		return s.prepareQuery(ctx, tree, params)
 	case *sql.Insert:
 		return s.prepareInsert(ctx, tree, params)
+	case sql.Modification:
+		return s.prepareModify(ctx, tree, params)
+	case *sql.Truncate:
+		return s.prepareTruncate(ctx, tree, params)
+	case *sql.CreateTableAs:
+		return s.prepareCreateAs(ctx, tree, params)
 	case *sql.Explain:
 		return s.prepareExplain(ctx, tree, params)
 	case *sql.CreateDatabase:
 		return s.command(func(ctx context.Context) error { return s.createDatabase(ctx, tree) }), nil
 	case *sql.CreateTable:
 		return s.prepareCreateTable(tree)
+	case *sql.CreateTableLike:
+		return s.command(func(ctx context.Context) error { return s.createTableLike(ctx, tree) }), nil
+	case *sql.AlterTable:
+		return s.command(func(ctx context.Context) error { return s.alterTable(ctx, tree) }), nil
+	case *sql.DropTable:
+		return s.command(func(ctx context.Context) error { return s.dropTable(ctx, tree) }), nil
+	case *sql.DropDatabase:
+		return s.command(func(ctx context.Context) error { return s.dropDatabase(ctx, tree) }), nil
 	case *sql.Use:
 		return s.command(func(ctx context.Context) error { return s.use(ctx, tree) }), nil
 	case *sql.Set:

@@ -13,6 +13,7 @@ type activity int
 const (
 	reading activity = iota
 	writing
+	compacting
 	housekeeping // other engines act on it; flightd only checks it in CREATE TABLE
 )
 
@@ -86,18 +87,18 @@ var knownOptions = []option{
 
 	// These change which rows a table holds.
 	refused(reading, "type", anyText, "table", "materialized-table").fixed(),
-	refused(writing, "merge-engine", oneOf("deduplicate", "partial-update", "aggregation", "first-row"),
+	known(writing, "merge-engine", oneOf("deduplicate", "partial-update", "aggregation", "first-row"),
 		"deduplicate").fixed(),
-	refused(writing, "sequence.field", anyText, ""),
-	refused(writing, "sequence.snapshot-ordering", boolean, "false").fixed(),
-	refused(writing, "fields.*.sequence-group", anyText, ""),
-	refused(writing, "fields.*.aggregate-function", anyText, ""),
-	refused(writing, "fields.default-aggregate-function", anyText, ""),
-	refused(writing, "aggregation.remove-record-on-delete", boolean, "false").fixed(),
-	refused(writing, "partial-update.remove-record-on-delete", boolean, "false").fixed(),
-	refused(writing, "partial-update.remove-record-on-sequence-group", anyText, "").fixed(),
-	refused(writing, "deletion-vectors.enabled", boolean, "false"),
-	refused(writing, "deletion-vectors.merge-on-read", boolean, "false"),
+	known(writing, "sequence.field", anyText, ""),
+	known(writing, "sequence.snapshot-ordering", boolean, "false").fixed(),
+	known(writing, "fields.*.sequence-group", anyText, ""),
+	known(writing, "fields.*.aggregate-function", anyText, ""),
+	known(writing, "fields.default-aggregate-function", anyText, ""),
+	known(writing, "aggregation.remove-record-on-delete", boolean, "false").fixed(),
+	known(writing, "partial-update.remove-record-on-delete", boolean, "false").fixed(),
+	known(writing, "partial-update.remove-record-on-sequence-group", anyText, "").fixed(),
+	known(writing, "deletion-vectors.enabled", boolean, "false"),
+	known(writing, "deletion-vectors.merge-on-read", boolean, "false"),
 	refused(writing, "postpone.merge-on-read", boolean, "false"),
 	refused(writing, "pk-clustering-override", boolean, "false").fixed(),
 	refused(writing, "primary-key.nullable", boolean, "false").fixed(),
@@ -120,13 +121,17 @@ var knownOptions = []option{
 	refused(reading, "incremental-between-timestamp", anyText, ""),
 	refused(reading, "incremental-to-auto-tag", anyText, ""),
 
+	known(writing, "dynamic-bucket.target-row-num", positiveLong, "2000000"),
+	known(writing, "dynamic-bucket.max-buckets", integer("-1, or from 1 to 32767", 16, func(n int64) bool {
+		return n == -1 || n > 0
+	}), "-1"),
 	known(writing, "target-file-size", byteSize, ""),
 	known(writing, "blob.target-file-size", byteSize, ""),
 	// The other two producers make their changelog when a compaction runs.
 	refused(writing, "changelog-producer", oneOf("none", "input", "lookup", "full-compaction"),
 		"none", "lookup", "full-compaction"),
-	refused(writing, "rowkind.field", anyText, "").fixed(),
-	refused(writing, "ignore-update-before", boolean, "false"),
+	known(writing, "rowkind.field", anyText, "").fixed(),
+	known(writing, "ignore-update-before", boolean, "false"),
 	refused(writing, "fields.*.default-value", anyText, ""),
 	refused(writing, "vector-field", anyText, ""),
 	refused(writing, "write.sequence-number-init-mode", oneOf("scan", "snapshot"), "scan"),
@@ -139,6 +144,25 @@ var knownOptions = []option{
 	refused(writing, "metadata.iceberg.storage", anyText, "disabled"),
 	refused(writing, "metastore.partitioned-table", boolean, "false"),
 	refused(writing, "metastore.tag-to-partition", anyText, ""),
+
+	known(writing, UpkeepOption, boolean, "false"),
+	known(writing, "write-only", boolean, "false"),
+	known(writing, "num-levels", positiveInt, ""),
+	known(writing, "num-sorted-run.compaction-trigger", positiveInt, "5"),
+	known(writing, "num-sorted-run.stop-trigger", positiveInt, ""),
+	known(writing, "compaction.min.file-num", positiveInt, "5"),
+	known(writing, "compaction.max-size-amplification-percent", anyInt, "200"),
+	known(writing, "compaction.size-ratio", anyInt, "1"),
+	known(writing, "compaction.small-file-ratio", proportion, "0.7"),
+	// A compaction that ignored these would lose a changelog, an index or an order.
+	refused(compacting, "force-lookup", boolean, "false").fixed(),
+	refused(compacting, "lookup.remote-file.enabled", boolean, "false"),
+	refused(compacting, "clustering.incremental", boolean, "false"),
+	refused(compacting, "pk-vector.index.columns", anyText, ""),
+	refused(compacting, "pk-btree.index.columns", anyText, ""),
+	refused(compacting, "pk-bitmap.index.columns", anyText, ""),
+	refused(compacting, "pk-multivalue.index.columns", anyText, ""),
+	refused(compacting, "pk-full-text.index.columns", anyText, ""),
 
 	// A table may mix formats, so Parquet can be added to any; but a new table
 	// must not promise a format that it will not get.
@@ -159,15 +183,10 @@ var knownOptions = []option{
 	known(housekeeping, "index-file-in-data-file-dir", boolean, "false").fixed(),
 	known(housekeeping, "deletion-vectors.bitmap64", boolean, "false"),
 	known(housekeeping, "sequence.field.sort-order", oneOf("ascending", "descending"), "ascending"),
-	known(housekeeping, "dynamic-partition-overwrite", boolean, "true"),
-	known(housekeeping, "force-lookup", boolean, "false").fixed(),
-	known(housekeeping, "write-only", boolean, "false"),
+	known(housekeeping, DynamicOverwriteOption, boolean, "true"),
+	known(housekeeping, "delete.force-produce-changelog", boolean, "false"),
 	known(housekeeping, "write-buffer-size", byteSize, "256 mb"),
 	known(housekeeping, "source.split.target-size", byteSize, "128 mb"),
-	known(housekeeping, "num-levels", positiveInt, ""),
-	known(housekeeping, "num-sorted-run.compaction-trigger", positiveInt, "5"),
-	known(housekeeping, "num-sorted-run.stop-trigger", positiveInt, ""),
-	known(housekeeping, "compaction.min.file-num", positiveInt, "5"),
 	known(housekeeping, "full-compaction.delta-commits", positiveInt, ""),
 	known(housekeeping, "streaming-read-overwrite", boolean, "false"),
 	known(housekeeping, "commit.max-retries", anyInt, "10"),
@@ -225,4 +244,4 @@ func (o Options) check(a activity) error {
 	return nil
 }
 
-var activityNames = [...]string{reading: "reading", writing: "writing to", housekeeping: "creating"}
+var activityNames = [...]string{reading: "reading", writing: "writing to", compacting: "compacting", housekeeping: "creating"}

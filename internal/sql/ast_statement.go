@@ -6,13 +6,16 @@ type Statement interface {
 	statement()
 }
 
-// Insert is INSERT INTO. The Body of Source is a *Values for INSERT ... VALUES.
+// Insert is INSERT INTO or OVERWRITE. The Body of Source is a *Values for INSERT ... VALUES.
 type Insert struct {
 	Pos
 	Table   Name
 	Options []Option // from an OPTIONS hint
 	Columns []Ident  // nil for all columns
 	Source  *Query
+
+	Overwrite bool
+	Partition []PartitionValue
 }
 
 // CreateDatabase is CREATE DATABASE or CREATE SCHEMA.
@@ -36,7 +39,7 @@ type CreateTable struct {
 	Options       []Option // from WITH, TBLPROPERTIES and OPTIONS
 }
 
-// Explain is EXPLAIN of a *Query or an *Insert.
+// Explain is EXPLAIN of a *Query, an *Insert, a *Truncate or a Modification.
 type Explain struct {
 	Pos
 	Statement Statement

@@ -25,7 +25,7 @@ func (p *parser) ifNotExists() bool {
 	return (p.at("IF NOT") || p.at("IF EXISTS")) && p.clause("IF NOT EXISTS")
 }
 
-func (p *parser) createTable(pos Pos) *CreateTable {
+func (p *parser) createTable(pos Pos) Statement {
 	node := &CreateTable{Pos: pos, IfNotExists: p.ifNotExists(), Name: p.name("a table's name")}
 	open := p.tok
 	if p.accept("(") {
@@ -36,6 +36,12 @@ func (p *parser) createTable(pos Pos) *CreateTable {
 	}
 	// The clauses are read even without columns, to find the AS or LIKE that stands in for them.
 	p.tableClauses(node)
+	if p.skip("AS") {
+		return &CreateTableAs{Pos: pos, Table: node, Query: p.query()}
+	}
+	if p.at("LIKE") {
+		return p.createTableLike(node)
+	}
 	if open.key != "(" {
 		p.tok, p.tried = open, nil
 		panic(p.unexpected("columns in parentheses"))
@@ -77,10 +83,12 @@ func (p *parser) column(node *CreateTable, name Ident) {
 			sawNull, field.Type.NotNull = true, true
 		case !sawComment && p.accept("COMMENT"):
 			sawComment, field.Comment = true, p.text()
+		case field.Default == nil && p.skip("DEFAULT"):
+			field.Default = p.defaultValue()
 		case p.clause("PRIMARY KEY"):
 			p.primaryKey(node, pos, []Ident{name})
 		default:
-			p.refuse("a column with ", "DEFAULT", "UNIQUE", "CHECK", "REFERENCES", "CONSTRAINT", "COLLATE",
+			p.refuse("a column with ", "UNIQUE", "CHECK", "REFERENCES", "CONSTRAINT", "COLLATE",
 				"GENERATED", "AUTO_INCREMENT", "METADATA")
 			node.Columns = append(node.Columns, field)
 			return
@@ -105,7 +113,6 @@ func (p *parser) tableClauses(node *CreateTable) {
 		case p.accept("WITH"), p.accept("TBLPROPERTIES"), p.skip("OPTIONS"):
 			node.Options = append(node.Options, p.optionList()...)
 		default:
-			p.refuse("CREATE TABLE ", "AS", "LIKE")
 			p.refuse("CREATE TABLE with ", "LOCATION", "CLUSTERED BY", "CLUSTER BY", "DISTRIBUTED", "STORED", "ROW FORMAT")
 			distinctOptions(node.Options)
 			return

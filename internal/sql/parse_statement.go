@@ -2,8 +2,8 @@ package sql
 
 // otherStatements are the first words of statements that the tree cannot hold.
 var otherStatements = wordSet(`ABORT ALTER ANALYZE ATTACH BEGIN CACHE CALL CHECKPOINT COMMENT COMMIT COPY DEALLOCATE
-	DECLARE DELETE DETACH DROP EXECUTE EXPORT GRANT IMPORT INSTALL LOAD LOCK MERGE MSCK OPTIMIZE PIVOT PRAGMA PREPARE
-	REFRESH RELEASE RENAME REPLACE REVOKE ROLLBACK SAVEPOINT START SUMMARIZE TRUNCATE UNCACHE UNPIVOT UPDATE UPSERT
+	DECLARE DETACH DROP EXECUTE EXPORT GRANT IMPORT INSTALL LOAD LOCK MSCK OPTIMIZE PIVOT PRAGMA PREPARE
+	REFRESH RELEASE RENAME REPLACE REVOKE ROLLBACK SAVEPOINT START SUMMARIZE UNCACHE UNPIVOT UPSERT
 	VACUUM`)
 
 // After a verb such as CREATE, DROP or SHOW, modifiers and then an object belong to the statement's name.
@@ -17,13 +17,13 @@ func (p *parser) statement() Statement {
 	switch p.tok.key {
 	case "SELECT", "WITH", "VALUES", "(":
 		return p.query()
-	case "INSERT":
-		return p.insert()
+	case "INSERT", "UPDATE", "DELETE", "MERGE", "TRUNCATE":
+		return p.change()
 	case "CREATE":
 		return p.create()
-	case "DROP":
-		if p.at("DROP VIEW") {
-			return p.dropView()
+	case "DROP", "ALTER", "COMMENT", "CALL":
+		if node := p.ddl(); node != nil {
+			return node
 		}
 	case "EXPLAIN":
 		return p.explain()
@@ -45,10 +45,7 @@ func (p *parser) statement() Statement {
 func (p *parser) refuseOtherStatement() {
 	if verb := p.tok.key; otherStatements[verb] {
 		pos := p.advance()
-		if verb != "UPDATE" && verb != "CALL" { // what follows these is a user's name
-			verb += p.objectKind()
-		}
-		panic(unsupported(pos, verb))
+		panic(unsupported(pos, verb+p.objectKind()))
 	}
 }
 
@@ -78,12 +75,15 @@ func (p *parser) atEnd() bool { return p.tok.kind == endToken || p.is(";") }
 func (p *parser) insert() *Insert {
 	defer p.leave(p.enter())
 	node := &Insert{Pos: p.advance()}
-	p.refuse("INSERT ", "OVERWRITE", "OR REPLACE", "OR IGNORE", "IGNORE")
-	p.expect("INTO")
+	p.refuse("INSERT ", "OR REPLACE", "OR IGNORE", "IGNORE")
+	if node.Overwrite = p.accept("OVERWRITE"); !node.Overwrite {
+		p.expect("INTO")
+	}
 	p.skip("TABLE")
 	node.Table = p.name("a table's name")
 	node.Options = p.hints(nil)
-	p.refuse("INSERT with ", "PARTITION")
+	node.Partition = p.partitionValues(false)
+	p.refuse("INSERT with ", "IF NOT EXISTS")
 	if p.is("(") && !p.atQuery(1) && p.peek(1).key != "(" {
 		node.Columns = p.columnNames()
 	}
@@ -104,9 +104,7 @@ func (p *parser) explain() *Explain {
 	}
 	p.skip("PLAN FOR")
 	p.refuseOtherStatement()
-	if p.is("INSERT") {
-		node.Statement = p.insert()
-	} else {
+	if node.Statement = p.change(); node.Statement == nil {
 		node.Statement = p.query()
 	}
 	return node

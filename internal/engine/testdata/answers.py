@@ -16,6 +16,8 @@ def set_up(db: duckdb.DuckDBPyConnection, statement: str) -> None:
 
 
 def answer(db: duckdb.DuckDBPyConnection, query: str, rowsort: bool) -> list[str]:
+    if query.startswith(("UPDATE", "DELETE", "MERGE")):
+        return [f"ok {db.execute(query).fetchall()[0][0]}"]
     rows = db.sql(query).project("COLUMNS(*)::VARCHAR").fetchall()
     lines = [" | ".join("NULL" if cell is None else cell for cell in row) for row in rows]
     return (sorted(lines) if rowsort else lines) or ["no rows"]

@@ -1,0 +1,56 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/paimon"
+	"github.com/flightd/flightd/internal/sql"
+	"github.com/flightd/flightd/internal/vector"
+)
+
+func (s *Session) prepareCreateAs(ctx context.Context, tree *sql.CreateTableAs, params int) (*Statement, error) {
+	def, err := definitionOf(tree.Table)
+	if err != nil {
+		return nil, err
+	}
+	return s.prepareWrite(ctx, tree.Query, params, func(ctx context.Context, params *vector.Batch) (int64, error) {
+		p, def := s.planner(), def
+		database, name, err := p.TableName(tree.Table.Name)
+		if err != nil {
+			return 0, err
+		}
+		if params != nil && params.Len > 1 {
+			return 0, fault.Invalidf("CREATE TABLE AS takes one row of parameters, but got %d", params.Len)
+		}
+		if len(def.Fields) == 0 {
+			if def.Fields, err = p.ColumnsFor(ctx, tree.Query, params); err != nil {
+				return 0, err
+			}
+		}
+		rows, err := s.createFilled(ctx, database, name, def, func(table *paimon.Table) (int64, error) {
+			in, err := p.Fill(ctx, table, tree.Query, params)
+			if err != nil {
+				return 0, err
+			}
+			return s.engine.runInsertion(ctx, in)
+		})
+		return rows, unlessExists(tree.Table.IfNotExists, err)
+	})
+}
+
+// createFilled makes a table that has its rows from the moment it can be seen. It fails with
+// fault.Exists if the name is taken.
+func (s *Session) createFilled(ctx context.Context, database, name string, def paimon.Definition,
+	fill func(*paimon.Table) (int64, error)) (rows int64, err error) {
+	err = s.engine.withDraft(ctx, database, name, def, false, func(draft *paimon.Table) error {
+		if rows, err = fill(draft); err != nil {
+			return err
+		}
+		return s.engine.install(ctx, draft, false)
+	})
+	if err != nil {
+		return 0, err
+	}
+	return rows, nil
+}

@@ -1,0 +1,85 @@
+package write
+
+import (
+	"context"
+	"log/slog"
+	"math"
+	"path"
+	"slices"
+
+	"github.com/flightd/flightd/internal/paimon"
+)
+
+// revealAtOnce is for a change that deletes files of a table which hides level 0. Readers
+// would see the old rows go before a compaction shows the new ones, so the compaction
+// becomes part of the change.
+func (i *Insert) revealAtOnce(ctx context.Context, head *state, c *change) error {
+	if !hidesLevel0(i.table) || len(c.deleted) == 0 {
+		return nil
+	}
+	if err := i.files.wait(); err != nil {
+		return i.wrap(err)
+	}
+	target := newCompactionTarget(i.table)
+	target.files = i.files
+	ids, added, deleted := c.buckets(), groupBy(c.added, bucketOfEntry), groupBy(c.deleted, bucketOfEntry)
+	goneIndexes := groupBy(c.deletedIndexes, identifyIndex)
+	c.added, c.deleted = nil, slices.Clip(c.deleted)
+	for _, id := range ids {
+		indexes := slices.DeleteFunc(slices.Clone(head.indexes(id)), func(e *paimon.IndexEntry) bool {
+			return goneIndexes[identifyIndex(e)] != nil
+		})
+		r := &rewrite{
+			bucket: &bucket{target: target, id: id}, live: append(without(head.files(id), deleted[id]), added[id]...),
+			vectors: newDeletions(id, indexes), policy: i.table.Options.Compaction(true),
+		}
+		r.vectors.drop(deleted[id])
+		var err error
+		if len(r.pick(math.MaxInt32)) > 0 {
+			err = i.writer.runRewrite(ctx, r)
+		} else {
+			r.addedIndexes, r.deletedIndexes, err = r.vectors.write(ctx, i.staged(), r.live)
+		}
+		if err != nil {
+			return err
+		}
+		kept := append(without(added[id], r.deleted), r.added...)
+		i.noteMerged(r.dir, added[id], kept)
+		c.added, c.deleted = append(c.added, kept...), append(c.deleted, without(r.deleted, added[id])...)
+		c.addedIndexes, c.deletedIndexes = append(c.addedIndexes, r.addedIndexes...), append(c.deletedIndexes, r.deletedIndexes...)
+	}
+	return nil
+}
+
+// staged returns the table, with the files that are written through it as the insert's.
+func (i *Insert) staged() *paimon.Table {
+	t := *i.table
+	t.FS = i.files
+	return &t
+}
+
+// noteMerged remembers which of the insert's files the commit does not name. Another
+// attempt may need them, so they stay until it is over.
+func (i *Insert) noteMerged(dir string, written, kept []*paimon.Entry) {
+	if i.terms.merged == nil {
+		i.terms.merged = map[string]bool{}
+	}
+	for _, e := range written {
+		if dir != "" {
+			i.terms.merged[path.Join(dir, e.File.Name)] = !slices.ContainsFunc(kept, func(k *paimon.Entry) bool {
+				return k.File.Name == e.File.Name
+			})
+		}
+	}
+}
+
+func (i *Insert) removeMerged(ctx context.Context) {
+	for name, merged := range i.terms.merged {
+		if !merged {
+			continue
+		}
+		if err := i.table.FS.Remove(context.WithoutCancel(ctx), name); err != nil {
+			slog.Warn("an uncommitted file stays behind", "path", name, "error", err)
+		}
+	}
+}
