@@ -86,6 +86,8 @@ type region struct {
 type part struct {
 	node    plan.Node
 	columns columnSet
+	classes []*class // that it has a member of
+	members map[*class]expr.Expr
 }
 
 // class is expressions that must all be equal, so that any two can be a key.
@@ -130,26 +132,30 @@ func isFragile(condition expr.Expr) bool {
 
 func (r *region) addPart(node plan.Node) {
 	r.rows(node)
-	r.parts = append(r.parts, &part{node, columnsOf(node)})
+	r.parts = append(r.parts, &part{node: node, columns: columnsOf(node)})
 }
 
 // build joins, again and again, the two parts whose join is smallest.
 func (r *region) build() plan.Node {
 	r.findClasses()
 	for _, p := range r.parts {
+		r.findMembers(p)
 		r.sift(p, false)
 	}
 	sizes := map[[2]*part]float64{}
 	for len(r.parts) > 1 {
 		var best [2]*part
+		least := math.Inf(1)
 		for i, a := range r.parts {
 			for _, b := range r.parts[i+1:] {
 				pair := [2]*part{a, b}
-				if _, ok := sizes[pair]; !ok {
-					sizes[pair] = r.rank(a, b)
+				size, ok := sizes[pair]
+				if !ok {
+					size = r.rank(a, b)
+					sizes[pair] = size
 				}
-				if best[0] == nil || sizes[pair] < sizes[best] {
-					best = pair
+				if best[0] == nil || size < least {
+					best, least = pair, size
 				}
 			}
 		}
@@ -193,23 +199,29 @@ func (r *region) findClasses() {
 	})
 }
 
-// member returns the class's expression over a part, or nil. Of several it takes
-// the one from the largest table, which a sieve helps most.
-func (r *region) member(c *class, p *part) (best expr.Expr) {
-	for _, member := range c.members {
-		if p.columns.covers(member) && (best == nil || r.domain(member).rows > r.domain(best).rows) {
-			best = member
+// findMembers notes each class's expression over a part. Of several it takes the one
+// from the largest table, which a sieve helps most.
+func (r *region) findMembers(p *part) {
+	p.members = map[*class]expr.Expr{}
+	for _, c := range r.classes {
+		for _, member := range c.members {
+			switch best := p.members[c]; {
+			case !p.columns.covers(member):
+			case best == nil:
+				p.classes, p.members[c] = append(p.classes, c), member
+			case r.domain(member).rows > r.domain(best).rows:
+				p.members[c] = member
+			}
 		}
 	}
-	return best
 }
 
 // link returns the join of two parts, the conditions that it leaves, and its rows.
 func (r *region) link(a, b *part) (j *plan.Join, others []expr.Expr, rows float64) {
 	j = &plan.Join{Kind: plan.Inner, Left: a.node, Right: b.node}
 	var share keyShare
-	for _, c := range r.classes {
-		if left, right := r.member(c, a), r.member(c, b); left != nil && right != nil {
+	for _, c := range a.classes {
+		if left, right := a.members[c], b.members[c]; right != nil {
 			j.Keys = append(j.Keys, plan.JoinKey{Left: left, Right: right})
 			share.add(c.distinct, r.domain(left).rows, r.domain(right).rows)
 		}
@@ -246,7 +258,8 @@ func (r *region) rank(a, b *part) float64 {
 func (r *region) join(a, b *part) *part {
 	j, others, rows := r.link(a, b)
 	r.conditions, r.known[j] = others, rows
-	joined := &part{r.settle(j), columnsOf(j)}
+	joined := &part{node: r.settle(j), columns: columnsOf(j)}
+	r.findMembers(joined)
 	r.sift(joined, false)
 	return joined
 }

@@ -15,7 +15,14 @@ func sidesOf(j *plan.Join) sides { return sides{columnsOf(j.Left), columnsOf(j.R
 
 // covers reports whether e reads no other columns.
 func (s columnSet) covers(e expr.Expr) bool {
-	return !slices.ContainsFunc(expr.Columns(e), func(id expr.ColumnID) bool { return !s[id] })
+	all := true
+	expr.Walk(e, func(e expr.Expr) bool {
+		if column, ok := e.(*expr.Column); ok && !s[column.ID] {
+			all = false
+		}
+		return all
+	})
+	return all
 }
 
 // key returns a condition as a key of the join, if it is one.
