@@ -7,5 +7,6 @@
 // A morsel is read a block at a time: filter columns first, the others only for
 // the rows that are live and pass.
 //
-// Sources and plans are immutable, and can be read many times.
+// Sources and plans are immutable, and can be read many times. A [Rewriter] reads
+// the files that a compaction names.
 package scan

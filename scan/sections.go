@@ -38,12 +38,24 @@ func (p *Plan) addKeyedFiles(partition []types.Value, bucket []*entry, prune *pr
 	if s.table.Options.IsClustered() {
 		return p.addClustered(partition, entries, prune)
 	}
+	files, err := s.mergeFiles(entries)
+	if err != nil {
+		return err
+	}
+	for _, section := range mergeread.Sections(s.rules.KeyFields, files) {
+		p.addSection(partition, section, entries, prune)
+	}
+	return nil
+}
+
+// mergeFiles describes entries to the merge, numbered by their position.
+func (s *Source) mergeFiles(entries []*entry) ([]mergeread.File, error) {
 	files := make([]mergeread.File, len(entries))
 	for i, e := range entries {
 		first, err1 := paimon.DecodeRow(e.File.MinKey, e.keyFields)
 		last, err2 := paimon.DecodeRow(e.File.MaxKey, e.keyFields)
 		if err := cmp.Or(err1, err2); err != nil {
-			return fmt.Errorf("key range of file %s: %w", e.File.Name, err)
+			return nil, fmt.Errorf("key range of file %s: %w", e.File.Name, err)
 		}
 		for k, field := range e.keyFields {
 			last[k] = paimon.UpperBound(field.Type, last[k])
@@ -56,10 +68,7 @@ func (p *Plan) addKeyedFiles(partition []types.Value, bucket []*entry, prune *pr
 			files[i].HasOneSequence, files[i].MaxSequence = true, e.File.MinSequence
 		}
 	}
-	for _, section := range mergeread.Sections(s.rules.KeyFields, files) {
-		p.addSection(partition, section, entries, prune)
-	}
-	return nil
+	return files, nil
 }
 
 // addClustered plans files that are not sorted by key. Above level 0 a key is live in

@@ -63,6 +63,7 @@ func (f *serveFlags) serve(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
+	defer engine.Close()
 	greeting := fmt.Sprintf("flightd serves %s at grpc://%s\n", f.warehouse.dir, listener.Addr())
 	if f.demo {
 		if err := demo.Build(ctx, engine); err != nil {

@@ -78,6 +78,8 @@ func (f *sqlFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	defer e.Close()
+	defer e.Settle(cmd.Context()) // no server stays behind to do it
 	return runScript(cmd.Context(), local{e.NewSession()}.run, statements, out)
 }
 

@@ -60,24 +60,33 @@ func (t *Table) DeletionVectors(ctx context.Context, s *Snapshot) (map[FileID]*D
 func (t *Table) DeletedRows(ctx context.Context, v *DeletionVector, rows int64) (*datafile.Mask, error) {
 	key := cache.Key{Kind: "deleted rows", File: path.Join(t.Dir, v.Index.Name), Part: int64(v.Offset)}
 	return cache.Load(t.Cache, key, func() (*datafile.Mask, int64, error) {
-		f, name, err := t.openIndex(ctx, v.Index)
+		deleted, err := t.DeletedPositions(ctx, v, rows)
 		if err != nil {
 			return nil, 0, err
 		}
-		defer f.Close()
-		deleted, err := readDeletionVector(datafile.Input{ReaderAt: f, Size: f.Size()}, int64(v.Offset))
-		switch {
-		case err != nil:
-		case !deleted.IsEmpty() && int64(deleted.Maximum()) >= rows:
-			err = fmt.Errorf("it deletes row %d of %d", deleted.Maximum(), rows)
-		case v.Cardinality != nil && uint64(*v.Cardinality) != deleted.GetCardinality():
-			err = fmt.Errorf("it deletes %d rows, but %d were committed", deleted.GetCardinality(), *v.Cardinality)
-		default:
-			mask := datafile.MaskOf(deleted.ToDense())
-			return mask, mask.Size(), nil
-		}
-		return nil, 0, t.wrap(damaged(name, fmt.Errorf("deletion vector of %s: %w", v.DataFile, err)))
+		mask := datafile.MaskOf(deleted.ToDense())
+		return mask, mask.Size(), nil
 	})
+}
+
+// DeletedPositions is DeletedRows as a bitmap of the caller's own.
+func (t *Table) DeletedPositions(ctx context.Context, v *DeletionVector, rows int64) (*roaring.Bitmap, error) {
+	f, name, err := t.openIndex(ctx, v.Index)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	deleted, err := readDeletionVector(datafile.Input{ReaderAt: f, Size: f.Size()}, int64(v.Offset))
+	switch {
+	case err != nil:
+	case !deleted.IsEmpty() && int64(deleted.Maximum()) >= rows:
+		err = fmt.Errorf("it deletes row %d of %d", deleted.Maximum(), rows)
+	case v.Cardinality != nil && uint64(*v.Cardinality) != deleted.GetCardinality():
+		err = fmt.Errorf("it deletes %d rows, but %d were committed", deleted.GetCardinality(), *v.Cardinality)
+	default:
+		return deleted, nil
+	}
+	return nil, t.wrap(damaged(name, fmt.Errorf("deletion vector of %s: %w", v.DataFile, err)))
 }
 
 // openIndex opens an index file, which lies where the table's options say.
