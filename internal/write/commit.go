@@ -21,10 +21,17 @@ const (
 )
 
 var (
-	errLost = errors.New("another writer committed first")
+	errLost   = errors.New("another writer committed first")
+	errGaveUp = errors.New("other writers keep committing first")
 	// errUnknown marks a commit that may stand, and so must not be repeated.
 	errUnknown = errors.New("the outcome of the commit is unknown, so check the table before writing again")
 )
+
+// unknownf reports a commit that may stand. It hides the kind of the cause, which
+// could invite a retry.
+func unknownf(format string, args ...any) error {
+	return fault.New(fault.Internal, "%w: %w", errUnknown, fmt.Errorf(format, args...))
+}
 
 // change is what one snapshot does. The committer sets the entries' Kind, on
 // copies, so those of a state can be listed as they are.
@@ -35,8 +42,8 @@ type change struct {
 	added, deleted []*paimon.Entry
 	// An index file that replaces another must come with the other's deletion.
 	addedIndexes, deletedIndexes []*paimon.IndexEntry
-	// inserted says that added are an insert's own new files, and that they do
-	// not depend on what the table holds.
+	// inserted says that added are an insert's own new files, whose rows do not
+	// depend on what the table holds.
 	inserted bool
 }
 
@@ -79,27 +86,46 @@ func (w *Writer) commit(ctx context.Context, t *paimon.Table, files *staging, bu
 	if files != nil {
 		defer files.discard()
 	}
-	return w.queues.do(ctx, t, func(q *queue) error {
-		return w.propose(ctx, q, proposal{table: t, files: files, build: build})
+	var unconfirmed *receipt
+	err := w.queues.do(ctx, t, func(q *queue) (err error) {
+		unconfirmed, err = w.propose(ctx, q, proposal{table: t, files: files, build: build})
+		return err
 	})
+	if err != nil {
+		return err
+	}
+	return w.confirm(ctx, unconfirmed)
 }
 
-// propose tries until it wins the race for the next snapshot. It needs the turn.
-func (w *Writer) propose(ctx context.Context, q *queue, p proposal) error {
+// propose tries until it wins the race for the next snapshot. It needs the turn,
+// after which its result must be confirmed.
+func (w *Writer) propose(ctx context.Context, q *queue, p proposal) (unconfirmed *receipt, err error) {
 	if p.files == nil {
 		p.files = newStaging(p.table.FS)
 	}
+	var r *receipt
+	err = w.race(ctx, p.table, func(lost int) (err error) {
+		if err = w.refresh(ctx, q, p.table, !p.blind); err == nil {
+			r, err = q.attempt(ctx, p, lost)
+		}
+		return err
+	})
+	if err != nil || r == nil || !w.follow(q, r) {
+		return nil, err
+	}
+	return r, nil
+}
+
+// race repeats try for as long as it fails with errLost, within the writer's patience.
+func (w *Writer) race(ctx context.Context, t *paimon.Table, try func(lost int) error) error {
 	start := time.Now()
 	for lost := 0; ; {
-		err := w.refresh(ctx, q, p.table, !p.blind)
-		if err == nil {
-			err = q.attempt(ctx, p, lost)
-		}
+		err := try(lost)
 		if !errors.Is(err, errLost) {
 			return err
 		}
 		if lost++; lost >= minAttempts && time.Since(start) >= w.patience {
-			return conflictf(p.table, "%v, %d times", err, lost)
+			return fault.New(fault.Conflict, "table %s: %w (%d times); nothing was written", t, errGaveUp, lost)
 		}
 		if err := pause(ctx, lost); err != nil {
 			return err
@@ -109,52 +135,53 @@ func (w *Writer) propose(ctx context.Context, q *queue, p proposal) error {
 
 // pause waits for a random time, which grows with the failures so far.
 func pause(ctx context.Context, failures int) error {
-	return sleep(ctx, rand.N(min(time.Millisecond<<min(failures, 10), longestPause)))
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
 	select {
-	case <-time.After(d):
+	case <-time.After(rand.N(min(time.Millisecond<<min(failures, 10), longestPause))):
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
 	}
 }
 
-// attempt tries to publish the snapshot after q.head.
-func (q *queue) attempt(ctx context.Context, p proposal, lost int) error {
+// attempt tries to publish the snapshot after q.head. It returns a receipt
+// for one that may stand.
+func (q *queue) attempt(ctx context.Context, p proposal, lost int) (*receipt, error) {
 	head := &q.head
 	if err := head.checkSchema(ctx, p.table); err != nil {
-		return err
+		return nil, err
 	}
 	c, err := p.build(ctx, head, lost)
 	if err != nil || c.isEmpty() {
-		return err
+		return nil, err
 	}
 	if err := head.check(p.table, &c); err != nil {
-		return err
+		return nil, err
 	}
 	metadata := newStaging(p.table.FS)
 	defer metadata.discard()
 	d, err := head.writeDraft(ctx, metadata, &c)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if err := errors.Join(p.files.wait(), metadata.wait()); err != nil {
-		return fmt.Errorf("table %s: %w", p.table, err)
+		return nil, fmt.Errorf("table %s: %w", p.table, err)
 	}
 	if err := ctx.Err(); err != nil {
-		return err
+		return nil, err
 	}
 	err = publish(context.WithoutCancel(ctx), p.table, d.snapshot)
-	if err == nil || errors.Is(err, errUnknown) {
-		p.files.keep()
-		metadata.keep()
+	if err != nil && !errors.Is(err, errUnknown) {
+		return nil, err
 	}
+	p.files.keep()
+	metadata.keep()
+	r := &receipt{table: p.table, firstID: d.snapshot.ID, publication: publication{
+		change: c, snapshot: d.snapshot, at: time.Now(), parent: head.snapshot, base: head.manifests,
+	}}
 	if err == nil {
 		head.record(d)
 	}
-	return err
+	return r, err
 }
 
 // publish returns nil once s is durable, and errUnknown if it may stand.
@@ -179,7 +206,7 @@ func publish(ctx context.Context, t *paimon.Table, s *paimon.Snapshot) error {
 		return failure
 	default: // s may have been published, built on, and then replaced
 	}
-	return fmt.Errorf("%w: %w", errUnknown, errors.Join(failure, err))
+	return unknownf("%w", errors.Join(failure, err))
 }
 
 // readBack returns the snapshot with the given id, or nil if there is none.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/flightd/flightd/blob"
 	"github.com/flightd/flightd/internal/memory"
@@ -68,7 +69,12 @@ func newFixture(t testing.TB, def paimon.Definition) *fixture {
 	return f
 }
 
-func roomy() *Writer { return New(memory.NewBudget(1 << 30)) }
+// roomy returns a writer that does not come back to a table in the background.
+func roomy() *Writer {
+	w := New(memory.NewBudget(1 << 30))
+	w.firstRecheck = time.Hour
+	return w
+}
 
 // cramped returns a writer that flushes after every batch.
 func cramped() *Writer {

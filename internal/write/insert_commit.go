@@ -1,30 +1,29 @@
 package write
 
 import (
+	"cmp"
 	"context"
-	"slices"
+	"errors"
 
+	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/paimon"
 )
 
 // terms are what an insert does besides adding rows.
 type terms struct {
 	checks    []func(ctx context.Context, head *state) error
-	removed   []*paimon.Entry
 	overwrite *scope
+	// amend adds to the change what else a statement with checks does.
+	amend  func(ctx context.Context, head *state, c *change) error
+	merged map[string]bool // by path: whether revealAtOnce has replaced a file of the insert
 }
 
-func (t *terms) isPlain() bool { return t.checks == nil && t.removed == nil && t.overwrite == nil }
+func (t *terms) isPlain() bool { return t.checks == nil && t.overwrite == nil }
 
 // require has check pass before each attempt to commit. It is for rows that were
 // computed from the table, so the commit also fails if the table is altered.
 func (i *Insert) require(check func(ctx context.Context, head *state) error) {
 	i.terms.checks = append(i.terms.checks, check)
-}
-
-// remove names live files that the insert replaces.
-func (i *Insert) remove(entries []*paimon.Entry) {
-	i.terms.removed = append(i.terms.removed, entries...)
 }
 
 // Commit makes the rows visible and durable, and returns how many were written.
@@ -35,19 +34,71 @@ func (i *Insert) Commit(ctx context.Context) (rows int64, err error) {
 	if i.ended != nil || i.rows == 0 && i.terms.isPlain() {
 		return 0, i.ended
 	}
-	if !i.keyed() { // these files hold no sequence numbers, so they need not wait
-		if err := i.inParallel(ctx, i.buckets, (*bucket).flush); err != nil {
+	if err := i.settle(ctx); err != nil {
+		return 0, err
+	}
+	if i.terms.checks == nil {
+		if err := i.writer.lanes.giveWay(ctx, i.table); err != nil {
 			return 0, err
 		}
 	}
 	if err := i.writer.admit(ctx, i.table); err != nil {
 		return 0, err
 	}
-	err = i.writer.queues.do(ctx, i.table, func(q *queue) error { return i.writer.propose(ctx, q, i.proposal()) })
+	if i.terms.isPlain() && i.isSmall() && i.foldsWithOthers() {
+		err = i.commitInGroup(ctx)
+	} else {
+		err = i.commitAlone(ctx)
+	}
 	if err != nil {
 		return 0, err
 	}
-	return i.rows, i.writer.committed(ctx, i.table, i.touched)
+	return i.rows, nil
+}
+
+// commitAlone encodes without the table's turn, unless other commits keep
+// overtaking its sequence numbers.
+func (i *Insert) commitAlone(ctx context.Context) error {
+	if !i.keyed() || !i.isSmall() && !i.crosses { // keys that may change partition are placed during the turn
+		if err := i.spill(ctx, 0); err != nil {
+			return err
+		}
+		if err := i.settle(ctx); err != nil {
+			return err
+		}
+	}
+	for {
+		if err := i.files.wait(); err != nil {
+			return i.wrap(err)
+		}
+		var unconfirmed *receipt
+		err := i.writer.queues.do(ctx, i.table, func(q *queue) (err error) {
+			unconfirmed, err = i.writer.propose(ctx, q, i.proposal())
+			return err
+		})
+		if err == nil {
+			i.removeMerged(ctx)
+			return afterCommit(i.conclude(ctx, unconfirmed))
+		}
+		if !errors.Is(err, errOvertaken) {
+			return err
+		}
+		i.overtaken++
+		if err := i.renumberStale(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// conclude follows a durable commit, which cancellation cannot undo.
+func (i *Insert) conclude(ctx context.Context, unconfirmed *receipt) error {
+	if err := i.writer.confirm(ctx, unconfirmed); err != nil {
+		return err
+	}
+	if err := i.writer.committed(context.WithoutCancel(ctx), i.table, i.touched); err != nil {
+		return fault.New(fault.Internal, "%w", err) // its own kind could invite a retry
+	}
+	return nil
 }
 
 func (i *Insert) proposal() proposal {
@@ -64,14 +115,27 @@ func (i *Insert) build(ctx context.Context, head *state, lost int) (c change, er
 			return c, err
 		}
 	}
+	if err := i.placeAll(ctx, head); err != nil {
+		return c, err
+	}
 	if err := i.finishFiles(ctx, head, lost); err != nil {
 		return c, err
 	}
 	c = change{
-		kind: paimon.CommitAppend, added: i.entries(), deleted: slices.Clip(i.terms.removed), inserted: i.terms.isPlain(),
+		kind: paimon.CommitAppend, added: i.entries(),
+		inserted: i.terms.isPlain() && !i.dynamic(),
+	}
+	if err := cmp.Or(i.writeIndexes(ctx, &c), i.orderBySnapshot(head, c.added)); err != nil {
+		return c, err
 	}
 	if i.terms.overwrite != nil {
 		err = i.terms.overwrite.replace(i.table, head, &c)
+	}
+	if err == nil && i.terms.amend != nil {
+		err = i.terms.amend(ctx, head, &c)
+	}
+	if err == nil {
+		err = i.revealAtOnce(ctx, head, &c)
 	}
 	i.touched = c.buckets()
 	return c, err
@@ -80,19 +144,16 @@ func (i *Insert) build(ctx context.Context, head *state, lost int) (c change, er
 // finishFiles leaves every row in a closed file whose sequence numbers are above
 // the table's.
 func (i *Insert) finishFiles(ctx context.Context, head *state, lost int) error {
-	// A rewrite may take longer than another process needs for a commit, so each
-	// lost race multiplies the lead by 16.
-	const longestLead = 24
 	if i.terms.overwrite == nil { // else no other file stays in these buckets
-		i.number(head, i.buckets, 1<<min(4*lost, longestLead)-1)
+		// A rewrite may take longer than another commit, so each multiplies the lead by 16.
+		const longestLead = 24
+		i.number(head, i.buckets, i.lead()+1<<min(4*(lost+i.overtaken), longestLead)-1)
 	}
-	if slices.ContainsFunc(i.buckets, func(b *bucket) bool { return b.stale }) {
-		if err := i.files.wait(); err != nil {
-			return i.wrap(err)
-		}
-		if err := i.inParallel(ctx, i.buckets, (*bucket).renumber); err != nil {
-			return err
-		}
+	if i.staleBytes() > smallBytes && i.overtaken < maxOvertaken {
+		return errOvertaken
+	}
+	if err := i.renumberStale(ctx); err != nil {
+		return err
 	}
 	return i.inParallel(ctx, i.buckets, (*bucket).flush)
 }

@@ -16,11 +16,16 @@ const stateShare = 16
 // queue lets this process make one commit to a table at a time, in order of
 // arrival.
 type queue struct {
-	turn chan struct{}
-	head state // belongs to whoever has the turn
+	turn  chan struct{}
+	lobby lobby
+
+	// These belong to whoever has the turn.
+	head  state
+	watch watch
 
 	// Under queues.mu.
 	key   string
+	table *paimon.Table // as its last user saw it
 	users int
 	idle  *list.Element // its place in queues.idle while it has no users
 	size  int64         // of head, when it became idle
@@ -61,10 +66,11 @@ func (qs *queues) acquire(t *paimon.Table) *queue {
 		}
 		q = &queue{key: key, turn: make(chan struct{}, 1)}
 		qs.byKey[key] = q
-	case q.users == 0:
+	case q.idle != nil:
 		qs.leaveIdle(q)
 	}
 	q.users++
+	q.table = t
 	return q
 }
 
@@ -79,13 +85,26 @@ func (qs *queues) release(q *queue) {
 	for qs.idleSize-q.size > qs.limit {
 		oldest := qs.idle.Front().Value.(*queue)
 		qs.leaveIdle(oldest)
-		delete(qs.byKey, oldest.key)
+		if oldest.head = (state{}); oldest.watch.timer == nil { // else the recheck will release it again
+			delete(qs.byKey, oldest.key)
+		}
 	}
 }
 
 func (qs *queues) leaveIdle(q *queue) {
 	qs.idle.Remove(q.idle)
 	qs.idleSize -= q.size
+	q.idle = nil
+}
+
+// tables lists the tables that have a queue.
+func (qs *queues) tables() (tables []*paimon.Table) {
+	qs.mu.Lock()
+	defer qs.mu.Unlock()
+	for _, q := range qs.byKey {
+		tables = append(tables, q.table)
+	}
+	return tables
 }
 
 // do runs work during the table's turn.

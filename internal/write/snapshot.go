@@ -106,7 +106,7 @@ func successor(last *paimon.Snapshot, schemaID int64) *paimon.Snapshot {
 	}
 	s := &paimon.Snapshot{
 		UUID: uuid.NewString(), ID: last.ID + 1, SchemaID: schemaID,
-		CommitUser: uuid.NewString(), CommitIdentifier: math.MaxInt64, CommitKind: paimon.CommitAppend,
+		CommitUser: userPrefix + uuid.NewString(), CommitIdentifier: math.MaxInt64, CommitKind: paimon.CommitAppend,
 		// Time travel searches by time, so a clock that steps back must not show.
 		TimeMillis:    max(time.Now().UnixMilli(), last.TimeMillis),
 		IndexManifest: last.IndexManifest, TotalRecordCount: last.TotalRecordCount,
@@ -128,7 +128,8 @@ func trackRows(entries []*paimon.Entry, s *paimon.Snapshot) (next int64) {
 	covered := map[string]int64{} // by BLOB column: its rows since first
 	for _, e := range entries {
 		f := &e.File
-		if f.FirstRowID != nil || f.Source == nil || *f.Source != paimon.SourceAppend {
+		if f.FirstRowID != nil || slices.Contains(f.WriteColumns, paimon.RowIDField.Name) ||
+			f.Source == nil || *f.Source != paimon.SourceAppend {
 			continue // its rows have their ids
 		}
 		f.MinSequence, f.MaxSequence = s.ID, s.ID

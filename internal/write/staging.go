@@ -69,6 +69,9 @@ func (s *staging) remove(path string) {
 	w := s.files[path]
 	delete(s.files, path)
 	s.mu.Unlock()
+	if w == nil {
+		return // it has been committed
+	}
 	w.Abort()
 	if err := s.Remove(context.Background(), path); err != nil {
 		slog.Warn("an uncommitted file stays behind", "path", path, "error", err)

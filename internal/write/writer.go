@@ -2,6 +2,7 @@ package write
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/flightd/flightd/internal/memory"
@@ -23,15 +24,23 @@ type Writer struct {
 	bufferLimit int64
 	patience    time.Duration
 	queues      queues
+	leases      paimon.Leases
+	lanes       lanes
+
+	firstRecheck time.Duration
+	unwatched    atomic.Bool // the writer is closed
+	upkeep       *upkeep
 }
 
 // New returns a writer whose buffers draw on budget.
 func New(budget *memory.Budget) *Writer {
 	return &Writer{
-		budget:      budget,
-		bufferLimit: min(maxBuffered, budget.Limit()/3),
-		patience:    commitPatience,
-		queues:      queues{limit: budget.Limit() / stateShare},
+		budget:       budget,
+		bufferLimit:  min(maxBuffered, budget.Limit()/3),
+		patience:     commitPatience,
+		firstRecheck: firstRecheck,
+		queues:       queues{limit: budget.Limit() / stateShare},
+		upkeep:       newUpkeep(),
 	}
 }
 
@@ -68,11 +77,27 @@ func (w *Writer) inspect(ctx context.Context, t *paimon.Table, work func(head *s
 	})
 }
 
-// refresh brings q.head up to date, with its files if they are wanted. It needs
-// the turn.
+// refresh brings q.head up to date, with its files if they are wanted. If others
+// have committed, it makes sure that they undid no commit of ours. It needs the turn.
 func (w *Writer) refresh(ctx context.Context, q *queue, t *paimon.Table, withFiles bool) error {
-	if err := q.head.advance(ctx, t); err != nil || !withFiles {
+	err := w.race(ctx, t, func(lost int) error {
+		for {
+			if err := q.head.advance(ctx, t); err != nil || sameSnapshot(q.head.snapshot, q.watch.audited) {
+				return err
+			}
+			q.watch.note(q.head.snapshot)
+			if clean, err := w.audit(ctx, q, lost); clean || err != nil {
+				return err
+			}
+		}
+	})
+	if err != nil {
 		return err
+	}
+	q.watch.audited = q.head.snapshot
+	q.watch.forgetOld()
+	if !withFiles {
+		return nil
 	}
 	return q.head.loadFiles(ctx)
 }
