@@ -1,8 +1,10 @@
 package write
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"path"
 	"runtime"
 	"slices"
 	"time"
@@ -79,6 +81,7 @@ type rewrite struct {
 	joins [][]pile // in an append table
 
 	change
+	abandoned []paimon.DataFile // written by an attempt that was given up
 }
 
 func hidesLevel0(t *paimon.Table) bool {
@@ -215,7 +218,16 @@ func (w *Writer) runRewrites(ctx context.Context, rewrites []*rewrite, workers i
 			return w.runRewrite(ctx, r)
 		})
 	}
-	return group.Wait()
+	files := rewrites[0].files
+	if err := cmp.Or(group.Wait(), files.wait()); err != nil {
+		return err
+	}
+	for _, r := range rewrites {
+		for _, f := range r.abandoned {
+			files.remove(path.Join(r.dir, f.Name))
+		}
+	}
+	return nil
 }
 
 // runRewrite writes a bucket's new files, and leaves the change in r.

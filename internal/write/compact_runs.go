@@ -3,7 +3,6 @@ package write
 import (
 	"context"
 	"errors"
-	"path"
 	"slices"
 
 	"github.com/flightd/flightd/internal/paimon"
@@ -61,13 +60,7 @@ func (j *rewriteJob) mergeRuns(ctx context.Context) error {
 		return err
 	}
 	// Besides ErrNeedsAll, a sum may overflow that the older versions bring back.
-	if err := j.files.wait(); err != nil {
-		return err
-	}
-	for _, f := range j.written {
-		j.files.remove(path.Join(j.dir, f.Name))
-	}
-	j.written, j.change = nil, change{}
+	j.abandoned, j.written, j.change = j.written, nil, change{}
 	j.runs.picked, j.runs.older = slices.Concat(j.runs.picked, j.runs.older), nil
 	return j.newRunMerge().run(ctx)
 }

@@ -435,3 +435,18 @@ func TestCompactionsRaceWithInsertsOfTwoWriters(t *testing.T) {
 		f.expectLevels()
 	}
 }
+
+func TestFoldThatNeedsOlderVersionsTakesAllRuns(t *testing.T) {
+	options := slices.Concat(engineModels["sum"].options, []string{"num-sorted-run.compaction-trigger", "2", "target-file-size", "1 kb"})
+	f, w, rows := newFixture(t, untendedKeys(options...)), roomy(), numberedRows(0, 2000, int64(1))
+	f.insert(w, rows...)
+	f.compact(w, true)
+	// Folded alone, these two would be an addition of 5 to the old 1.
+	f.insertKinds(w, []row{{"p", int64(1999), nil}}, []byte{Deleted})
+	rows[1999][2] = int64(5)
+	f.insert(w, rows[1999])
+	f.compact(w, false)
+	if f.expect(rows...); len(sortedRuns(f.entries())) != 1 {
+		t.Errorf("%d runs stay", len(sortedRuns(f.entries())))
+	}
+}

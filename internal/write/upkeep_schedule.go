@@ -19,8 +19,6 @@ const (
 	// its runs slow every read.
 	appendRest = 250 * time.Millisecond
 	expiryRest = 10 * time.Second
-	// An expiry of so many snapshots may have left more, and is followed at once.
-	expiryBacklog = 50
 	// After a failure a chore waits firstBackOff, and twice as long after each
 	// further one. From maxFailures on it also waits for another commit.
 	firstBackOff = time.Second
@@ -225,16 +223,25 @@ func (w *Writer) runChore(ctx context.Context, t *paimon.Table, isExpiry bool, b
 		return expiryRest, err
 	}
 	if isExpiry {
-		n, err := w.Expire(ctx, t, ExpireOptions{})
-		if n < expiryBacklog {
-			rest = expiryRest
-		}
-		return rest, err
+		return w.expireSome(ctx, t)
 	}
 	if len(t.Schema.PrimaryKeys) == 0 {
 		rest = appendRest
 	}
 	return rest, w.compact(ctx, &compaction{table: t, buckets: buckets, workers: 1})
+}
+
+// expireSome asks for no rest if 'snapshot.expire.limit' may have left more to do.
+func (w *Writer) expireSome(ctx context.Context, t *paimon.Table) (rest time.Duration, err error) {
+	retention, err := t.Retention()
+	if err != nil {
+		return 0, err
+	}
+	n, err := w.Expire(ctx, t, ExpireOptions{})
+	if n > 0 && int64(n) >= retention.Limit {
+		return 0, err
+	}
+	return expiryRest, err
 }
 
 // conclude notes how a chore went, and logs a failure.
