@@ -14,7 +14,7 @@ type registry[T any] struct {
 	maxBytes int64
 	maxIdle  time.Duration
 	// onDrop, if set, hears of each id that the registry drops by itself.
-	onDrop func(id string)
+	onDrop func(id string, value T)
 
 	mu    sync.Mutex
 	byID  map[string]*list.Element
@@ -80,7 +80,7 @@ func (r *registry[T]) sweep() {
 		}
 		r.unlink(oldest.id)
 		if r.onDrop != nil {
-			r.onDrop(oldest.id)
+			r.onDrop(oldest.id, oldest.value)
 		}
 	}
 }

@@ -18,6 +18,8 @@ type result struct {
 	schema []byte // serialised once, so that FlightInfo and the stream cannot differ
 	run    func(ctx context.Context, newSink func() vector.Sink) error
 	bytes  int64 // of the text and parameters that run holds
+	// release lets the snapshots expire that wait for the first run. It may be nil.
+	release func()
 }
 
 var noColumns = serialize(arrow.NewSchema(nil, nil))
@@ -37,6 +39,9 @@ func rowsResult(schema []byte, rows *vector.Batch) *result {
 }
 
 func (r *result) send(stream flight.FlightService_DoGetServer) error {
+	if r.release != nil {
+		defer r.release()
+	}
 	// A serialised schema is an IPC stream: 8 bytes of prefix, the message, and 8 that end it.
 	if err := stream.Send(&flight.FlightData{DataHeader: r.schema[8 : len(r.schema)-8]}); err != nil {
 		return err
@@ -60,14 +65,23 @@ const (
 type tickets struct{ waiting, fetched *registry[*result] }
 
 func newTickets() *tickets {
-	return &tickets{
+	t := &tickets{
 		waiting: newRegistry[*result](maxWaitingTickets, maxTicketBytes, ticketIdleTime),
 		fetched: newRegistry[*result](maxFetchedTickets, maxTicketBytes, ticketIdleTime),
 	}
+	t.waiting.onDrop = func(_ string, r *result) { r.release() }
+	return t
 }
 
 func (t *tickets) issue(r *result) string {
 	id := rand.Text()
+	// The registry drops an idle ticket only when it is next used, which may be never.
+	release := r.release
+	timer := time.AfterFunc(t.waiting.maxIdle, release)
+	r.release = func() {
+		timer.Stop()
+		release()
+	}
 	t.waiting.put(id, r, r.bytes)
 	return id
 }

@@ -49,7 +49,7 @@ type sessions struct {
 
 func newSessions(limit int) *sessions {
 	s := &sessions{live: newRegistry[*session](limit, 0, sessionIdleTime), horizon: time.Now().Add(-1)}
-	s.live.onDrop = func(token string) {
+	s.live.onDrop = func(token string, _ *session) {
 		// A time that is still to come is none of ours, and must not bar others.
 		if issued := issueTime(token); issued.After(s.horizon) && !issued.After(time.Now()) {
 			s.horizon = issued

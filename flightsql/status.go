@@ -25,6 +25,7 @@ var statusCodes = map[fault.Kind]codes.Code{
 	fault.Limit:       codes.ResourceExhausted,
 	fault.Conflict:    codes.Aborted,
 	fault.Corrupt:     codes.DataLoss,
+	fault.Denied:      codes.PermissionDenied,
 }
 
 // toStatus is the one place where a failure becomes a status.

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -42,11 +43,14 @@ func newServeCommand() *cobra.Command {
 	flags.BoolVar(&f.demo, "demo", false, "add example tables, in a temporary warehouse unless --warehouse is given")
 	flags.StringVar(&f.cpuProfile, "cpu-profile", "", "write a CPU profile to this `file` on exit")
 	cmd.Flag("cpu-profile").Hidden = true
-	useEnvironment(cmd, "warehouse", "allow-path", "memory-limit", "cache-size", "temp-dir", "listen", "demo")
+	useEnvironment(cmd, "warehouse", "allow-path", "memory-limit", "cache-size", "temp-dir", "read-only", "listen", "demo")
 	return cmd
 }
 
 func (f *serveFlags) serve(ctx context.Context, out io.Writer) error {
+	if f.demo && f.warehouse.readOnly {
+		return errors.New("--demo adds tables, which --read-only forbids")
+	}
 	listener, err := listenOnLoopback(f.listen)
 	if err != nil {
 		return err

@@ -46,7 +46,7 @@ func newSQLCommand() *cobra.Command {
 	flags.StringVar(&f.server, "server", "", "the `URL` of a server, such as grpc://127.0.0.1:32010")
 	flags.StringVarP(&f.command, "command", "c", "", "the `SQL` to run: statements separated by semicolons")
 	flags.StringVar(&f.format, "format", "table", "table, csv or json (JSON Lines)")
-	useEnvironment(cmd, "warehouse", "allow-path", "memory-limit", "cache-size", "temp-dir", "server", "format")
+	useEnvironment(cmd, "warehouse", "allow-path", "memory-limit", "cache-size", "temp-dir", "read-only", "server", "format")
 	return cmd
 }
 
@@ -66,6 +66,9 @@ func (f *sqlFlags) run(cmd *cobra.Command) error {
 		return err
 	}
 	if f.server != "" && !cmd.Flag("warehouse").Changed {
+		if f.warehouse.readOnly { // from the environment too: it must not seem to protect
+			return errors.New("give --read-only to the server, or use --warehouse")
+		}
 		server, err := connect(cmd.Context(), f.server)
 		if err != nil {
 			return err

@@ -31,6 +31,7 @@ type warehouseFlags struct {
 	spill       spill.Dir
 	memoryLimit byteSize
 	cacheSize   byteSize
+	readOnly    bool
 }
 
 func (f *warehouseFlags) register(cmd *cobra.Command) {
@@ -39,6 +40,7 @@ func (f *warehouseFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.dir, "warehouse", "", "the `directory` of the tables (default "+defaultWarehouse+")")
 	flags.StringArrayVar(&f.allowed, "allow-path", nil,
 		"a `directory` outside the warehouse whose files tables may name; only read; may be repeated")
+	flags.BoolVar(&f.readOnly, "read-only", false, "refuse every write, and change nothing in the warehouse")
 	flags.Var(&f.memoryLimit, "memory-limit", "memory for statements and the cache together")
 	flags.StringVar(&f.spill.Path, "temp-dir", "",
 		"the `directory` for rows that do not fit in memory (default: the system's temporary directory)")
@@ -77,6 +79,9 @@ func (f *warehouseFlags) open() (*engine.Engine, *memory.Budget, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	if _, err := os.Stat(f.dir); err != nil && f.readOnly { // NewLocal would make it
+		return nil, nil, fmt.Errorf("--read-only needs a warehouse that exists: %w", err)
+	}
 	local, err := storage.NewLocal(f.dir)
 	if err != nil {
 		return nil, nil, err
@@ -88,11 +93,12 @@ func (f *warehouseFlags) open() (*engine.Engine, *memory.Budget, error) {
 	paceCollector(f.memoryLimit.bytes)
 	budget := memory.NewBudget(forStatements)
 	return engine.New(engine.Config{
-		Catalog: catalog.NewFilesystem(fs, cache.New(forCache)),
-		FS:      fs,
-		Budget:  budget,
-		Spill:   f.spill,
-		Workers: runtime.GOMAXPROCS(0),
+		Catalog:  catalog.NewFilesystem(fs, cache.New(forCache)),
+		FS:       fs,
+		Budget:   budget,
+		Spill:    f.spill,
+		ReadOnly: f.readOnly,
+		Workers:  runtime.GOMAXPROCS(0),
 	}), budget, nil
 }
 

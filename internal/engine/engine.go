@@ -13,18 +13,20 @@ import (
 
 // Config is what an engine works with.
 type Config struct {
-	Catalog catalog.Catalog
-	FS      storage.FS
-	Budget  *memory.Budget
-	Spill   spill.Dir // for rows beyond the budget
-	Workers int       // per statement; 0 means one per core
+	Catalog  catalog.Catalog
+	FS       storage.FS
+	Budget   *memory.Budget
+	Spill    spill.Dir // for rows beyond the budget
+	Workers  int       // per statement; 0 means one per core
+	ReadOnly bool
 }
 
 // Engine is what the sessions of a server share.
 type Engine struct {
-	catalog catalog.Catalog
-	runner  exec.Runner
-	writer  *write.Writer
+	catalog  catalog.Catalog
+	runner   exec.Runner
+	writer   *write.Writer
+	readOnly bool
 }
 
 // New returns an engine.
@@ -33,9 +35,10 @@ func New(config Config) *Engine {
 		config.Workers = runtime.GOMAXPROCS(0)
 	}
 	return &Engine{
-		catalog: config.Catalog,
-		runner:  exec.Runner{FS: config.FS, Budget: config.Budget, Spill: config.Spill, Workers: config.Workers},
-		writer:  write.New(config.Budget),
+		catalog:  config.Catalog,
+		readOnly: config.ReadOnly,
+		runner:   exec.Runner{FS: config.FS, Budget: config.Budget, Spill: config.Spill, Workers: config.Workers},
+		writer:   write.New(config.Budget),
 	}
 }
 

@@ -2,8 +2,10 @@ package engine
 
 import (
 	"context"
+	"sync"
 
 	"github.com/flightd/flightd/internal/exec"
+	"github.com/flightd/flightd/internal/paimon"
 	"github.com/flightd/flightd/internal/plan"
 	"github.com/flightd/flightd/internal/sql"
 	"github.com/flightd/flightd/internal/vector"
@@ -13,15 +15,26 @@ import (
 type Query struct {
 	runner exec.Runner
 	root   *plan.Output
+	hold   *paimon.Hold
+	closed sync.Once
 }
+
+// Close lets the query's snapshots expire, as its first Run does on ending.
+func (q *Query) Close() { q.closed.Do(q.hold.Release) }
 
 // Columns describes the result.
 func (q *Query) Columns() []Column { return columnsOf(q.root.Results) }
 
-// Run pushes the result to sinks, and may be called again. It calls newSink
+// Run pushes the result to sinks, and may be called again until a snapshot expires.
+// It calls newSink
 // serially, perhaps never. The sinks run concurrently; an ordered result uses one.
 // A sink's error stops the query and is returned.
 func (q *Query) Run(ctx context.Context, newSink func() vector.Sink) error {
+	if err := q.hold.Renew(ctx); err != nil {
+		return err
+	}
+	defer q.hold.Release()
+	q.Close()
 	return q.runner.Run(ctx, q.root, newSink)
 }
 

@@ -55,6 +55,9 @@ func spellTable(t *paimon.Table) string {
 	schema := t.Schema
 	elements := plan.Map(schema.Fields, func(f types.Field) string {
 		if value, ok := schema.Defaults[f.Name]; ok {
+			if text, quoted := paimon.DefaultText(value); quoted {
+				value = sql.QuoteText(text)
+			}
 			return spellField(f) + " DEFAULT " + value
 		}
 		return spellField(f)

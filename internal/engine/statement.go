@@ -50,6 +50,9 @@ func (s *Session) PrepareTable(ctx context.Context, database, table string) (_ *
 }
 
 func (s *Session) prepare(ctx context.Context, tree sql.Statement, params int) (*Statement, error) {
+	if err := s.engine.checkMayWrite(); err != nil && !onlyReads(tree) {
+		return nil, err
+	}
 	switch tree := tree.(type) {
 	case *sql.Query:
 		return s.prepareQuery(ctx, tree, params)
@@ -75,6 +78,8 @@ func (s *Session) prepare(ctx context.Context, tree sql.Statement, params int) (
 		return s.command(func(ctx context.Context) error { return s.dropTable(ctx, tree) }), nil
 	case *sql.DropDatabase:
 		return s.command(func(ctx context.Context) error { return s.dropDatabase(ctx, tree) }), nil
+	case *sql.CallProcedure:
+		return s.prepareCall(tree, params)
 	case *sql.Use:
 		return s.command(func(ctx context.Context) error { return s.use(ctx, tree) }), nil
 	case *sql.Set:
@@ -123,11 +128,13 @@ func (st *Statement) Execute(ctx context.Context, params *vector.Batch) (rows in
 	if params, err = st.checkParams(params); err != nil || params != nil && params.Len == 0 {
 		return 0, err
 	}
+	ctx, release := st.session.engine.writer.Hold(ctx)
+	defer release()
 	return st.update(ctx, params)
 }
 
 // Query plans a query for one row of params, on the newest schemas and snapshots.
-// It reads no rows.
+// It reads no rows. The snapshots do not expire until the query is run or closed.
 func (st *Statement) Query(ctx context.Context, params *vector.Batch) (_ *Query, err error) {
 	defer fault.Recover(&err)
 	if st.IsUpdate() {
@@ -139,11 +146,19 @@ func (st *Statement) Query(ctx context.Context, params *vector.Batch) (_ *Query,
 	if params != nil && params.Len != 1 {
 		return nil, fault.Invalidf("a query takes one row of parameters, but got %d", params.Len)
 	}
+	ctx, hold := st.session.engine.writer.HoldToRead(ctx)
+	q := &Query{runner: st.session.engine.runner, hold: hold}
+	defer func() {
+		if q.root == nil { // after an error or a panic
+			q.Close()
+		}
+	}()
 	root, err := st.query(ctx, params)
 	if err != nil {
 		return nil, err
 	}
-	return &Query{runner: st.session.engine.runner, root: root}, nil
+	q.root = root
+	return q, nil
 }
 
 // checkParams returns params, or nil for a statement that has none.

@@ -25,6 +25,7 @@ const (
 	Limit            // a stated limit was reached
 	Conflict         // another writer got in the way
 	Corrupt          // a stored file is missing, cut or damaged
+	Denied           // the server does not allow it
 )
 
 type kindError struct {

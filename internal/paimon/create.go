@@ -25,6 +25,19 @@ type Definition struct {
 	PartitionKeys []string
 	Options       map[string]string
 	Comment       string
+	Defaults      map[string]string // as in Schema
+}
+
+// Definition describes a table like s's, without the options that name its place or branches.
+func (s *Schema) Definition() Definition {
+	options := maps.Clone(s.Options)
+	for _, key := range append([]string{"path", BranchOption}, companionOptions...) {
+		delete(options, key)
+	}
+	return Definition{
+		Fields: s.Fields, PrimaryKeys: s.PrimaryKeys, PartitionKeys: s.PartitionKeys, Options: options,
+		Comment: s.Comment, Defaults: s.Defaults,
+	}
 }
 
 // Create makes a table in Dir, or fails with fault.Exists. It refuses a
@@ -55,19 +68,23 @@ func (t *Table) Create(ctx context.Context, def Definition) error {
 	return t.wrap(err)
 }
 
+// Schema returns the first schema of a table so defined.
+func (d Definition) Schema() (*Schema, error) { return newSchema(d) }
+
 func newSchema(def Definition) (*Schema, error) {
 	s := &Schema{
 		HighestFieldID: -1, PrimaryKeys: def.PrimaryKeys, PartitionKeys: def.PartitionKeys,
 		Options: Options{}, Comment: def.Comment, TimeMillis: time.Now().UnixMilli(),
 	}
 	maps.Copy(s.Options, def.Options)
+	s.Defaults = maps.Clone(def.Defaults)
 	var err error
 	if s.Fields, err = s.adoptFields(def.Fields, 0); err != nil {
 		return nil, err
 	}
 	for _, step := range []func() error{
 		s.normalizeOptions, s.adoptKeys, s.adoptBlobs, s.checkKeys, s.checkColumnNames, s.checkBuckets,
-		s.checkWritable, s.checkHousekeeping,
+		s.normalizeDefaults, s.checkWritable, s.checkHousekeeping, s.checkCombinations,
 	} {
 		if err := step(); err != nil {
 			return nil, err
@@ -135,14 +152,11 @@ func (s *Schema) adoptType(column string, t *types.Type, depth int) (*types.Type
 // parses.
 func (s *Schema) normalizeOptions() error {
 	for _, key := range s.Options.keys() {
-		known := lookupOption(key)
-		if known == nil {
-			continue
-		}
-		if err := known.syntax.check(key, s.Options[key]); err != nil {
+		value, err := normalOption(key, s.Options[key])
+		if err != nil {
 			return err
 		}
-		s.Options[key] = known.syntax.normalize(s.Options[key])
+		s.Options[key] = value
 	}
 	// By default Java names a date's partition by its number, where pypaimon does not look.
 	s.Options.setIfAbsent("partition.legacy-name", "false")

@@ -9,7 +9,7 @@ import (
 	"github.com/flightd/flightd/internal/types"
 )
 
-// These checks apply only to new tables. Java repeats most of them whenever it
+// These checks apply only to new and altered tables. Java repeats most of them whenever it
 // opens a table, so a table that failed one could be used by flightd alone.
 
 var reservedColumns = []string{SequenceField.Name, KindField.Name, "_LEVEL", "_ROW_ID", "rowkind"}
@@ -26,10 +26,7 @@ func (s *Schema) checkColumnNames() error {
 func (s *Schema) checkBuckets() error {
 	buckets, keyed, bucketKeys := s.Options.Buckets(), len(s.PrimaryKeys) > 0, s.bucketKeys()
 	switch {
-	case keyed && buckets < 0:
-		return fault.New(fault.Unsupported, "a primary-key table with dynamic or postponed buckets is not supported; "+
-			"give it a fixed number, such as WITH ('bucket' = '4')")
-	case buckets == PostponeBucket:
+	case buckets == PostponeBucket && !keyed:
 		return fault.Invalidf("'bucket' = '-2' needs a primary key")
 	case buckets < 0 && bucketKeys != nil:
 		return fault.Invalidf("'bucket-key' needs a number of buckets, such as 'bucket' = '4'")
@@ -42,9 +39,8 @@ func (s *Schema) checkBuckets() error {
 			return fault.Invalidf("bucket-key column %q cannot be a partition column", name)
 		}
 		// Fixed buckets would keep one row per key and partition, not per key.
-		if keyed && !slices.Contains(s.PrimaryKeys, name) {
-			return fault.New(fault.Unsupported,
-				"a cross-partition primary key is not supported; add partition column %q to the key", name)
+		if keyed && buckets != -1 && !slices.Contains(s.PrimaryKeys, name) {
+			return fault.Invalidf("a primary key without partition column %q needs 'bucket' = '-1'", name)
 		}
 	}
 	for _, name := range bucketKeys {
@@ -109,19 +105,3 @@ func (s *Schema) checkOptionColumns() error {
 	return nil
 }
 
-// columnsInOption returns the columns that an option's key or value names.
-func columnsInOption(key, value string) []string {
-	switch segments := strings.Split(key, "."); {
-	case key == "record-level.time-field":
-		return []string{value}
-	case len(segments) > 2 && segments[0] == "fields":
-		return strings.Split(segments[1], ",")
-	case len(segments) == 3 && segments[0] == "file-index" && segments[2] == "columns":
-		names := splitList(value)
-		for i, name := range names {
-			names[i], _, _ = strings.Cut(name, "[") // m[key] indexes a map's entry
-		}
-		return names
-	}
-	return nil
-}

@@ -17,8 +17,8 @@ func (t *Table) CheckWritable() error {
 	switch {
 	case t.System != "":
 		return t.wrap(fault.Unsupportedf("writing to a system table"))
-	case t.Branch != "":
-		return t.wrap(fault.Unsupportedf("writing to a branch (%q)", t.Branch))
+	case normalBranch(t.Schema.Options.value(BranchOption)) != "":
+		return t.wrap(fault.Unsupportedf("writing to a table whose option 'branch' points elsewhere"))
 	}
 	return t.wrap(cmp.Or(t.Options.checkNoTravel(), t.Schema.checkWritable()))
 }
@@ -104,7 +104,7 @@ func (s *Schema) checkWritable() error {
 			return fault.Unsupportedf("writing to a table with a binary partition column (%q)", f.Name)
 		}
 	}
-	return s.checkPlacement()
+	return cmp.Or(s.checkRowKindField(), s.checkPlacement())
 }
 
 // checkPlacement makes sure that a row's bucket can be computed.
@@ -112,8 +112,8 @@ func (s *Schema) checkPlacement() error {
 	switch buckets, keyed := s.Options.Buckets(), len(s.PrimaryKeys) > 0; {
 	case buckets == PostponeBucket:
 		return fault.Unsupportedf("writing to a table with postponed buckets ('bucket' = '-2')")
-	case buckets < 0 && keyed:
-		return fault.Unsupportedf("writing to a primary-key table with dynamic buckets ('bucket' = '-1')")
+	case buckets < 0 && keyed && s.bucketKeys() != nil:
+		return fault.Unsupportedf("writing to dynamic buckets with a 'bucket-key'")
 	case buckets < 0:
 		return nil
 	case len(s.BucketFields()) == 0:

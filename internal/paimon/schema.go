@@ -157,8 +157,14 @@ func (s *Schema) checkKeys() error {
 }
 
 func (s *Schema) marshal() ([]byte, error) {
+	fields := fieldsToJSON(s.Fields)
+	for i, f := range fields {
+		if text, ok := s.Defaults[f.Name]; ok {
+			fields[i].Default = &text
+		}
+	}
 	return json.MarshalIndent(schemaJSON{
-		Version: schemaVersion, ID: s.ID, Fields: fieldsToJSON(s.Fields), HighestFieldID: s.HighestFieldID,
+		Version: schemaVersion, ID: s.ID, Fields: fields, HighestFieldID: s.HighestFieldID,
 		// Neither Java nor pypaimon takes null for an empty list.
 		PartitionKeys: append([]string{}, s.PartitionKeys...), PrimaryKeys: append([]string{}, s.PrimaryKeys...),
 		Options: s.Options, Comment: s.Comment, TimeMillis: s.TimeMillis,

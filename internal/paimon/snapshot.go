@@ -54,6 +54,14 @@ type Snapshot struct {
 
 // LatestSnapshot returns the newest snapshot, or nil if nothing was committed.
 func (t *Table) LatestSnapshot(ctx context.Context) (*Snapshot, error) {
+	v, err := t.leased(ctx, func() (v Version, err error) {
+		v.Snapshot, err = t.findLatest(ctx)
+		return v, err
+	})
+	return v.Snapshot, err
+}
+
+func (t *Table) findLatest(ctx context.Context) (*Snapshot, error) {
 	const attempts = 3 // a rollback or an expiry can delete the one that was just listed
 	if id, ok := t.latestHint(ctx); ok {
 		if s, err := t.readSnapshot(ctx, id); !errors.Is(err, fs.ErrNotExist) {
@@ -137,7 +145,7 @@ func (t *Table) PublishSnapshot(ctx context.Context, s *Snapshot) error {
 	s.Version = snapshotVersion
 	data, err := json.MarshalIndent(s, "", "  ")
 	if err == nil {
-		err = t.FS.Publish(ctx, t.numberedPath("snapshot", s.ID), data)
+		err = t.publish(ctx, t.numberedPath("snapshot", s.ID), data)
 	}
 	if err != nil {
 		return t.wrap(err)

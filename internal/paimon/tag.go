@@ -17,8 +17,8 @@ import (
 type Tag struct {
 	Name string `json:"-"`
 	Snapshot
-	Created  []int       `json:"tagCreateTime"`   // year to nanosecond, on the writer's wall clock; may stop early
-	Retained json.Number `json:"tagTimeRetained"` // seconds
+	Created  []int       `json:"tagCreateTime,omitempty"`   // year to nanosecond, on the writer's wall clock; may stop early
+	Retained json.Number `json:"tagTimeRetained,omitempty"` // seconds
 }
 
 // Tags returns the branch's tags by name.
@@ -32,7 +32,7 @@ func (t *Table) readTag(ctx context.Context, name string) (*Tag, error) {
 	if checkFileName(base) != nil || len(base) > MaxNameLength {
 		return nil, fs.ErrNotExist
 	}
-	tag, file := &Tag{Name: name}, path.Join(t.branchDir(), "tag", base)
+	tag, file := &Tag{Name: name}, t.tagPath(name)
 	if err := t.readJSON(ctx, file, tag); err != nil {
 		return nil, err
 	}

@@ -21,6 +21,7 @@ type Version struct {
 	Snapshot *Snapshot // nil before the first commit
 	Schema   *Schema
 	byID     bool // the snapshot was asked for by its id
+	byTag    bool
 }
 
 // Version returns the snapshot that the options name, with the schema that it was
@@ -35,7 +36,8 @@ func (t *Table) Version(ctx context.Context) (v Version, err error) {
 		v.Schema = t.Schema
 		return v, err
 	}
-	if v, err = t.travelBy(ctx, key, t.Options.value(key)); err == nil {
+	v, err = t.leased(ctx, func() (Version, error) { return t.travelBy(ctx, key, t.Options.value(key)) })
+	if err == nil {
 		v.Schema, err = t.SchemaByID(ctx, v.Snapshot.SchemaID)
 	}
 	return v, err
@@ -65,7 +67,7 @@ func (t *Table) travelBy(ctx context.Context, key, value string) (v Version, err
 func (t *Table) travelByName(ctx context.Context, name string, isVersion bool) (Version, error) {
 	switch tag, err := t.readTag(ctx, name); {
 	case err == nil:
-		return Version{Snapshot: &tag.Snapshot}, nil
+		return Version{Snapshot: &tag.Snapshot, byTag: true}, nil
 	case !errors.Is(err, fs.ErrNotExist):
 		return Version{}, t.wrap(err)
 	}

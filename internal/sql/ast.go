@@ -67,4 +67,5 @@ type Field struct {
 	Name    Ident
 	Type    *Type
 	Comment string
+	Default *Literal // of a column
 }

@@ -129,7 +129,7 @@ func (l *Local) List(ctx context.Context, dir string) ([]Entry, error) {
 		entries[i] = Entry{Name: e.Name(), IsDir: e.IsDir()}
 		if e.Type() == fs.ModeSymlink {
 			target, err := l.root.Stat(path.Join(dir, e.Name()))
-			entries[i].IsDir = err == nil && target.IsDir()
+			entries[i].IsDir, entries[i].IsLink = err == nil && target.IsDir(), true
 		}
 	}
 	return entries, nil

@@ -68,8 +68,9 @@ type Writer interface {
 
 // Entry is a name in a directory.
 type Entry struct {
-	Name  string
-	IsDir bool
+	Name   string
+	IsDir  bool
+	IsLink bool // a symbolic one, and IsDir is about its target
 }
 
 // MaxReadFileSize bounds the files that are read whole. Paimon rolls manifests,
