@@ -11,5 +11,8 @@
 // message only when the last has nearly left, so a slow client holds one message
 // and one more for each worker.
 //
+// An upload is copied once too, into buffers that its vectors share. One batch is
+// received while the last is written, and nothing commits before a clean end.
+//
 // Handlers return plain errors, which toStatus turns into gRPC statuses.
 package flightsql

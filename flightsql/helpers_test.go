@@ -41,7 +41,7 @@ type testServer struct {
 	stop    func() // returns when Serve has
 }
 
-func startServer(t *testing.T) *testServer {
+func startServer(t *testing.T, changes ...func(*Config)) *testServer {
 	dir := t.TempDir()
 	fs, budget := must(storage.NewLocal(dir)), memory.NewBudget(256<<20)
 	e := engine.New(engine.Config{Catalog: catalog.NewFilesystem(fs, nil), FS: fs, Budget: budget, Workers: 2})
@@ -51,6 +51,9 @@ func startServer(t *testing.T) *testServer {
 	go func() {
 		defer close(stopped)
 		config := Config{Engine: e, Budget: budget, Version: "v1.2.3", Drain: 50 * time.Millisecond}
+		for _, change := range changes {
+			change(&config)
+		}
 		if err := Serve(ctx, listener, config); err != nil {
 			t.Error(err)
 		}

@@ -13,13 +13,13 @@ import (
 	"github.com/flightd/flightd/internal/fault"
 )
 
-// DoPut applies an update or binds parameters.
+// DoPut applies an update, binds parameters or loads a table.
 func (s *service) DoPut(stream flight.FlightService_DoPutServer) error {
-	in := &upload{stream: stream, reserved: s.Budget.Reserve("the upload")}
-	defer in.reserved.Release()
+	in := newUpload(stream, s.Budget, s.UploadIdleTime)
+	defer in.release()
 	descriptor, err := in.descriptor()
 	if errors.Is(err, io.EOF) {
-		return fault.Invalidf("the upload ended before its descriptor")
+		return fault.Invalidf("the upload ended before its descriptor; to load no rows, send one empty batch")
 	} else if err != nil {
 		return err
 	}
@@ -53,9 +53,11 @@ func (s *service) put(ctx context.Context, command proto.Message, in *upload) (p
 		s.keepPrepared(c.PreparedStatementHandle, st)
 		return &pb.DoPutPreparedStatementResult{PreparedStatementHandle: c.PreparedStatementHandle}, nil
 	case *pb.CommandStatementIngest:
-		err = fmt.Errorf("%w; use INSERT with parameters", fault.Unsupportedf("bulk ingest"))
-	case *flight.FlightDescriptor, *pb.CommandStatementQuery:
-		err = fmt.Errorf("%w; use INSERT with parameters", fault.Unsupportedf("do_put of rows"))
+		return s.ingestCommand(ctx, c, in)
+	case *flight.FlightDescriptor:
+		return s.ingestPath(ctx, c.Path, in)
+	case *pb.CommandStatementQuery:
+		err = fmt.Errorf("%w; name the table with a path", fault.Unsupportedf("do_put to SQL text"))
 	default:
 		err = refuse(command)
 	}

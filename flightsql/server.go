@@ -1,6 +1,7 @@
 package flightsql
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"runtime"
@@ -19,9 +20,10 @@ import (
 
 const (
 	// maxReceiveBytes bounds one message from a client: a statement's text or a
-	// batch of parameters.
-	maxReceiveBytes  = 256 << 20
-	writeBufferBytes = 512 << 10
+	// batch of rows.
+	maxReceiveBytes       = 256 << 20
+	writeBufferBytes      = 512 << 10
+	defaultUploadIdleTime = 5 * time.Minute
 	// cancelGrace is how long cancelled calls get to clean up at shutdown.
 	cancelGrace = 2 * time.Second
 )
@@ -29,10 +31,13 @@ const (
 // Config is what a server needs.
 type Config struct {
 	Engine  *engine.Engine
-	Budget  *memory.Budget // for parameters as they arrive
+	Budget  *memory.Budget // for uploads as they arrive
 	Version string
 	// Drain is how long running calls may go on once the server is told to stop.
 	Drain time.Duration
+	// UploadIdleTime ends an upload whose client has gone quiet, since the Go driver
+	// leaves the stream open when its source fails. 0 means five minutes.
+	UploadIdleTime time.Duration
 }
 
 // service answers Flight's calls.
@@ -46,6 +51,7 @@ type service struct {
 
 // Serve answers calls on listener until ctx ends, and then drains them.
 func Serve(ctx context.Context, listener net.Listener, config Config) error {
+	config.UploadIdleTime = cmp.Or(config.UploadIdleTime, defaultUploadIdleTime)
 	s := &service{
 		Config:   config,
 		sessions: newSessions(maxSessions),

@@ -49,11 +49,10 @@ func sqlInfo(version string) map[pb.SqlInfo]any {
 		pb.SqlInfo_FLIGHT_SQL_SERVER_NAME:           "flightd",
 		pb.SqlInfo_FLIGHT_SQL_SERVER_VERSION:        version,
 		pb.SqlInfo_FLIGHT_SQL_SERVER_ARROW_VERSION:  arrow.PkgVersion,
-		pb.SqlInfo_FLIGHT_SQL_SERVER_READ_ONLY:      false,
 		pb.SqlInfo_FLIGHT_SQL_SERVER_SQL:            true,
 		pb.SqlInfo_FLIGHT_SQL_SERVER_SUBSTRAIT:      false,
 		pb.SqlInfo_FLIGHT_SQL_SERVER_CANCEL:         false,
-		pb.SqlInfo_FLIGHT_SQL_SERVER_BULK_INGESTION: false,
+		pb.SqlInfo_FLIGHT_SQL_SERVER_BULK_INGESTION: true,
 
 		// Each statement is atomic, and there are no transactions beyond that.
 		pb.SqlInfo_FLIGHT_SQL_SERVER_TRANSACTION:                   noTransactions,
@@ -138,6 +137,7 @@ func (s *service) sendSQLInfo(asked []uint32, stream flight.FlightService_DoGetS
 	builder := array.NewRecordBuilder(arrowmemory.DefaultAllocator, schema_ref.SqlInfo)
 	defer builder.Release()
 	info := sqlInfo(s.Version)
+	info[pb.SqlInfo_FLIGHT_SQL_SERVER_READ_ONLY] = s.Engine.ReadOnly()
 	for _, key := range slices.Sorted(maps.Keys(info)) {
 		if len(asked) == 0 || slices.Contains(asked, uint32(key)) {
 			builder.Field(0).(*array.Uint32Builder).Append(uint32(key))

@@ -68,15 +68,21 @@ func (s *service) preparePath(ctx context.Context, path []string) (statement, er
 	if err != nil {
 		return st, err
 	}
-	switch len(path) {
-	case 1:
-		st.Statement, err = st.session.PrepareTable(ctx, st.session.Database(), path[0])
-	case 2:
-		st.Statement, err = st.session.PrepareTable(ctx, path[0], path[1])
-	default:
-		err = fault.Invalidf("a path is [database, table] or [table], but this one has %d parts", len(path))
+	database, table, err := splitPath(st.session, path)
+	if err == nil {
+		st.Statement, err = st.session.PrepareTable(ctx, database, table)
 	}
 	return st, err
+}
+
+func splitPath(session *engine.Session, path []string) (database, table string, err error) {
+	switch len(path) {
+	case 1:
+		return session.Database(), path[0], nil
+	case 2:
+		return path[0], path[1], nil
+	}
+	return "", "", fault.Invalidf("a path is [database, table] or [table], but this one has %d parts", len(path))
 }
 
 // fits reports whether st would be prepared the same way for this call.
@@ -107,7 +113,7 @@ func (s *service) pin(ctx context.Context, st statement) (*result, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &result{schema: s.resultSchema(query.Columns()), run: query.Run, bytes: st.bytes()}, nil
+	return &result{schema: s.resultSchema(query.Columns()), run: query.Run, release: query.Close, bytes: st.bytes()}, nil
 }
 
 func (s *service) resultSchema(columns []engine.Column) []byte {

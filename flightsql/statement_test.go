@@ -198,17 +198,6 @@ func TestFailuresAreStatuses(t *testing.T) {
 	expectStatus(t, errorOf(c.ExecuteSubstrait(c.ctx, arrowsql.SubstraitPlan{})), codes.Unimplemented, "Substrait")
 	_, _, err := c.read(must(c.Execute(c.ctx, "SELECT 1 / id FROM orders")).Endpoint[0].Ticket)
 	expectStatus(t, err, codes.InvalidArgument, "zero")
-
-	for want, descriptor := range map[string]*flight.FlightDescriptor{
-		"bulk ingest is not supported":    commandDescriptor(must(pack(&pb.CommandStatementIngest{Table: "orders"}))),
-		"do_put of rows is not supported": {Type: flight.DescriptorPATH, Path: []string{"orders"}},
-	} {
-		stream := must(c.Client.Client.DoPut(c.ctx))
-		if err := stream.Send(&flight.FlightData{FlightDescriptor: descriptor}); err != nil {
-			t.Fatal(err)
-		}
-		expectStatus(t, errorOf(stream.Recv()), codes.Unimplemented, want)
-	}
 }
 
 func TestPanicAndLongMessage(t *testing.T) {

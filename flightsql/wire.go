@@ -26,10 +26,14 @@ const (
 	minPooledBytes = 16 << 10
 )
 
+// The numbers of two fields of FlightData.
+const dataHeaderField, dataBodyField = 2, 1000
+
 // encodedMessage is a FlightData that has been marshalled already.
 type encodedMessage mem.BufferSlice
 
-// codec hands an encodedMessage to gRPC, which frees it once it is sent.
+// codec hands an encodedMessage to gRPC, which frees it once it is sent, and
+// copies the body of a receivedMessage once.
 type codec struct{ encoding.CodecV2 }
 
 func (c codec) Marshal(v any) (mem.BufferSlice, error) {
@@ -65,19 +69,18 @@ func (p *bodyPool) Put(buffer *[]byte) {
 // header, so that a client that holds the message in one buffer finds the body
 // aligned.
 func frame(header []byte, bodySize int) []byte {
-	const dataHeader, dataBody = 2, 1000 // FlightData's fields
 	size := func(headerSize int) int {
-		return protowire.SizeTag(dataHeader) + protowire.SizeBytes(headerSize) +
-			protowire.SizeTag(dataBody) + protowire.SizeVarint(uint64(bodySize))
+		return protowire.SizeTag(dataHeaderField) + protowire.SizeBytes(headerSize) +
+			protowire.SizeTag(dataBodyField) + protowire.SizeVarint(uint64(bodySize))
 	}
 	padded := len(header)
 	for size(padded)%arrowconv.Alignment != 0 {
 		padded++
 	}
-	out := protowire.AppendTag(make([]byte, 0, size(padded)), dataHeader, protowire.BytesType)
+	out := protowire.AppendTag(make([]byte, 0, size(padded)), dataHeaderField, protowire.BytesType)
 	out = append(protowire.AppendVarint(out, uint64(padded)), header...)
 	out = append(out, make([]byte, padded-len(header))...)
-	return protowire.AppendVarint(protowire.AppendTag(out, dataBody, protowire.BytesType), uint64(bodySize))
+	return protowire.AppendVarint(protowire.AppendTag(out, dataBodyField, protowire.BytesType), uint64(bodySize))
 }
 
 // resultStream sends the batches of concurrent workers down one DoGet.

@@ -110,7 +110,7 @@ func (r *remote) fetch(ctx context.Context, ticket *flight.Ticket, out *shell.Pr
 	defer reader.Release()
 	const batchBytes = 16 << 30 // above what the largest message of plain types becomes
 	for reader.Next() {
-		b, err := arrowconv.Import(reader.RecordBatch(), memory.NewBudget(batchBytes).Reserve("a batch"))
+		b, err := arrowconv.Import(reader.RecordBatch(), 0, memory.NewBudget(batchBytes).Reserve("a batch"))
 		if err != nil {
 			return err
 		}

@@ -5,5 +5,6 @@
 // body of an IPC message, with no Arrow array in between.
 //
 // Coming in, every type that has a Paimon counterpart is taken. Arrays are
-// untrusted: they are validated and copied, so the vectors own their buffers.
+// untrusted: they are validated. A vector shares the buffers that lie in Arrow as
+// they do in it, so it is read-only and lasts as long as its record.
 package arrowconv

@@ -164,7 +164,7 @@ func TestArrowReadsWhatIsEncoded(t *testing.T) {
 				}
 			}
 		}
-		if !slices.Equal(vectortest.Text(must(Import(record, unlimited()))), vectortest.Text(b)) {
+		if !slices.Equal(vectortest.Text(must(Import(record, 0, unlimited()))), vectortest.Text(b)) {
 			t.Fatalf("seed %d: imported rows differ", seed)
 		}
 	}

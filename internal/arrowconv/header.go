@@ -18,9 +18,9 @@ const (
 	messageHeaderType, messageHeader, messageMetadata = 1, 2, 4
 	schemaHeader, dictionaryHeader, recordBatchHeader = 1, 2, 3
 
-	schemaFields, schemaMetadata = 1, 2
-	dictionaryData               = 1
-	recordBatchViewBuffers       = 4
+	schemaFields, schemaMetadata                    = 1, 2
+	dictionaryID, dictionaryData, dictionaryIsDelta = 0, 1, 2
+	recordBatchViewBuffers                          = 4
 
 	fieldName, fieldTypeType, fieldType, fieldChildren, fieldMetadata = 0, 2, 3, 5, 6
 	timestampType, unionType                                          = 10, 14
@@ -37,18 +37,30 @@ func CheckHeader(header []byte) (err error) {
 		}
 	}()
 	var c headerCheck
-	message := table{flatbuffers.Table{Bytes: header, Pos: flatbuffers.GetUOffsetT(header)}}
+	message := rootOf(header)
 	c.metadata(message, messageMetadata)
 	switch body := message.child(messageHeader); message.byteAt(messageHeaderType) {
 	case schemaHeader:
 		c.metadata(body, schemaMetadata)
 		c.fields(body, schemaFields, 0)
 	case dictionaryHeader:
+		DictionaryOf(header)
 		c.viewBuffers(body.child(dictionaryData))
 	case recordBatchHeader:
 		c.viewBuffers(body)
 	}
 	return c.err
+}
+
+// DictionaryOf reports whether a header that has passed CheckHeader is a
+// dictionary's, and whether that adds to the earlier one of its id.
+func DictionaryOf(header []byte) (id int64, isDelta, ok bool) {
+	message := rootOf(header)
+	if message.byteAt(messageHeaderType) != dictionaryHeader {
+		return 0, false, false
+	}
+	body := message.child(messageHeader)
+	return body.GetInt64Slot(4+2*dictionaryID, 0), body.byteAt(dictionaryIsDelta) != 0, true
 }
 
 type headerCheck struct {
@@ -106,6 +118,10 @@ func (c *headerCheck) viewBuffers(batch table) {
 
 // table reads a flatbuffer table by slot.
 type table struct{ flatbuffers.Table }
+
+func rootOf(data []byte) table {
+	return table{flatbuffers.Table{Bytes: data, Pos: flatbuffers.GetUOffsetT(data)}}
+}
 
 func (t table) offset(slot int) flatbuffers.UOffsetT {
 	return flatbuffers.UOffsetT(t.Offset(flatbuffers.VOffsetT(4 + 2*slot)))

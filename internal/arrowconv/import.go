@@ -1,10 +1,9 @@
 package arrowconv
 
 import (
+	"errors"
 	"fmt"
 	"math"
-	"unicode/utf8"
-	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -16,20 +15,46 @@ import (
 	"github.com/flightd/flightd/internal/vector"
 )
 
-// Import copies a record into a new batch. It grows reserved before it
-// allocates, since a small record can stand for a great deal of data.
-func Import(record arrow.RecordBatch, reserved *memory.Reservation) (*vector.Batch, error) {
+// Import makes a batch of a record, whose buffers it may share. It grows reserved
+// before it allocates, since a small record can stand for a great deal of data.
+// Errors count rows from the number that came before the record.
+func Import(record arrow.RecordBatch, before int64, reserved *memory.Reservation) (*vector.Batch, error) {
 	fields, err := ImportFields(record.Schema().Fields())
 	if err != nil {
 		return nil, err
 	}
 	b := &vector.Batch{Len: int(record.NumRows()), Columns: make([]*vector.Vector, len(fields))}
 	for i, f := range fields {
-		if b.Columns[i], err = (importer{reserved}).column(record.Column(i), f.Type, b.Len); err != nil {
-			return nil, fmt.Errorf("field %q: %w", f.Name, err)
+		b.Columns[i], err = (importer{reserved}).column(record.Column(i), f.Type, b.Len)
+		if bad, ok := errors.AsType[*badValue](err); ok {
+			return nil, fault.Invalidf("row %d: column %q: %w", before+int64(bad.index)+1, f.Name, bad)
+		} else if err != nil {
+			return nil, fmt.Errorf("column %q: %w", f.Name, err)
 		}
 	}
 	return b, nil
+}
+
+// badValue is the error of one value of an array.
+type badValue struct {
+	index int
+	cause string
+}
+
+func (b *badValue) Error() string { return b.cause }
+
+// blame moves the error of a value to the first row of a that holds the value.
+func blame(err error, a arrow.Array, holds func(row, value int) bool) error {
+	bad, ok := errors.AsType[*badValue](err)
+	if !ok {
+		return err
+	}
+	for row := range a.Len() {
+		if a.IsValid(row) && holds(row, bad.index) {
+			return &badValue{row, bad.cause}
+		}
+	}
+	return fault.Invalidf("%s", bad.cause)
 }
 
 type importer struct{ reserved *memory.Reservation }
@@ -78,14 +103,14 @@ func (im importer) array(a arrow.Array, t *types.Type) (*vector.Vector, error) {
 // scalars is the only user of arrow-go's validation, which rejects the null
 // arrays of its own IPC reader, and so whatever holds one.
 func (im importer) scalars(v *vector.Vector, a arrow.Array) error {
+	if valueAt, ok := stringsOf(a); ok {
+		if shareStrings(v, a) {
+			return nil
+		}
+		return im.strings(v, a.Len(), valueAt)
+	}
 	if err := array.ValidateFull(a); err != nil {
 		return fault.Invalidf("malformed Arrow data: %w", err)
-	}
-	switch values := a.(type) {
-	case interface{ Value(int) string }:
-		return im.strings(v, a, func(i int) []byte { return viewBytes(values.Value(i)) })
-	case interface{ Value(int) []byte }:
-		return im.strings(v, a, values.Value)
 	}
 	return importFixed(v, a)
 }
@@ -93,37 +118,30 @@ func (im importer) scalars(v *vector.Vector, a arrow.Array) error {
 // importValidity finishes a vector whose values have been written.
 func importValidity(v *vector.Vector, a arrow.Array) {
 	v.Len = a.Len()
-	if a.NullN() == 0 {
+	bits, first := a.NullBitmapBytes(), uint(a.Data().Offset())
+	if a.NullN() == 0 || len(bits) == 0 {
 		return
 	}
-	for i := range vector.Resize(&v.Valid, v.Len) {
-		v.Valid[i] = a.IsValid(i)
+	valid := vector.Resize(&v.Valid, v.Len)
+	for i := range valid {
+		at := first + uint(i)
+		valid[i] = bits[at/8]>>(at%8)&1 != 0
 	}
-}
-
-func (im importer) strings(v *vector.Vector, a arrow.Array, valueAt func(int) []byte) error {
-	for i := range a.Len() {
-		if a.IsNull(i) {
-			v.AppendNulls(1)
-			continue
-		}
-		value := valueAt(i)
-		if v.Type.IsText() && !utf8.Valid(value) {
-			return fault.Invalidf("value %d is not valid UTF-8", i+1)
-		}
-		if err := im.reserved.Grow(int64(len(value))); err != nil {
-			return err
-		}
-		v.AppendBytes(value)
-	}
-	return nil
 }
 
 // gather decodes an array whose row i is row indexAt(i) of values.
 func (im importer) gather(v *vector.Vector, a, values arrow.Array, indexAt func(int) int) error {
+	if valueAt, ok := stringsOf(values); ok { // a long dictionary is not read again for each batch
+		return im.strings(v, a.Len(), func(i int) ([]byte, bool) {
+			if a.IsNull(i) {
+				return nil, false
+			}
+			return valueAt(indexAt(i))
+		})
+	}
 	source, err := im.array(values, v.Type)
 	if err != nil {
-		return err
+		return blame(err, a, func(row, value int) bool { return indexAt(row) == value })
 	}
 	for i := range a.Len() {
 		if a.IsNull(i) {
@@ -158,7 +176,10 @@ func (im importer) list(v *vector.Vector, a array.ListLike) error {
 		child := v.Children[p]
 		source, err := im.array(part, child.Type)
 		if err != nil {
-			return err
+			return blame(err, a, func(row, value int) bool {
+				from, to := a.ValueOffsets(row)
+				return from <= int64(value) && int64(value) < to
+			})
 		}
 		v.Offsets = v.Offsets[:1] // every part gives the same offsets
 		for i := range a.Len() {
@@ -186,6 +207,3 @@ func (im importer) row(v *vector.Vector, a *array.Struct) error {
 	importValidity(v, a)
 	return nil
 }
-
-// viewBytes returns the bytes of s, to be read only.
-func viewBytes(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }

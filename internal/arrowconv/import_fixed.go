@@ -3,12 +3,12 @@ package arrowconv
 import (
 	"math"
 	"math/big"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
-	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/types"
 	"github.com/flightd/flightd/internal/vector"
 )
@@ -35,6 +35,9 @@ func importFixed(v *vector.Vector, a arrow.Array) error {
 	case *array.Decimal64:
 		return fillDecimal(v, a, func(i int) *big.Int { return big.NewInt(int64(a.Value(i))) })
 	case *array.Decimal128:
+		if int(a.DataType().(arrow.DecimalType).GetScale()) == v.Type.Scale {
+			return fillUnscaled(v, a)
+		}
 		return fillDecimal(v, a, func(i int) *big.Int { return a.Value(i).BigInt() })
 	case *array.Decimal256:
 		return fillDecimal(v, a, func(i int) *big.Int { return a.Value(i).BigInt() })
@@ -47,6 +50,12 @@ func importFixed(v *vector.Vector, a arrow.Array) error {
 		return fillTime(v, a, func(i int) int64 { return int64(a.Value(i)) })
 	case *array.Time64:
 		return fillTime(v, a, func(i int) int64 { return int64(a.Value(i)) })
+	case *array.Duration:
+		nanos := int64(a.DataType().(*arrow.DurationType).Unit.Multiplier())
+		return fill(v, a, func(i int) (int64, bool) {
+			n := int64(a.Value(i))
+			return n * nanos, n*nanos/nanos == n
+		})
 	case *array.Timestamp:
 		if a.DataType().(*arrow.TimestampType).Unit == arrow.Second {
 			return fill(v, a, func(i int) (int64, bool) { return v.Type.Ticks(int64(a.Value(i)), 0) })
@@ -54,7 +63,7 @@ func importFixed(v *vector.Vector, a arrow.Array) error {
 	}
 	// The rest lie in Arrow as they do in a vector.
 	if width, data := v.Type.Layout().Width(), a.Data(); a.Len() > 0 {
-		v.Data = append(v.Data, data.Buffers()[1].Bytes()[data.Offset()*width:][:a.Len()*width]...)
+		v.Data = slices.Clip(slices.Clip(data.Buffers()[1].Bytes())[data.Offset()*width:][:a.Len()*width])
 	}
 	importValidity(v, a)
 	return nil
@@ -64,17 +73,31 @@ func importFixed(v *vector.Vector, a arrow.Array) error {
 func fill[T vector.Fixed](v *vector.Vector, a arrow.Array, convert func(int) (T, bool)) error {
 	values := vector.Extend[T](v, a.Len())
 	clear(values)
+	importValidity(v, a)
 	for i := range values {
-		if a.IsNull(i) {
+		if v.IsNull(i) {
 			continue
 		}
 		var fits bool
 		if values[i], fits = convert(i); !fits {
-			return fault.Invalidf("value %d is out of range for %s", i+1, v.Type)
+			return &badValue{i, "the value is out of range for " + v.Type.Name()}
 		}
 	}
-	importValidity(v, a)
 	return nil
+}
+
+// fillUnscaled takes decimals that have v's scale already.
+func fillUnscaled(v *vector.Vector, a *array.Decimal128) error {
+	values, above := a.Values(), decimal128.GetScaleMultiplier(v.Type.Precision)
+	below := above.Negate()
+	if !isShortDecimal(v.Type) {
+		return fill(v, a, func(i int) (types.Int128, bool) { return values[i], below.Less(values[i]) && values[i].Less(above) })
+	}
+	limit := int64(above.LowBits())
+	return fill(v, a, func(i int) (int64, bool) {
+		n := int64(values[i].LowBits())
+		return n, values[i].HighBits() == n>>63 && -limit < n && n < limit
+	})
 }
 
 func fillDecimal(v *vector.Vector, a arrow.Array, unscaledAt func(int) *big.Int) error {

@@ -76,7 +76,7 @@ func TestImport(t *testing.T) {
 		{array.NewRunEndEncodedArray(fromJSON(prim.Int32, `[2, 3]`), int64s(`[7, null]`), 3, 0), "BIGINT: 7 7 NULL"},
 	} {
 		stream := written(recordOf(c.array))
-		b, err := Import(must(must(flight.NewRecordReader(&stream)).Read()), unlimited())
+		b, err := Import(must(must(flight.NewRecordReader(&stream)).Read()), 0, unlimited())
 		if err != nil {
 			t.Errorf("%s: %v", c.array.DataType(), err)
 			continue
@@ -105,11 +105,15 @@ func TestImportRefuses(t *testing.T) {
 		"distant seconds":  {retyped(int64s(`[9007199254740992000]`), fixed.Timestamp_s), fault.Invalid},
 		"distant date":     {retyped(int64s(`[9007199254740992000]`), fixed.Date64), fault.Invalid},
 		"code past values": {array.NewDictionaryArray(codes, int64s(`[1]`), long), fault.Invalid},
-		"duration":         {retyped(int64s(`[1]`), fixed.Duration_s), fault.Unsupported},
-		"countless nulls":  {array.NewNull(1 << 30), fault.Limit},
-		"repeated value":   {array.NewDictionaryArray(codes, int64s(`[0, 0, 0, 0]`), long), fault.Limit},
+		"long duration":    {retyped(int64s(`[9300000000]`), fixed.Duration_s), fault.Invalid},
+		"wide decimal": {retyped(fromJSON(&arrow.Decimal128Type{Precision: 30}, `["18446744073709551617"]`),
+			&arrow.Decimal128Type{Precision: 9}), fault.Invalid},
+		"split character": {retyped(fromJSON(text.Binary, `["ww==", "qQ=="]`), text.String), fault.Invalid},
+		"interval":        {retyped(int64s(`[1]`), fixed.DayTimeInterval), fault.Unsupported},
+		"countless nulls": {array.NewNull(1 << 30), fault.Limit},
+		"repeated value":  {array.NewDictionaryArray(codes, int64s(`[0, 0, 0, 0]`), long), fault.Limit},
 	} {
-		if _, err := Import(recordOf(c.array), memory.NewBudget(1<<20).Reserve("a test")); fault.KindOf(err) != c.want {
+		if _, err := Import(recordOf(c.array), 0, memory.NewBudget(1<<20).Reserve("a test")); fault.KindOf(err) != c.want {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
@@ -155,7 +159,7 @@ func TestDamagedStreamsAreErrors(t *testing.T) {
 		if !reader.Next() {
 			return reader.Err()
 		}
-		b, err := Import(reader.RecordBatch(), memory.NewBudget(1<<20).Reserve("a test"))
+		b, err := Import(reader.RecordBatch(), 0, memory.NewBudget(1<<20).Reserve("a test"))
 		for i := 0; err == nil && len(b.Columns) > 0 && i < b.Len; i++ {
 			b.Row(i) // panics on a vector that is not sound
 		}

@@ -11,8 +11,8 @@ import (
 
 var timeType = &types.Type{Kind: types.Time, Precision: 3}
 
-// An unsigned integer becomes the next wider signed type. Bytes never become
-// BLOB here: a statement casts them.
+// An unsigned integer becomes the next wider signed type, and a duration, which Paimon
+// lacks, its nanoseconds. Bytes never become BLOB here: a statement casts them.
 var importedTypes = map[arrow.Type]*types.Type{
 	arrow.NULL: types.NullType, arrow.BOOL: types.BooleanType,
 	arrow.INT8: types.TinyIntType, arrow.INT16: types.SmallIntType,
@@ -25,6 +25,7 @@ var importedTypes = map[arrow.Type]*types.Type{
 	arrow.FIXED_SIZE_BINARY: types.BytesType,
 	arrow.DATE32:            types.DateType, arrow.DATE64: types.DateType,
 	arrow.TIME32: timeType, arrow.TIME64: timeType,
+	arrow.DURATION: types.BigIntType,
 }
 
 // ImportFields returns the columns that Import makes of Arrow fields. All are

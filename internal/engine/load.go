@@ -1,0 +1,176 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/paimon"
+	"github.com/flightd/flightd/internal/types"
+	"github.com/flightd/flightd/internal/vector"
+	"github.com/flightd/flightd/planner"
+	"github.com/flightd/flightd/scan"
+)
+
+// IfExists says what a Load does about a table that is there.
+type IfExists int
+
+// The choices.
+const (
+	Fail IfExists = iota
+	Append
+	Replace
+)
+
+// loadPieceBytes bounds the rows that are cast at once.
+const loadPieceBytes = 8 << 20
+
+// Load is a stream of rows for one table.
+type Load struct {
+	Catalog         string // may be empty
+	Database, Table string
+	Create          bool // a table that is missing
+	IfExists        IfExists
+	// Options are those of a table that the load makes, with 'primary-key' and
+	// 'partition' for its keys.
+	Options map[string]string
+	Fields  []types.Field // their text is UTF-8
+	Blobs   []string      // the columns of bytes that a new table is to keep as BLOBs, where it can
+	// Rows passes every batch to a sink. If it fails, nothing is committed.
+	Rows func(vector.Sink) error
+}
+
+// Load writes rows as one commit, and returns their number.
+func (s *Session) Load(ctx context.Context, l Load) (rows int64, err error) {
+	defer fault.Recover(&err)
+	if err := s.engine.checkMayWrite(); err != nil {
+		return 0, err
+	}
+	ctx, release := s.engine.writer.Hold(ctx)
+	defer release()
+	if l.Catalog != "" {
+		if err := s.planner().CheckCatalog(l.Catalog); err != nil {
+			return 0, err
+		}
+	}
+	if !l.Create && l.IfExists == Append && len(l.Options) > 0 {
+		return 0, fault.Invalidf("options describe a new table, which a load that only appends does not make")
+	}
+	if !l.Create || l.IfExists == Append {
+		table, err := s.planner().Target(ctx, l.Database, l.Table)
+		switch {
+		case err == nil && l.IfExists == Append:
+			return s.fill(ctx, table, l)
+		case err != nil && (!l.Create || fault.KindOf(err) != fault.NotFound):
+			return 0, err
+		}
+	}
+	return s.loadNew(ctx, l)
+}
+
+func (s *Session) loadNew(ctx context.Context, l Load) (rows int64, err error) {
+	replace := l.IfExists == Replace
+	err = s.engine.withDraft(ctx, l.Database, l.Table, l.definition(), replace, func(draft *paimon.Table) error {
+		if rows, err = s.fill(ctx, draft, l); err != nil {
+			return err
+		}
+		err := s.engine.install(ctx, draft, replace)
+		if l.IfExists == Append && fault.KindOf(err) == fault.Exists {
+			return s.appendDraft(ctx, draft)
+		}
+		return err
+	})
+	return rows, err
+}
+
+// appendDraft copies a draft's rows into the table that took its name first.
+func (s *Session) appendDraft(ctx context.Context, draft *paimon.Table) error {
+	table, err := s.planner().Target(ctx, draft.Database, draft.Name)
+	if err != nil {
+		return err
+	}
+	source, err := scan.Open(ctx, draft)
+	if err != nil {
+		return err
+	}
+	all, err := source.Plan(ctx, scan.Request{Columns: source.Fields(), Outputs: len(source.Fields())})
+	if err != nil {
+		return err
+	}
+	_, err = s.fill(ctx, table, Load{Fields: source.Fields(), Rows: func(sink vector.Sink) error {
+		return all.Read(ctx, 1, func() ([]scan.Filter, vector.Sink) { return nil, sink })
+	}})
+	return err
+}
+
+func (s *Session) fill(ctx context.Context, table *paimon.Table, l Load) (int64, error) {
+	fitter, err := planner.NewFitter(l.Fields, table.Schema.Fields)
+	if err != nil {
+		return 0, fmt.Errorf("table %s: %w", table, err)
+	}
+	insert, err := s.engine.writer.Begin(ctx, table)
+	if err != nil {
+		return 0, err
+	}
+	defer insert.Abort()
+	err = l.Rows(func(b *vector.Batch) error {
+		for from := 0; from < b.Len; {
+			piece := b.Slice(from, min(b.Len, from+vector.BatchRows))
+			piece = piece.Slice(0, piece.Cut(0, loadPieceBytes))
+			fitted, err := fitter.Fit(piece)
+			if err != nil {
+				return fmt.Errorf("table %s: %w", table, err)
+			}
+			if err := insert.Write(ctx, fitted); err != nil {
+				return err
+			}
+			from += piece.Len
+		}
+		return nil
+	})
+	if err != nil {
+		return 0, err
+	}
+	return insert.Commit(ctx)
+}
+
+// definition describes a new table for the rows.
+func (l Load) definition() paimon.Definition {
+	def := paimon.Definition{Fields: slices.Clone(l.Fields), Options: l.Options}
+	var blobs []int
+	for i, f := range def.Fields {
+		def.Fields[i].Type = storedType(f.Type)
+		if slices.Contains(l.Blobs, f.Name) && !l.partitionsBy(f.Name) {
+			blobs = append(blobs, i)
+		}
+	}
+	// Paimon keeps BLOBs only beside another column, in a table without keys or buckets.
+	bucket, hasBuckets := l.Options["bucket"]
+	if l.Options["primary-key"] == "" && (!hasBuckets || bucket == "-1") && len(blobs) < len(def.Fields) {
+		for _, i := range blobs {
+			def.Fields[i].Type = types.BlobType
+		}
+	}
+	return def
+}
+
+func (l Load) partitionsBy(column string) bool {
+	return slices.ContainsFunc(strings.Split(l.Options["partition"], ","), func(key string) bool {
+		return strings.EqualFold(strings.TrimSpace(key), column)
+	})
+}
+
+// storedType makes STRING of what holds only NULLs, as a frame's empty column does.
+func storedType(t *types.Type) *types.Type {
+	if t.Kind == types.Null {
+		return types.StringType
+	}
+	stored := *t
+	stored.Fields = slices.Clone(t.Fields)
+	for i, f := range t.Fields {
+		stored.Fields[i].Type = storedType(f.Type)
+	}
+	return &stored
+}
