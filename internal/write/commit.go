@@ -176,7 +176,7 @@ func (q *queue) attempt(ctx context.Context, p proposal, lost int) (*receipt, er
 	p.files.keep()
 	metadata.keep()
 	r := &receipt{table: p.table, firstID: d.snapshot.ID, publication: publication{
-		change: c, snapshot: d.snapshot, at: time.Now(), parent: head.snapshot, base: head.manifests,
+		change: c, snapshot: d.snapshot, at: time.Now(), base: head.manifests,
 	}}
 	if err == nil {
 		head.record(d)

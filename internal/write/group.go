@@ -109,6 +109,7 @@ func (i *Insert) commitInGroup(ctx context.Context) error {
 
 // serve commits groups until nobody waits, and releases the queue.
 func (w *Writer) serve(q *queue) {
+	defer fault.Recover(new(error))
 	defer w.queues.release(q)
 	for !q.lobby.close() {
 		_ = q.do(context.Background(), func() error { // the members get the errors
@@ -168,7 +169,7 @@ func whileAnyWaits(group []*member) (_ context.Context, release func()) {
 	if len(group) == 1 {
 		return group[0].ctx, func() {}
 	}
-	ctx, cancel := context.WithCancel(context.Background())
+	ctx, cancel := context.WithCancel(context.WithoutCancel(group[0].ctx))
 	var cancelled atomic.Int64
 	stops := make([]func() bool, len(group))
 	for n, m := range group {

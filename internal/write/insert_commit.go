@@ -121,10 +121,7 @@ func (i *Insert) build(ctx context.Context, head *state, lost int) (c change, er
 	if err := i.finishFiles(ctx, head, lost); err != nil {
 		return c, err
 	}
-	c = change{
-		kind: paimon.CommitAppend, added: i.entries(),
-		inserted: i.terms.isPlain() && !i.dynamic(),
-	}
+	c = change{kind: paimon.CommitAppend, added: i.entries(), inserted: i.terms.isPlain() && !i.crosses}
 	if err := cmp.Or(i.writeIndexes(ctx, &c), i.orderBySnapshot(head, c.added)); err != nil {
 		return c, err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/paimon"
+	"github.com/flightd/flightd/internal/vector"
 )
 
 // Java and pypaimon test that a snapshot is absent and then rename theirs into
@@ -117,8 +118,9 @@ func (s *state) historyFrom(ctx context.Context, first int64) (*history, error) 
 // isIn reports whether head descends from any of the snapshots that made the
 // commit: whether a file that it added is live, or was seen by a later snapshot.
 func (r *receipt) isIn(head *state, h *history) bool {
-	c := &r.change
-	added, deleted := identities(slices.Concat(c.added, r.earlierFiles)), identities(c.deleted)
+	c := r.change
+	c.added = slices.Concat(c.added, r.earlierFiles)
+	added, deleted := identities(c.added), identities(c.deleted)
 	wasAdded := func(e *paimon.Entry) bool { return added[e.Identity()] }
 	undone := false
 	for _, id := range c.buckets() {
@@ -166,42 +168,25 @@ func (r *receipt) checkRestorable(ctx context.Context, head *state, h *history) 
 	}) {
 		return refuse("a compaction, whose snapshot was replaced too, may have taken its rows")
 	}
-	if len(r.table.Schema.PrimaryKeys) == 0 || r.table.Options.Buckets() > 0 {
-		return nil
-	}
-	changed, err := changedIndexes(ctx, head.table, r.parent, head.snapshot)
-	if slices.ContainsFunc(changed, func(id bucketID) bool { return partitions[id.partition] }) {
-		return refuse("its keys may have been given other buckets since")
-	}
-	return err
+	return nil
 }
 
-// restore makes one attempt to commit the files of r again, with new sequence
-// numbers where they need them. The old files stay: a snapshot that is yet to
-// replace this one may name them.
+// restore makes one attempt to commit the files of r again. As any insert's, they
+// are rewritten if their sequence numbers or their keys' buckets have been taken.
+// The old files stay: a snapshot that is yet to replace this one may name them.
 func (w *Writer) restore(ctx context.Context, q *queue, r *receipt, lost int) error {
-	i := w.newInsert(r.table)
+	i, err := w.Begin(ctx, r.table)
+	if err != nil {
+		return err
+	}
 	defer i.Abort()
 	i.overtaken = maxOvertaken // it must come before all other commits
 	for _, e := range r.change.added {
-		f, _, err := r.table.OpenFile(ctx, e)
-		if err != nil {
+		if err := i.adopt(ctx, e); err != nil {
 			return err
 		}
-		f.Close()
-		b, err := i.bucketOf(bucketOfEntry(e))
-		if err != nil {
-			return err
-		}
-		b.written = append(b.written, e.File)
 	}
-	build := func(ctx context.Context, head *state, lost int) (change, error) {
-		c := r.change
-		err := i.finishFiles(ctx, head, lost)
-		c.added = i.entries()
-		return c, err
-	}
-	again, err := q.attempt(ctx, proposal{table: r.table, files: i.files, build: build}, lost)
+	again, err := q.attempt(ctx, i.proposal(), lost)
 	if errors.Is(err, errUnknown) { // the next audit will tell
 		r.earlierFiles = append(r.earlierFiles, again.change.added...)
 	}
@@ -214,6 +199,37 @@ func (w *Writer) restore(ctx context.Context, q *queue, r *receipt, lost int) er
 	r.publication, r.isLost = again.publication, false
 	q.watch.disturbed = append(q.watch.disturbed, r.change.buckets()...)
 	return nil
+}
+
+// adopt makes a file that an earlier insert wrote one of i's.
+func (i *Insert) adopt(ctx context.Context, e *paimon.Entry) error {
+	f, name, err := i.table.OpenFile(ctx, e)
+	if err != nil {
+		return err
+	}
+	f.Close()
+	b, err := i.bucketOf(bucketOfEntry(e))
+	if err != nil {
+		return err
+	}
+	if b.written = append(b.written, e.File); !i.dynamic() {
+		return nil
+	}
+	waiting, err := i.bucketOf(bucketID{b.id.partition, unplaced})
+	if err != nil {
+		return err
+	}
+	if waiting.index == nil {
+		waiting.index = &partitionIndex{buckets: map[int32]*bucket{}}
+	}
+	waiting.index.buckets[e.Bucket] = b
+	err = i.reread(ctx, name, func(rows *vector.Batch) error {
+		b.hashes = append(b.hashes, paimon.HashKeys(i.key.of(rows))...)
+		return nil
+	})
+	slices.Sort(b.hashes)
+	b.hashes = slices.Compact(b.hashes)
+	return err
 }
 
 // giveUp reports a lost commit, to its statement if that is still waiting.

@@ -11,6 +11,7 @@ import (
 	"github.com/flightd/flightd/internal/paimon"
 	"github.com/flightd/flightd/internal/storage"
 	"github.com/flightd/flightd/internal/storage/storagetest"
+	"github.com/flightd/flightd/internal/types"
 )
 
 // prepareForeign is another engine that has found the next id free and is about
@@ -107,6 +108,21 @@ func TestRestoringKeepsTheOrderOfCommits(t *testing.T) {
 	second()
 	w.Close()
 	f.expect(theirs, ours, later)
+}
+
+// The other writer puts a key of ours in another bucket, or in ours.
+func TestRestoringDynamicBuckets(t *testing.T) {
+	for _, theirKeys := range [][]int64{{1, 2}, {2, 1}} {
+		f, w := newFixture(t, definition(types.StringType, []string{"part", "id"}, "dynamic-bucket.target-row-num", "1")), roomy()
+		rename := f.prepareInsert(row{"a", theirKeys[0], "theirs"}, row{"a", theirKeys[1], "theirs"})
+		f.insert(w, ours, later)
+		rename()
+		w.Close()
+		f.expect(theirs, ours, later)
+		again := []row{{"a", int64(3), "again"}, {"a", int64(2), "again"}, {"a", int64(1), "again"}}
+		f.insert(roomy(), again...)
+		f.expect(again...)
+	}
 }
 
 func TestReplacedButBuiltOn(t *testing.T) {

@@ -28,9 +28,8 @@ const (
 type publication struct {
 	change   change
 	snapshot *paimon.Snapshot
-	at       time.Time // just after it was published
-	parent   *paimon.Snapshot
-	base     []*paimon.Manifest // the parent's
+	at       time.Time          // just after it was published
+	base     []*paimon.Manifest // of the snapshot before it
 }
 
 // receipt is a recent commit of this process. All but its table belongs to
@@ -117,7 +116,8 @@ func (w *Writer) recheckAfter(q *queue, t *paimon.Table, delay time.Duration) {
 func (w *Writer) recheck(t *paimon.Table) {
 	var err error
 	defer fault.Recover(&err)
-	ctx := context.Background()
+	ctx, release := w.Hold(context.Background())
+	defer release()
 	var disturbed []bucketID
 	err = w.queues.do(ctx, t, func(q *queue) (err error) {
 		watch := &q.watch
