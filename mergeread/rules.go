@@ -61,9 +61,7 @@ func NewRules(schema *paimon.Schema, options paimon.Options) (*Rules, error) {
 
 // Folds reports whether a key's row is made from all its versions, rather than
 // being one of them.
-func (r *Rules) Folds() bool {
-	return r.engine == paimon.PartialUpdate || r.engine == paimon.Aggregation
-}
+func (r *Rules) Folds() bool { return r.options.Folds() }
 
 // Identity spells all of the rules that the result of Choose depends on.
 func (r *Rules) Identity() string {

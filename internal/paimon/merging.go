@@ -22,6 +22,11 @@ var RowIDField = types.Field{ID: math.MaxInt32 - 5, Name: "_ROW_ID", Type: types
 // MergeEngine says how the versions of a key combine.
 func (o Options) MergeEngine() string { return o.value("merge-engine") }
 
+// Folds reports whether the engine makes a key's row from all its versions.
+func (o Options) Folds() bool {
+	return o.MergeEngine() == PartialUpdate || o.MergeEngine() == Aggregation
+}
+
 // SequenceFields names the columns that order a key's versions before sequence
 // numbers do.
 func (o Options) SequenceFields() (names []string, descending bool) {

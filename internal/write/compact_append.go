@@ -47,7 +47,9 @@ func (r *rewrite) appendedPiles() (piles []pile) {
 			piles = append(piles, newPile(e))
 		}
 		if r.live[0].TotalBuckets > 0 {
-			slices.SortStableFunc(piles, func(a, b pile) int { return cmp.Compare(a.files[0].File.MinSequence, b.files[0].File.MinSequence) })
+			slices.SortStableFunc(piles, func(a, b pile) int {
+				return cmp.Compare(a.files[0].File.MinSequence, b.files[0].File.MinSequence)
+			})
 		}
 		return piles
 	}

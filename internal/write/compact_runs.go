@@ -26,7 +26,7 @@ func (r *rewrite) pickRuns(fanIn int) {
 		return
 	}
 	skipped := max(0, countLevel0(runs)-fanIn)
-	if names, _ := options.SequenceFields(); len(names) > 0 && folds(options) && !options.HidesLevel0() {
+	if names, _ := options.SequenceFields(); len(names) > 0 && options.Folds() && !options.HidesLevel0() {
 		skipped = 0 // a newer version may belong between two that would be folded
 	}
 	if skipped > 0 {
@@ -34,10 +34,6 @@ func (r *rewrite) pickRuns(fanIn int) {
 	}
 	n = skipped + completePick(runs[skipped:], n)
 	r.runs = runPick{newer: runs[:skipped], picked: runs[skipped:n], older: runs[n:]}
-}
-
-func folds(o paimon.Options) bool {
-	return o.MergeEngine() == paimon.PartialUpdate || o.MergeEngine() == paimon.Aggregation
 }
 
 func (r *rewrite) topLevel() int32 {

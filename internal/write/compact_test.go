@@ -347,7 +347,8 @@ func TestCompactionIsRefusedByName(t *testing.T) {
 func TestCompactionSurvivesAFailureOfAnyCall(t *testing.T) {
 	for name, def := range map[string]paimon.Definition{
 		"key": untendedKeys(), "append": untended(nil),
-		"vectors": untendedKeys("deletion-vectors.enabled", "true", "deletion-vectors.merge-on-read", "true", "num-sorted-run.compaction-trigger", "3"),
+		"vectors": untendedKeys("deletion-vectors.enabled", "true", "deletion-vectors.merge-on-read", "true",
+			"num-sorted-run.compaction-trigger", "3"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -63,7 +63,8 @@ func (d *deletions) drop(files []*paimon.Entry) {
 
 // write replaces the index files that the changes touch by at most one. Live are
 // the bucket's data files before the changes.
-func (d *deletions) write(ctx context.Context, t *paimon.Table, live []*paimon.Entry) (added, deleted []*paimon.IndexEntry, err error) {
+func (d *deletions) write(ctx context.Context, t *paimon.Table, live []*paimon.Entry) (
+	added, deleted []*paimon.IndexEntry, err error) {
 	if d.tooFar != "" {
 		return nil, nil, fault.Unsupportedf("deleting a row past 2^31 of file %s of table %s", d.tooFar, t)
 	}

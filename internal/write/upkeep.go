@@ -15,7 +15,8 @@ import (
 func (w *Writer) admit(ctx context.Context, t *paimon.Table) error {
 	if hidesLevel0(t) && !t.Options.WriteOnly() {
 		if err := t.CheckCompactable(); err != nil {
-			return fmt.Errorf("%w, and new rows show only after a compaction; with 'write-only' = 'true' they wait for another job's", err)
+			return fmt.Errorf("%w, and new rows show only after a compaction; "+
+				"with 'write-only' = 'true' they wait for another job's", err)
 		}
 		return nil
 	}

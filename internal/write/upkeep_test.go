@@ -59,7 +59,9 @@ func TestBackPressureBoundsTheRuns(t *testing.T) {
 	f.expect(rows...)
 }
 
-func isDataRead(op storagetest.Op) bool { return op.Name == "Open" && strings.Contains(op.Path, "/data-") }
+func isDataRead(op storagetest.Op) bool {
+	return op.Name == "Open" && strings.Contains(op.Path, "/data-")
+}
 
 func TestInsertsGoOnWhileCompactionFails(t *testing.T) {
 	f, w := newFixture(t, untendedKeys(paimon.UpkeepOption, "true")), roomy()
