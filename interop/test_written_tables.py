@@ -71,7 +71,8 @@ def create(adbc, name, mode, engine):
     options = options | ENGINES[engine] | {"flightd.upkeep": "false"}
     listed = ", ".join(f"'{option}' = '{value}'" for option, value in options.items())
     adbc.execute(
-        f"CREATE TABLE {name} ({COLUMNS}, PRIMARY KEY ({key})) PARTITIONED BY (part) WITH ({listed})"
+        f"CREATE TABLE {name} ({COLUMNS}, PRIMARY KEY ({key})) "
+        f"PARTITIONED BY (part) WITH ({listed})"
     )
 
 

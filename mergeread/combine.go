@@ -55,7 +55,10 @@ func (r *Rules) TakesRetractions() bool {
 // order[ends[k-1]:ends[k]] of b, in order of arrival. A key's only version passes
 // as it is.
 func (c *Combiner) Combine(b *vector.Batch, order, ends []int32) (*vector.Batch, error) {
-	if len(order) == len(ends) {
+	if n := len(order); n == len(ends) {
+		if n > 0 && int(order[n-1]-order[0]) == n-1 && slices.IsSorted(order) {
+			return b.Slice(int(order[0]), int(order[0])+n), nil
+		}
 		c.out.Take(b, order)
 		return c.out, nil
 	}

@@ -98,8 +98,9 @@ func (c *chunkWriter) addPage(e *pageEncoder, leaf leafPage, firstRow int64) (er
 	if err := cmp.Or(e.putLevels(leaf.repeat, c.maxRepeat), e.putLevels(leaf.define, c.maxDefine)); err != nil {
 		return err
 	}
+	distinct := leaf.values
 	if c.tryDictionary(e, leaf.values) {
-		p.encoding = format.RLEDictionary
+		p.encoding, distinct = format.RLEDictionary, e.withoutRepeats(leaf.values, c.dictionary.len())
 		if err := e.putCodes(c.dictionary.codeWidth()); err != nil {
 			return err
 		}
@@ -111,7 +112,7 @@ func (c *chunkWriter) addPage(e *pageEncoder, leaf leafPage, firstRow int64) (er
 		DefinitionLevelEncoding: format.RLE, RepetitionLevelEncoding: format.RLE,
 	})}
 	p.data, p.rawSize, err = e.seal(&header, e.body)
-	exact := rangeOfValues(leaf.values)
+	exact := rangeOfValues(distinct)
 	c.fileRange.include(exact)
 	p.bounds = c.storedBounds(exact)
 	c.pages = append(c.pages, p)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"hash/maphash"
+	"math"
 	"math/bits"
 
 	"github.com/flightd/flightd/internal/vector"
@@ -16,7 +17,7 @@ const fullDictionary = 1 << 20
 // either strings or numbers of one width, which it tells apart by their bits.
 type dictionaryBuilder struct {
 	plain  []byte   // the values, as their page holds them
-	hashes []uint64 // of each value; for numbers, equal hashes mean equal values
+	hashes []uint64 // of each value; for numbers and short strings, equal hashes mean equal values
 	starts []int32  // of each string in plain
 	table  []int32  // open addressing by a hash's high bits: a code plus 1, or 0
 	shift  int
@@ -93,9 +94,18 @@ func (d *dictionaryBuilder) codeStrings(v *vector.Vector, codes []int32) {
 			d.reserve(min(reserveStep, len(codes)))
 		}
 		value := v.Data[v.Offsets[i]:v.Offsets[i+1]]
-		hash := maphash.Bytes(dictionarySeed, value)
+		// A short string and its length fit in a word, whose hash is even and its own.
+		var hash uint64
+		isShort := len(value) < 8
+		if isShort {
+			word := vector.KeyWord(v.Data, int(v.Offsets[i])) &^ (math.MaxUint64 >> (8 * len(value) & 63))
+			hash = (word>>4 | uint64(len(value))<<1) * numberMixer
+			hash = (hash ^ hash>>32&^1) * numberMixer
+		} else {
+			hash = maphash.Bytes(dictionarySeed, value) | 1
+		}
 		at := hash >> (d.shift & 63)
-		for d.table[at] != 0 && !d.holds(d.table[at]-1, hash, value) {
+		for d.table[at] != 0 && (d.hashes[d.table[at]-1] != hash || !isShort && !d.holds(d.table[at]-1, value)) {
 			at = (at + 1) & uint64(len(d.table)-1)
 		}
 		if d.table[at] == 0 {
@@ -107,10 +117,7 @@ func (d *dictionaryBuilder) codeStrings(v *vector.Vector, codes []int32) {
 	}
 }
 
-func (d *dictionaryBuilder) holds(code int32, hash uint64, value []byte) bool {
-	if d.hashes[code] != hash {
-		return false
-	}
+func (d *dictionaryBuilder) holds(code int32, value []byte) bool {
 	stored := d.plain[d.starts[code]:]
 	return bytes.Equal(stored[4:][:binary.LittleEndian.Uint32(stored)], value)
 }

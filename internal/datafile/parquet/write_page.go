@@ -21,7 +21,8 @@ import (
 type pageEncoder struct {
 	shredder
 	body, runs, plain, compressed []byte
-	codes                         []int32
+	codes, examples               []int32
+	distinct                      vector.Vector
 	gathered                      [types.Strings + 1]vector.Vector // by layout
 }
 
@@ -31,6 +32,22 @@ func (e *pageEncoder) scratchFor(t *types.Type) *vector.Vector {
 	scratch := &e.gathered[t.Layout()]
 	scratch.Type = t
 	return scratch
+}
+
+// withoutRepeats returns each of v's strings once, if e.codes says that they are
+// few, and else v. Comparing strings costs more than this pass.
+func (e *pageEncoder) withoutRepeats(v *vector.Vector, codeCount int) *vector.Vector {
+	if v.Type.Layout() != types.Strings || codeCount > v.Len/4 {
+		return v
+	}
+	rows := vector.Resize(&e.examples, codeCount)
+	vector.Fill(rows, -1)
+	for row, code := range e.codes {
+		rows[code] = int32(row)
+	}
+	e.distinct.Type = v.Type
+	e.distinct.Take(v, slices.DeleteFunc(rows, func(row int32) bool { return row < 0 }))
+	return &e.distinct
 }
 
 // putLevels adds levels of at most highest to the body, after their length.
