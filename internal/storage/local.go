@@ -20,9 +20,10 @@ import (
 // Local is a warehouse in a directory, whose file system must have hard links.
 type Local struct {
 	root    *os.Root
-	dir     string // absolute
-	realDir string // the same, with symbolic links resolved
-	durable dirSet // directories whose entries are synced all the way up to the root
+	top     *os.File // root's directory
+	dir     string   // absolute
+	realDir string   // the same, with symbolic links resolved
+	durable dirSet   // directories whose entries are synced all the way up to the root
 	sync    func(*os.File) error
 }
 
@@ -41,6 +42,9 @@ func NewLocal(dir string) (*Local, error) {
 	if err == nil {
 		l.root, err = os.OpenRoot(l.dir)
 	}
+	if err == nil {
+		l.top, err = l.root.Open(".")
+	}
 	if err != nil {
 		return nil, fmt.Errorf("warehouse %s: %w", dir, err)
 	}
@@ -48,7 +52,7 @@ func NewLocal(dir string) (*Local, error) {
 }
 
 // Close releases the warehouse's directory.
-func (l *Local) Close() error { return l.root.Close() }
+func (l *Local) Close() error { return errors.Join(l.top.Close(), l.root.Close()) }
 
 type localFile struct {
 	*os.File
@@ -60,7 +64,7 @@ func (f localFile) Size() int64 { return f.size }
 // openForReading does not wait for a writer if the name is a pipe. O_NONBLOCK
 // also spares the runtime four system calls that set and clear it.
 func (l *Local) openForReading(name string) (*os.File, error) {
-	return l.root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	return l.openFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 }
 
 // isMissing also holds when a file stands where the path needs a directory.
@@ -158,10 +162,10 @@ func (l *Local) create(ctx context.Context, name string) (*localWriter, error) {
 		return nil, err
 	}
 	const flags, mode = os.O_WRONLY | os.O_CREATE | os.O_EXCL, 0o666
-	f, err := l.root.OpenFile(name, flags, mode)
+	f, err := l.openFile(name, flags, mode)
 	if errors.Is(err, fs.ErrNotExist) {
 		if err = l.makeDirs(path.Dir(name)); err == nil || errors.Is(err, fs.ErrExist) {
-			f, err = l.root.OpenFile(name, flags, mode)
+			f, err = l.openFile(name, flags, mode)
 		}
 	}
 	if err != nil {

@@ -47,7 +47,7 @@ func TestFiles(t *testing.T) {
 	entries, err := l.List(ctx, "a")
 	must(t, err)
 	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
-	if !slices.Equal(entries, []Entry{{"b", true}, {"hint", false}}) {
+	if !slices.Equal(entries, []Entry{{Name: "b", IsDir: true}, {Name: "hint", IsDir: false}}) {
 		t.Errorf("listed %v", entries)
 	}
 	if _, err := l.Open(ctx, "a/b"); err == nil {

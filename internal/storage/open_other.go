@@ -1,0 +1,12 @@
+//go:build !linux
+
+package storage
+
+import (
+	"io/fs"
+	"os"
+)
+
+func (l *Local) openFile(name string, flags int, mode fs.FileMode) (*os.File, error) {
+	return l.root.OpenFile(name, flags, mode)
+}
