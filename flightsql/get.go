@@ -7,6 +7,7 @@ import (
 	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/flightd/flightd/internal/engine"
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/vector"
 )
@@ -21,7 +22,7 @@ func (s *service) GetFlightInfo(ctx context.Context, descriptor *flight.FlightDe
 	if err != nil {
 		return nil, err
 	}
-	st, isStatement, err := s.statementOf(ctx, command)
+	st, isStatement, err := s.statementOf(ctx, (*engine.Session).PrepareToRun, command)
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +68,7 @@ func (s *service) GetSchema(ctx context.Context, descriptor *flight.FlightDescri
 	if err != nil {
 		return nil, err
 	}
-	st, isStatement, err := s.statementOf(ctx, command)
+	st, isStatement, err := s.statementOf(ctx, (*engine.Session).Prepare, command)
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +102,7 @@ func (s *service) resultOf(ctx context.Context, command proto.Message) (*result,
 		}
 		return s.tickets.redeem(string(c.StatementHandle))
 	}
-	st, isStatement, err := s.statementOf(ctx, command)
+	st, isStatement, err := s.statementOf(ctx, (*engine.Session).Prepare, command)
 	switch {
 	case err != nil:
 		return nil, err

@@ -10,6 +10,7 @@ import (
 	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/flightd/flightd/internal/engine"
 	"github.com/flightd/flightd/internal/fault"
 )
 
@@ -43,7 +44,7 @@ func (s *service) put(ctx context.Context, command proto.Message, in *upload) (p
 	var err error
 	switch c := command.(type) {
 	case *pb.CommandStatementUpdate:
-		st, err = s.prepareText(ctx, c.Query)
+		st, err = s.prepareWith(ctx, (*engine.Session).PrepareToRun, c.Query)
 	case *pb.CommandPreparedStatementUpdate:
 		st, err = s.bind(ctx, c.PreparedStatementHandle, in)
 	case *pb.CommandPreparedStatementQuery:

@@ -31,10 +31,10 @@ type statement struct {
 
 // statementOf returns the statement that a command names; ok is false for the
 // commands that name none.
-func (s *service) statementOf(ctx context.Context, command proto.Message) (st statement, ok bool, err error) {
+func (s *service) statementOf(ctx context.Context, prepare preparer, command proto.Message) (st statement, ok bool, err error) {
 	switch c := command.(type) {
 	case *pb.CommandStatementQuery:
-		st, err = s.prepareText(ctx, c.Query)
+		st, err = s.prepareWith(ctx, prepare, c.Query)
 	case *pb.CommandPreparedStatementQuery:
 		st, err = s.preparedStatement(ctx, c.PreparedStatementHandle)
 	case *flight.FlightDescriptor:
@@ -54,12 +54,19 @@ func (s *service) newStatement(ctx context.Context) (st statement, err error) {
 }
 
 func (s *service) prepareText(ctx context.Context, text string) (statement, error) {
+	return s.prepareWith(ctx, (*engine.Session).Prepare, text)
+}
+
+// preparer is Session.Prepare or Session.PrepareToRun.
+type preparer func(*engine.Session, context.Context, string) (*engine.Statement, error)
+
+func (s *service) prepareWith(ctx context.Context, prepare preparer, text string) (statement, error) {
 	st, err := s.newStatement(ctx)
 	if err != nil {
 		return st, err
 	}
 	st.text = text
-	st.Statement, err = st.session.Prepare(ctx, text)
+	st.Statement, err = prepare(st.session, ctx, text)
 	return st, err
 }
 

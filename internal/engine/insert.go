@@ -9,9 +9,11 @@ import (
 )
 
 func (s *Session) prepareInsert(ctx context.Context, tree *sql.Insert, params int) (*Statement, error) {
-	return s.prepareWrite(ctx, tree, params, func(ctx context.Context, params *vector.Batch) (int64, error) {
-		return s.insert(ctx, tree, params)
-	})
+	return s.prepareWrite(ctx, tree, params, s.inserting(tree))
+}
+
+func (s *Session) inserting(tree *sql.Insert) func(context.Context, *vector.Batch) (int64, error) {
+	return func(ctx context.Context, params *vector.Batch) (int64, error) { return s.insert(ctx, tree, params) }
 }
 
 func (s *Session) insert(ctx context.Context, tree *sql.Insert, params *vector.Batch) (rows int64, err error) {

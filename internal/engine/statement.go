@@ -38,6 +38,20 @@ func (s *Session) Prepare(ctx context.Context, text string) (_ *Statement, err e
 	return s.prepare(ctx, tree, params)
 }
 
+// PrepareToRun is Prepare for a statement that is about to be run. An INSERT
+// without parameters is bound only then, which spares it a look at the catalog.
+func (s *Session) PrepareToRun(ctx context.Context, text string) (_ *Statement, err error) {
+	defer fault.Recover(&err)
+	tree, params, err := sql.Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	if insert, ok := tree.(*sql.Insert); ok && params == 0 && s.engine.checkMayWrite() == nil {
+		return &Statement{session: s, update: s.inserting(insert)}, nil
+	}
+	return s.prepare(ctx, tree, params)
+}
+
 // PrepareTable prepares SELECT * of a table, whatever characters its name has.
 func (s *Session) PrepareTable(ctx context.Context, database, table string) (_ *Statement, err error) {
 	defer fault.Recover(&err)
