@@ -60,13 +60,25 @@ func (s *Source) adoptKeyOptions() (err error) {
 	if s.table.System == paimon.ReadOptimized {
 		s.lowestLevel, s.highestLevel = options.TopLevel(), options.TopLevel()
 	}
-	if s.rules, err = mergeread.NewRules(s.schema, options); err != nil {
-		// Today's options may name a column that an older schema lacks.
+	if s.rules, err = mergeread.NewRules(s.schema, options); err != nil || s.predatesRename() {
+		// Today's options may name a column that an older schema lacks, or calls otherwise.
 		if s.rules, err = mergeread.NewRules(s.schema, s.schema.Options); err != nil {
 			return fmt.Errorf("table %s: %w", s.table, err)
 		}
 	}
 	return nil
+}
+
+// predatesRename reports whether a column that is read has since lost its name.
+func (s *Source) predatesRename() bool {
+	if s.schema.ID == s.table.Schema.ID {
+		return false
+	}
+	today := map[int]string{}
+	for _, f := range s.table.Schema.Fields {
+		today[f.ID] = f.Name
+	}
+	return slices.ContainsFunc(s.schema.Fields, func(f types.Field) bool { return today[f.ID] != f.Name })
 }
 
 // hides reports whether a file's level keeps it from being read.
