@@ -118,6 +118,7 @@ func expire(ctx context.Context, t *paimon.Table, first, end, latest int64, leas
 		return err
 	}
 	garbage.Spare(used)
+	ctx = context.WithoutCancel(ctx) // stopping now would leave snapshots without their files
 	if err := garbage.Remove(ctx); err != nil {
 		return err
 	}
