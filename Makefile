@@ -1,4 +1,4 @@
-.PHONY: build test interop lint bench tpch
+.PHONY: build test interop lint stress bench tpch writes
 
 build:
 	CGO_ENABLED=0 go build -o flightd ./cmd/flightd
@@ -9,6 +9,10 @@ test:
 interop lint:
 	.ci/run $@
 
+# The tests of kills and races at full length, which takes about five minutes.
+stress:
+	python=$$(python3 -m interop.toolchain interop) && STRESS=full "$$python" -m pytest -rP --show-capture=stdout interop/test_stress.py
+
 # Options go in ARGS: make bench ARGS=--help
 bench:
 	python=$$(python3 -m interop.toolchain bench) && "$$python" -m bench $(ARGS)
@@ -16,3 +20,7 @@ bench:
 # make tpch ARGS=speed, or ARGS=memory
 tpch:
 	python=$$(python3 -m interop.toolchain bench) && "$$python" -m bench.tpch $(ARGS)
+
+# make writes ARGS=bulk, ARGS=inserts or ARGS=history
+writes:
+	python=$$(python3 -m interop.toolchain bench) && "$$python" -m bench.writes $(ARGS)

@@ -139,17 +139,19 @@ def flightd(*flags: str) -> Callable[[Path], processes.Server]:
     return lambda warehouse: processes.flightd("--warehouse", warehouse, *flags)
 
 
-def python_peer(environment: str, name: str) -> Callable[[Path], processes.Server]:
+def python_peer(
+    environment: str, name: str, module: str = "bench.peer_server"
+) -> Callable[[Path], processes.Server]:
     return lambda warehouse: processes.Server(
-        toolchain.python(environment), "-m", "bench.peer_server", name, warehouse
+        toolchain.python(environment), "-m", module, name, warehouse
     )
 
 
-def java_peer(warehouse: Path) -> processes.Server:
+def java_peer(warehouse: Path, main_class: str = "PaimonPeer") -> processes.Server:
     java, *arguments = toolchain.java()
     # The throughput collector, and room enough that it seldom runs.
     return processes.Server(
-        java, "-XX:+UseParallelGC", "-Xms2g", "-Xmx8g", *arguments, "PaimonPeer", warehouse
+        java, "-XX:+UseParallelGC", "-Xms2g", "-Xmx8g", *arguments, main_class, warehouse
     )
 
 

@@ -1,0 +1,114 @@
+// Command loadtest sends single-row INSERTs to a Flight server, each client on its
+// own connection and one statement at a time. It prints a JSON report.
+//
+// The ids are first, first+1, ... without gaps, so that a table can be checked.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"runtime/debug"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow/flight"
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/metadata"
+)
+
+var (
+	server   = flag.String("server", "", "the server's URL")
+	table    = flag.String("table", "", "a table of (id BIGINT, name STRING, amount DOUBLE)")
+	clients  = flag.Int("clients", 1, "concurrent clients")
+	first    = flag.Int64("first", 0, "the first id")
+	count    = flag.Int64("count", 10_000_000, "the most statements to send")
+	duration = flag.Duration("duration", time.Hour, "how long to send for, at most")
+)
+
+// statementTimeout ends the wait for the statements in flight.
+const statementTimeout = 5 * time.Minute
+
+func main() {
+	flag.Parse()
+	debug.SetGCPercent(1000) // the server needs the cores
+	if err := run(); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run() error {
+	ctx, cancel := context.WithTimeout(context.Background(), *duration+statementTimeout)
+	defer cancel()
+	tasks, ctx := errgroup.WithContext(ctx)
+	var taken, acknowledged atomic.Int64
+	start := time.Now()
+	for range *clients {
+		tasks.Go(func() error {
+			c, err := connect(ctx)
+			if err != nil {
+				return err
+			}
+			for time.Since(start) < *duration {
+				n := taken.Add(1) - 1
+				if n >= *count {
+					break
+				}
+				if err := c.insert(*first + n); err != nil {
+					return err
+				}
+				acknowledged.Add(1)
+			}
+			return nil
+		})
+	}
+	if err := tasks.Wait(); err != nil {
+		return err
+	}
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		return err
+	}
+	return json.NewEncoder(os.Stdout).Encode(map[string]any{
+		"statements":  acknowledged.Load(),
+		"seconds":     time.Since(start).Seconds(),
+		"cpu_seconds": time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds(),
+	})
+}
+
+type client struct {
+	ctx     context.Context
+	service flight.Client
+	greeted bool
+}
+
+func connect(ctx context.Context) (*client, error) {
+	// A fixed window spares both ends the pings by which gRPC measures a link.
+	service, err := flight.NewClientWithMiddleware(strings.TrimPrefix(*server, "grpc://"), nil, nil,
+		grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithStaticStreamWindowSize(1<<20))
+	return &client{ctx: ctx, service: service}, err
+}
+
+// insert sends a statement. It keeps the session that a server offers, as drivers do.
+func (c *client) insert(id int64) error {
+	text := fmt.Appendf(nil, "INSERT INTO %s VALUES (%d, 'name-%d', %d.5)", *table, id, id%1000, id%100)
+	descriptor := &flight.FlightDescriptor{Type: flight.DescriptorCMD, Cmd: text}
+	if c.greeted {
+		_, err := c.service.GetFlightInfo(c.ctx, descriptor)
+		return err
+	}
+	var header metadata.MD
+	_, err := c.service.GetFlightInfo(c.ctx, descriptor, grpc.Header(&header))
+	for _, token := range header.Get("authorization") {
+		c.ctx = metadata.AppendToOutgoingContext(c.ctx, "authorization", token)
+	}
+	c.greeted = true
+	return err
+}
