@@ -37,8 +37,16 @@ func (s *Session) prepareCreateTable(tree *sql.CreateTable) (*Statement, error) 
 		if err != nil {
 			return err
 		}
-		return unlessExists(tree.IfNotExists, s.engine.catalog.CreateTable(ctx, database, table, def))
+		return s.createEmpty(ctx, tree, database, table, def)
 	}), nil
+}
+
+func (s *Session) createEmpty(ctx context.Context, tree *sql.CreateTable, database, name string, def paimon.Definition) error {
+	if !tree.OrReplace {
+		return unlessExists(tree.IfNotExists, s.engine.catalog.CreateTable(ctx, database, name, def))
+	}
+	_, err := s.createFilled(ctx, database, name, def, true, func(*paimon.Table) (int64, error) { return 0, nil })
+	return err
 }
 
 func defaultsOf(columns []sql.Field) map[string]string {
@@ -63,7 +71,7 @@ func (s *Session) createTableLike(ctx context.Context, tree *sql.CreateTableLike
 	def := source.Schema.Definition()
 	def.Comment = cmp.Or(tree.Table.Comment, def.Comment)
 	maps.Copy(def.Options, planner.OptionMap(tree.Table.Options))
-	return unlessExists(tree.Table.IfNotExists, s.engine.catalog.CreateTable(ctx, database, table, def))
+	return s.createEmpty(ctx, tree.Table, database, table, def)
 }
 
 func unlessExists(ifNotExists bool, err error) error {

@@ -28,7 +28,7 @@ func (s *Session) prepareCreateAs(ctx context.Context, tree *sql.CreateTableAs, 
 				return 0, err
 			}
 		}
-		rows, err := s.createFilled(ctx, database, name, def, func(table *paimon.Table) (int64, error) {
+		rows, err := s.createFilled(ctx, database, name, def, tree.Table.OrReplace, func(table *paimon.Table) (int64, error) {
 			in, err := p.Fill(ctx, table, tree.Query, params)
 			if err != nil {
 				return 0, err
@@ -40,14 +40,14 @@ func (s *Session) prepareCreateAs(ctx context.Context, tree *sql.CreateTableAs, 
 }
 
 // createFilled makes a table that has its rows from the moment it can be seen. It fails with
-// fault.Exists if the name is taken.
-func (s *Session) createFilled(ctx context.Context, database, name string, def paimon.Definition,
+// fault.Exists if the name is taken, unless by a table to replace.
+func (s *Session) createFilled(ctx context.Context, database, name string, def paimon.Definition, replace bool,
 	fill func(*paimon.Table) (int64, error)) (rows int64, err error) {
-	err = s.engine.withDraft(ctx, database, name, def, false, func(draft *paimon.Table) error {
+	err = s.engine.withDraft(ctx, database, name, def, replace, func(draft *paimon.Table) error {
 		if rows, err = fill(draft); err != nil {
 			return err
 		}
-		return s.engine.install(ctx, draft, false)
+		return s.engine.install(ctx, draft, replace)
 	})
 	if err != nil {
 		return 0, err

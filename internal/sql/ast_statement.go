@@ -29,6 +29,7 @@ type CreateDatabase struct {
 type CreateTable struct {
 	Pos
 	Name        Name
+	OrReplace   bool
 	IfNotExists bool
 	// Columns ends with those that Spark's PARTITIONED BY (name type) declares.
 	Columns []Field

@@ -7,7 +7,9 @@ func (p *parser) create() Statement {
 	pos := p.advance()
 	switch {
 	case p.accept("TABLE"):
-		return p.createTable(pos)
+		return p.createTable(pos, false)
+	case p.skip("OR REPLACE TABLE"):
+		return p.createTable(pos, true)
 	case p.accept("VIEW"):
 		return p.createView(pos, false)
 	case p.skip("OR REPLACE VIEW"):
@@ -25,8 +27,15 @@ func (p *parser) ifNotExists() bool {
 	return (p.at("IF NOT") || p.at("IF EXISTS")) && p.clause("IF NOT EXISTS")
 }
 
-func (p *parser) createTable(pos Pos) Statement {
-	node := &CreateTable{Pos: pos, IfNotExists: p.ifNotExists(), Name: p.name("a table's name")}
+func checkReplacing(pos Pos, orReplace, ifNotExists bool) {
+	if orReplace && ifNotExists {
+		panic(syntaxError(pos, "found both OR REPLACE and IF NOT EXISTS, expected one of them"))
+	}
+}
+
+func (p *parser) createTable(pos Pos, replace bool) Statement {
+	node := &CreateTable{Pos: pos, OrReplace: replace, IfNotExists: p.ifNotExists(), Name: p.name("a table's name")}
+	checkReplacing(pos, node.OrReplace, node.IfNotExists)
 	open := p.tok
 	if p.accept("(") {
 		for more := true; more; more = p.accept(",") {

@@ -2,9 +2,7 @@ package sql
 
 func (p *parser) createView(pos Pos, replace bool) *CreateView {
 	node := &CreateView{Pos: pos, OrReplace: replace, IfNotExists: p.ifNotExists(), Name: p.name("a view's name")}
-	if node.OrReplace && node.IfNotExists {
-		panic(syntaxError(pos, "found both OR REPLACE and IF NOT EXISTS, expected one of them"))
-	}
+	checkReplacing(pos, node.OrReplace, node.IfNotExists)
 	if p.is("(") {
 		node.Columns = p.columnNames()
 	}
