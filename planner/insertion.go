@@ -49,7 +49,8 @@ func (b *binder) insertion(stmt *sql.Insert, target target) (_ *Insertion, err e
 		if in.Overwrite, err = b.overwrite(stmt, target); err != nil {
 			return nil, err
 		}
-		in.Overwrite.Dynamic = in.Table.Options.DynamicOverwrite() && len(target.static) < len(in.Table.Schema.PartitionKeys)
+		namesOne := len(target.static) == len(in.Table.Schema.PartitionKeys)
+		in.Overwrite.Dynamic = in.Table.Options.DynamicOverwrite() && !namesOne
 	}
 	planRow := func(row int) (*plan.Output, error) {
 		b.useParamRow(row)

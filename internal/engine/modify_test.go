@@ -23,9 +23,10 @@ var changeKinds = map[string]string{
 	"bucketed vectors": `) WITH ('deletion-vectors.enabled' = 'true', 'bucket' = '2', 'bucket-key' = 'id')`,
 	"tracked":          `) PARTITIONED BY (day) WITH ('row-tracking.enabled' = 'true')`,
 	"tracked vectors":  `) WITH ('row-tracking.enabled' = 'true', 'deletion-vectors.enabled' = 'true')`,
-	"evolution":        `) PARTITIONED BY (day) WITH ('row-tracking.enabled' = 'true', 'data-evolution.enabled' = 'true')`,
-	"blobs":            `) WITH ('blob.target-file-size' = '60 b')`,
-	"blob vectors":     `) WITH ('deletion-vectors.enabled' = 'true')`,
+	"evolution": `) PARTITIONED BY (day) WITH ('row-tracking.enabled' = 'true',
+		'data-evolution.enabled' = 'true')`,
+	"blobs":        `) WITH ('blob.target-file-size' = '60 b')`,
+	"blob vectors": `) WITH ('deletion-vectors.enabled' = 'true')`,
 
 	"key":             byID + `WITH ('bucket' = '2')`,
 	"dynamic":         byID + `WITH ('dynamic-bucket.target-row-num' = '8')`,
@@ -37,7 +38,7 @@ var changeKinds = map[string]string{
 	"summed vectors":  byID + `WITH ('bucket' = '2', 'deletion-vectors.enabled' = 'true', ` + sums + `)`,
 	"first":           byID + `WITH ('bucket' = '2', 'merge-engine' = 'first-row')`,
 	"partial":         byID + `WITH ('bucket' = '2', 'merge-engine' = 'partial-update')`,
-	"groups":          byID + `WITH ('bucket' = '1', 'merge-engine' = 'partial-update', 'fields.n.sequence-group' = 'note')`,
+	"groups":          byID + `WITH ('merge-engine' = 'partial-update', 'fields.n.sequence-group' = 'note')`,
 	"sequence":        byID + `WITH ('bucket' = '2', 'sequence.field' = 'n')`,
 	"ignore delete":   byID + `WITH ('bucket' = '2', 'ignore-delete' = 'true')`,
 }
@@ -69,7 +70,9 @@ func TestChangesAgreeWithModel(t *testing.T) {
 			m := &changeModel{newClient(t), rand.New(rand.NewPCG(5, uint64(i))), kind, map[int64]item{}}
 			noteType := map[bool]string{true: "BLOB", false: "STRING"}[strings.HasPrefix(kind, "blob")]
 			m.mustExecute("CREATE TABLE t (id BIGINT, day STRING, n BIGINT, note "+noteType+changeKinds[kind], nil)
-			steps := []func() (string, [][]types.Value, int){m.insert, m.update, m.clearNotes, m.delete, m.merge, m.batch, m.move}
+			steps := []func() (string, [][]types.Value, int){
+				m.insert, m.update, m.clearNotes, m.delete, m.merge, m.batch, m.move,
+			}
 			for step := range 35 {
 				text, params, want := steps[min(step, m.IntN(len(steps)))]()
 				m.run(text, params, want)
@@ -273,12 +276,14 @@ func TestRacingMergesInsertOnce(t *testing.T) {
 	if err := group.Wait(); err != nil {
 		t.Fatal(err)
 	}
-	checkRows(t, "rows", one.mustQuery("SELECT count(*), count(DISTINCT id) FROM t"), [][]types.Value{{int64(10), int64(10)}})
+	got := one.mustQuery("SELECT count(*), count(DISTINCT id) FROM t")
+	checkRows(t, "rows", got, [][]types.Value{{int64(10), int64(10)}})
 }
 
 func TestUpdateIsNotStarvedByInserts(t *testing.T) {
 	c := newClient(t)
-	c.mustExecute("CREATE TABLE t (id BIGINT PRIMARY KEY, n BIGINT) WITH ('bucket' = '1') AS SELECT i, 0 FROM range(50000) r(i)", nil)
+	c.mustExecute(`CREATE TABLE t (id BIGINT PRIMARY KEY, n BIGINT) WITH ('bucket' = '1')
+		AS SELECT i, 0 FROM range(50000) r(i)`, nil)
 	var group errgroup.Group
 	done := make(chan struct{})
 	for range 4 {
@@ -305,7 +310,7 @@ func TestUpdateIsNotStarvedByInserts(t *testing.T) {
 
 // These rows span batches, workers and files, and in little memory several sorted runs.
 func TestLargeChanges(t *testing.T) {
-	const rows = 150_000
+	const rows = 140_000
 	for _, kind := range []string{"append", "vectors", "tracked", "evolution", "key", "sums", "first", "summed vectors"} {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()

@@ -182,7 +182,8 @@ func (p *pending) hand(ctx context.Context, m *write.Modification) error {
 			locators := make([]int64, len(rows))
 			vector.Gather(locators, vector.Values[int64](p.versions.Columns[replacedColumn]), rows)
 			// Defaults are in place already, and a later update may have undone one.
-			if err := applyRows(ctx, m, action, locators, taken, bytes.Repeat([]byte{write.UpdateAfter}, len(rows))); err != nil {
+			kinds := bytes.Repeat([]byte{write.UpdateAfter}, len(rows))
+			if err := applyRows(ctx, m, action, locators, taken, kinds); err != nil {
 				return err
 			}
 		}

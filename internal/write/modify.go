@@ -33,7 +33,8 @@ type Modification struct {
 
 	// What the commit does besides adding the insert's rows.
 	marks   map[int]*roaring.Bitmap // by file: the positions of rows that are to go
-	added   []*paimon.Entry         // a sequence number of 0 stands for the new snapshot's id
+	added   []*paimon.Entry         // with their row ids, and the sequence numbers of their rows
+	updated []*paimon.Entry         // with their row ids; their sequence numbers rise to the new snapshot's id
 	removed []*paimon.Entry
 	needed  []*paimon.Entry // files that stay, and must still be there
 	hidden  map[paimon.FileID]*roaring.Bitmap
@@ -59,8 +60,9 @@ func (w *Writer) Modify(ctx context.Context, source *scan.Source, assigned []int
 		return nil, err
 	}
 	m := &Modification{
-		insert: insert, table: t, source: source, assigned: assigned, memory: w.budget.Reserve("changing table " + t.String()),
-		marks: map[int]*roaring.Bitmap{}, hidden: map[paimon.FileID]*roaring.Bitmap{}, dropped: map[string]bool{},
+		insert: insert, table: t, source: source, assigned: assigned,
+		memory: w.budget.Reserve("changing table " + t.String()),
+		marks:  map[int]*roaring.Bitmap{}, hidden: map[paimon.FileID]*roaring.Bitmap{}, dropped: map[string]bool{},
 	}
 	switch {
 	case insert.keyed():
@@ -181,14 +183,14 @@ func (m *Modification) amend(ctx context.Context, head *state, c *change) error 
 			return conflictf(m.table, "another commit removed %s first", gone[0].File.Name)
 		}
 	}
-	for _, e := range m.added {
+	c.added, c.deleted = append(c.added, m.added...), append(c.deleted, m.removed...)
+	for _, e := range m.updated {
 		e := *e
-		if e.File.MaxSequence == 0 {
-			e.File.MinSequence, e.File.MaxSequence = snapshotID(head.snapshot)+1, snapshotID(head.snapshot)+1
-		}
+		e.File.MaxSequence = max(e.File.MaxSequence, snapshotID(head.snapshot)+1)
+		e.File.MinSequence = e.File.MaxSequence
 		c.added = append(c.added, &e)
 	}
-	if c.deleted = append(c.deleted, m.removed...); len(m.added) > 0 {
+	if len(m.updated) > 0 {
 		c.kind = paimon.CommitOverwrite // streaming readers must not take these for new rows
 	}
 	if err := m.reviseVectors(ctx, head, c); err != nil {
@@ -236,7 +238,8 @@ func (m *Modification) dropPartitions(head *state, c *change) error {
 			return m.insert.wrap(err)
 		}
 		if m.dropped[string(paimon.EncodeRow(m.table.Schema.PartitionFields(), values))] {
-			c.deleted, c.deletedIndexes = append(c.deleted, head.files(id)...), append(c.deletedIndexes, head.indexes(id)...)
+			c.deleted = append(c.deleted, head.files(id)...)
+			c.deletedIndexes = append(c.deletedIndexes, head.indexes(id)...)
 		}
 	}
 	return nil

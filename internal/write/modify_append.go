@@ -78,7 +78,7 @@ func (e *appendEditor) finish(ctx context.Context) error {
 	}
 	for _, entry := range e.tracked.entries() {
 		entry.File.WriteColumns, entry.File.MinSequence, entry.File.MaxSequence = types.Names(e.storedFields()), 0, 0
-		e.added = append(e.added, entry)
+		e.updated = append(e.updated, entry)
 	}
 	return nil
 }

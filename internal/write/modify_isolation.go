@@ -76,7 +76,8 @@ func (w *Writer) Isolate(ctx context.Context, t *paimon.Table, statement func() 
 		}
 		began := time.Now()
 		err := statement()
-		if _, late := errors.AsType[lateError](err); late || fault.KindOf(err) != fault.Conflict || errors.Is(err, errUnknown) {
+		_, late := errors.AsType[lateError](err)
+		if late || fault.KindOf(err) != fault.Conflict || errors.Is(err, errUnknown) {
 			return err
 		}
 		if lost++; lost >= minAttempts && time.Since(start) >= w.patience {

@@ -30,12 +30,23 @@ func (w *rangeWriter) newOutput(fields []types.Field) (*output, error) {
 	return newOutput(b), err
 }
 
+// newest stands for a sequence number above those of the files that a new one lies over.
+const newest = -1
+
 // adopt adds a file whose first row is at a position of the part.
 func (w *rangeWriter) adopt(f paimon.DataFile, position, sequence int64) {
 	e := *w.part.Files[0]
 	f.FirstRowID, f.MinSequence, f.MaxSequence = new(*e.File.FirstRowID+position), sequence, sequence
-	e.File = f
-	w.added = append(w.added, &e)
+	if e.File = f; sequence != newest {
+		w.added = append(w.added, &e)
+		return
+	}
+	for _, old := range w.part.Files { // pypaimon numbers blob files by their rows, not by their snapshot
+		if isBlobFile(old) == isBlobFile(&e) {
+			e.File.MaxSequence = max(e.File.MaxSequence, old.File.MaxSequence+1)
+		}
+	}
+	w.updated = append(w.updated, &e)
 }
 
 // read passes on the stored rows that are in ranges, deleted ones too, in pieces that each
@@ -81,7 +92,7 @@ func (w *rangeWriter) copyColumns(ctx context.Context, fields []types.Field, ran
 	}
 	defer out.release()
 	write := func(rows *vector.Batch, position int64) error {
-		return w.wrapped(out.write(ctx, w.updated(fields, rows, position)))
+		return w.wrapped(out.write(ctx, w.withUpdates(fields, rows, position)))
 	}
 	return w.read(ctx, fields, ranges, write, func(r datafile.Range) error {
 		if err := out.close(); err != nil {
@@ -96,8 +107,8 @@ func (w *rangeWriter) copyColumns(ctx context.Context, fields []types.Field, ran
 	})
 }
 
-// updated returns the rows that start at a position, with their new values.
-func (w *rangeWriter) updated(fields []types.Field, rows *vector.Batch, first int64) *vector.Batch {
+// withUpdates returns the rows that start at a position, with their new values.
+func (w *rangeWriter) withUpdates(fields []types.Field, rows *vector.Batch, first int64) *vector.Batch {
 	changed := w.updates.within(datafile.Range{From: first, To: first + int64(rows.Len)})
 	if len(changed) == 0 {
 		return rows
@@ -167,5 +178,5 @@ func (w *rangeWriter) overlayBlobs(ctx context.Context, column int, field types.
 		}
 	}
 	file.AppendPlaceholders(r.To - r.From - file.Rows())
-	return w.adoptBlobs(out, r.From, 0)
+	return w.adoptBlobs(out, r.From, newest)
 }

@@ -139,7 +139,7 @@ func (e *rangeEditor) finishPart(ctx context.Context, part scan.Part) error {
 	}
 	sequence := lead.File.MaxSequence
 	if u != nil {
-		sequence = 0
+		sequence = newest
 	}
 	isBlob := func(f types.Field) bool { return f.Type.Kind == types.Blob }
 	if err := w.copyColumns(ctx, slices.DeleteFunc(slices.Clone(fields), isBlob), ranges, sequence); err != nil {
@@ -176,7 +176,9 @@ func (u *updates) within(r datafile.Range) []int32 {
 		return nil
 	}
 	first := func(position int64) int {
-		i, _ := slices.BinarySearchFunc(u.order, position, func(row int32, p int64) int { return cmp.Compare(u.positions[row], p) })
+		i, _ := slices.BinarySearchFunc(u.order, position, func(row int32, p int64) int {
+			return cmp.Compare(u.positions[row], p)
+		})
 		return i
 	}
 	return u.order[first(r.From):first(r.To)]

@@ -46,7 +46,8 @@ func (i *Insert) revealAtOnce(ctx context.Context, head *state, c *change) error
 		kept := append(without(added[id], r.deleted), r.added...)
 		i.noteMerged(r.dir, added[id], kept)
 		c.added, c.deleted = append(c.added, kept...), append(c.deleted, without(r.deleted, added[id])...)
-		c.addedIndexes, c.deletedIndexes = append(c.addedIndexes, r.addedIndexes...), append(c.deletedIndexes, r.deletedIndexes...)
+		c.addedIndexes = append(c.addedIndexes, r.addedIndexes...)
+		c.deletedIndexes = append(c.deletedIndexes, r.deletedIndexes...)
 	}
 	return nil
 }
