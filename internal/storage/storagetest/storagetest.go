@@ -213,3 +213,11 @@ func (w faultyWriter) Close() error {
 	}
 	return w.fs.synced(w.path, w.Writer.Close())
 }
+
+// MoveDir implements storage.FS.
+func (f *Faulty) MoveDir(ctx context.Context, from, to string) error {
+	if err := f.attempt("MoveDir", from); err != nil {
+		return err
+	}
+	return f.FS.MoveDir(ctx, from, to)
+}
