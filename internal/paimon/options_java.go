@@ -78,7 +78,7 @@ func checkOptionName(key string) error {
 	typed := plain.Replace(strings.ToLower(pattern))
 	nearest, least := "", mostSlips+1
 	for _, name := range slices.Concat(slices.Sorted(maps.Keys(javaOptions())), slices.Sorted(maps.Keys(optionsByKey))) {
-		allowed := mostSlips - int(types.Bit(len(name) < shortName))
+		allowed := mostSlips - types.Bit(len(name) < shortName)
 		if max(len(name)-len(typed), len(typed)-len(name)) > allowed {
 			continue
 		}
