@@ -45,6 +45,7 @@ func (c client) reopen(t *testing.T, limit int64) client {
 	e := engine.New(engine.Config{
 		Catalog: catalog.NewFilesystem(c.fs, cache.New(64<<20)), FS: c.fs, Budget: budget, Workers: 4,
 	})
+	t.Cleanup(e.Close)
 	return client{e.NewSession(), t, c.fs}
 }
 
