@@ -45,6 +45,7 @@ func startServer(t *testing.T, changes ...func(*Config)) *testServer {
 	dir := t.TempDir()
 	fs, budget := must(storage.NewLocal(dir)), memory.NewBudget(256<<20)
 	e := engine.New(engine.Config{Catalog: catalog.NewFilesystem(fs, nil), FS: fs, Budget: budget, Workers: 2})
+	t.Cleanup(e.Close)
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
 	ctx, cancel := context.WithCancel(context.Background())
 	stopped := make(chan struct{})
