@@ -33,6 +33,7 @@ type bucket struct {
 	sequence int64 // the next number to give out
 	stale    bool  // another commit has overtaken the numbers in written
 	counted  usage
+	reused   int64 // what buffer held in an earlier use
 
 	hashes []uint32        // of the keys that the insert has given a dynamic bucket, ascending
 	index  *partitionIndex // in the bucket where a partition's rows wait for theirs
@@ -55,6 +56,7 @@ func (b *bucket) usage() usage {
 	if b.buffer != nil && b.chosen == nil {
 		// A buffer that grows by doubling may be half empty.
 		u.buffered += perVector*columns + 2*b.buffer.Size(0, b.buffer.Len)
+		u.described += max(0, b.reused-u.buffered)
 		if b.keyed() {
 			u.buffered += perSortedRow*int64(b.buffer.Len) + b.key.of(b.buffer).Size(0, b.buffer.Len)
 		}
@@ -115,5 +117,5 @@ func (b *bucket) abandon() {
 		b.stream.release()
 		b.streams.Add(-1)
 	}
-	b.buffer, b.chosen, b.stream = nil, nil, nil
+	b.buffer, b.chosen, b.stream, b.reused = nil, nil, nil, 0
 }

@@ -52,6 +52,7 @@ func (i *Insert) checkLocations(ctx context.Context, head *state) (undone bool, 
 func (i *Insert) placeByKey(ctx context.Context, head *state, from *bucket) error {
 	rows := from.buffer
 	if rows == nil || rows.Len == 0 {
+		from.abandon()
 		return nil
 	}
 	if s := i.terms.overwrite; s != nil && (s.dynamic || len(s.static) > 0) {
@@ -60,7 +61,7 @@ func (i *Insert) placeByKey(ctx context.Context, head *state, from *bucket) erro
 	if i.locations == nil {
 		i.locations = &locations{read: head.snapshot, byKey: map[string]*bucket{}, free: map[string]*vacancies{}}
 	}
-	from.buffer = nil
+	from.abandon()
 	primary := i.find(i.table.Schema.PrimaryKeyFields())
 	var keys vector.Keys
 	encodeKeys(&keys, primary.of(rows))

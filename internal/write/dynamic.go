@@ -42,7 +42,7 @@ func (i *Insert) placeByHash(ctx context.Context, head *state, from *bucket) err
 		return err
 	}
 	rows := from.buffer
-	from.buffer = nil
+	from.abandon()
 	return i.distribute(ctx, from, rows)
 }
 

@@ -54,7 +54,7 @@ func (i *Insert) placeAll(ctx context.Context, head *state) error {
 		rows = waiting.buffer
 	}
 	_, err := i.place(ctx, head, i.buckets)
-	if rows != nil && err == nil {
+	if rows != nil && err == nil && i.locations != nil {
 		i.locations.all = rows
 	}
 	return err

@@ -9,14 +9,20 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/vector"
 )
+
+// maxReused is how many buffers of one flush may be filled again.
+const maxReused = 64
 
 // flushing is buffers that are becoming files while more rows arrive.
 type flushing struct {
-	parts  []*bucket // copies of the insert's buckets, which have taken their rows along
-	size   int64
-	cancel context.CancelFunc
-	done   chan error
+	parts     []*bucket       // copies of the insert's buckets, which have taken their rows along
+	emptied   []*vector.Batch // the buffers of those rows, which are free after settle
+	refilling []*bucket       // those that the rows had come to, largest first
+	size      int64
+	cancel    context.CancelFunc
+	done      chan error
 }
 
 // account brings the sums up to date with one bucket.
@@ -47,9 +53,11 @@ func (i *Insert) fits() bool {
 // makeRoom writes out the largest buckets, and all of them before it gives up.
 func (i *Insert) makeRoom(ctx context.Context) error {
 	if i.isCrowded() {
+		last := i.flushing
 		if err := i.spill(ctx, i.buffered/2); err != nil {
 			return err
 		}
+		i.reuse(last.emptied)
 	}
 	for _, share := range []int64{1, 0} {
 		if i.fits() {
@@ -99,11 +107,14 @@ func (i *Insert) spill(ctx context.Context, keep int64) error {
 
 // startFlush takes the rows out of full, which the others given have handed theirs to.
 func (i *Insert) startFlush(ctx context.Context, full, others []*bucket) {
-	f := flushing{size: i.buffered, done: make(chan error, 1)}
+	f := flushing{refilling: others, size: i.buffered, done: make(chan error, 1)}
 	for _, b := range full {
 		f.parts = append(f.parts, &bucket{
 			target: b.target, id: b.id, dir: b.dir, buffer: b.buffer, chosen: b.chosen, sequence: b.sequence,
 		})
+		if b.buffer != nil && !slices.Contains(f.emptied, b.buffer) && len(f.emptied) < maxReused {
+			f.emptied = append(f.emptied, b.buffer)
+		}
 		b.abandon()
 	}
 	for _, b := range slices.Concat(full, others) {
@@ -113,6 +124,18 @@ func (i *Insert) startFlush(ctx context.Context, full, others []*bucket) {
 	ctx, f.cancel = context.WithCancel(context.WithoutCancel(ctx)) // ctx may end with the call that brought the last rows
 	go func() { f.done <- eachBucket(ctx, f.parts, (*bucket).flush) }()
 	i.flushing = f
+}
+
+// reuse hands buffers to the buckets that have just given up theirs, as growing a
+// new one costs more than filling it.
+func (i *Insert) reuse(buffers []*vector.Batch) {
+	for n, b := range i.flushing.refilling[:min(len(buffers), len(i.flushing.refilling))] {
+		if b.buffer == nil {
+			b.buffer, b.reused = buffers[n], 2*buffers[n].Size(0, buffers[n].Len)
+			b.buffer.Reset()
+			i.account(b)
+		}
+	}
 }
 
 // settle waits for the flush that is under way, if there is one.
