@@ -169,6 +169,9 @@ func sameValue(a *vector.Vector, i int, b *vector.Vector, j int) bool {
 		}
 		return same
 	default:
+		if a.Type.Kind == types.Interval { // only its length counts
+			return vector.Values[types.Int128](a)[i].HighBits() == vector.Values[types.Int128](b)[j].HighBits()
+		}
 		w := layout.Width()
 		return bytes.Equal(a.Data[i*w:(i+1)*w], b.Data[j*w:(j+1)*w])
 	}

@@ -24,8 +24,8 @@ One function may return up to %d MiB for a batch of rows.
 
 Sessions are in UTC, and an instant is a TIMESTAMP WITH LOCAL TIME ZONE. An interval has months, days and
 microseconds: write ~INTERVAL 3 DAY~, ~INTERVAL (n) MONTH~ or ~INTERVAL '1 year 2 days 03:04:05'~. Adding months
-stops at the end of a shorter month. Comparisons count a month as 30 days, but GROUP BY, DISTINCT and join keys
-tell 1 month from 30 days. No column can hold an interval or JSON, and clients receive both as text.
+stops at the end of a shorter month. Comparing, sorting and grouping count a month as 30 days.
+No column can hold an interval or JSON, and clients receive both as text.
 `
 
 func docsEntry(doc string, aliases []string) string {

@@ -172,6 +172,9 @@ func appendKey(key []byte, v *Vector, i int, order Order) []byte {
 	case types.Int128s:
 		value := types.Int128ToBigEndian(As[types.Int128](v.Data)[i])
 		value[0] ^= 1 << 7
+		if v.Type.Kind == types.Interval { // only its length counts
+			clear(value[8:])
+		}
 		return append(key, value[:]...)
 	case types.Strings:
 		return appendStringKey(key, v.Bytes(i))
