@@ -26,6 +26,11 @@ require (
 require github.com/rivo/uniseg v0.4.7
 
 require (
+	github.com/KimMachineGun/automemlimit v1.0.2 // indirect
+	github.com/pbnjay/memory v0.0.0-20210728143218-7b4eea64cf58 // indirect
+)
+
+require (
 	github.com/RoaringBitmap/roaring/v2 v2.36.0
 	github.com/apache/datasketches-go v0.2.0
 	github.com/apache/thrift v0.25.0 // indirect

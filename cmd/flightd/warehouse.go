@@ -7,6 +7,7 @@ import (
 	"runtime/debug"
 	"strings"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/spf13/cobra"
 
 	"github.com/flightd/flightd/catalog"
@@ -35,17 +36,30 @@ type warehouseFlags struct {
 }
 
 func (f *warehouseFlags) register(cmd *cobra.Command) {
-	f.memoryLimit = byteSize{4 << 30, "4GiB"}
+	f.memoryLimit = defaultMemoryLimit()
 	flags := cmd.Flags()
 	flags.StringVar(&f.dir, "warehouse", "", "the `directory` of the tables (default "+defaultWarehouse+")")
 	flags.StringArrayVar(&f.allowed, "allow-path", nil,
 		"a `directory` outside the warehouse whose files tables may name; only read; may be repeated")
 	flags.BoolVar(&f.readOnly, "read-only", false, "refuse every write, and change nothing in the warehouse")
-	flags.Var(&f.memoryLimit, "memory-limit", "memory for statements and the cache together")
+	flags.Var(&f.memoryLimit, "memory-limit",
+		"memory for statements and the cache together, by default half of the machine's or the cgroup's")
 	flags.StringVar(&f.spill.Path, "temp-dir", "",
 		"the `directory` for rows that do not fit in memory (default: the system's temporary directory)")
 	flags.Var(&f.cacheSize, "cache-size",
 		"the cache's share of --memory-limit; 0 turns it off (default 1GiB, or a quarter of the limit if less)")
+}
+
+func defaultMemoryLimit() byteSize {
+	available := uint64(8 << 30) // where the system does not say
+	if machine, err := memlimit.FromSystem(); err == nil {
+		available = machine
+	}
+	if group, err := memlimit.FromCgroup(); err == nil {
+		available = min(available, group)
+	}
+	mebibytes := int64(available / 2 >> 20)
+	return byteSize{mebibytes << 20, fmt.Sprint(mebibytes, "MiB")}
 }
 
 // splitMemory returns the shares of the cache and of statements.
