@@ -43,10 +43,18 @@ func (s *Session) prepareCreateTable(tree *sql.CreateTable) (*Statement, error) 
 
 func (s *Session) createEmpty(ctx context.Context, tree *sql.CreateTable, database, name string, def paimon.Definition) error {
 	if !tree.OrReplace {
-		return unlessExists(tree.IfNotExists, s.engine.catalog.CreateTable(ctx, database, name, def))
+		return unlessExists(tree.IfNotExists, s.engine.catalog.CreateTable(ctx, database, name, maintained(def)))
 	}
 	_, err := s.createFilled(ctx, database, name, def, true, func(*paimon.Table) (int64, error) { return 0, nil })
 	return err
+}
+
+// maintained turns upkeep on for a new table, unless its options speak of it.
+func maintained(def paimon.Definition) paimon.Definition {
+	options := map[string]string{paimon.UpkeepOption: "true"}
+	maps.Copy(options, def.Options)
+	def.Options = options
+	return def
 }
 
 func defaultsOf(columns []sql.Field) map[string]string {

@@ -13,7 +13,7 @@ import (
 // unless work has installed it.
 func (e *Engine) withDraft(ctx context.Context, database, name string, def paimon.Definition, replace bool,
 	work func(*paimon.Table) error) error {
-	draft, err := e.catalog.DraftTable(ctx, database, name, def, replace)
+	draft, err := e.catalog.DraftTable(ctx, database, name, maintained(def), replace)
 	if err != nil {
 		return err
 	}
