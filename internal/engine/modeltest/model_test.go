@@ -43,6 +43,11 @@ var kinds = []kind{
 	{name: "aggregation", key: "id", engine: "aggregation", options: "'bucket' = '1', " + aggregates},
 	{name: "aggregation-vectors", key: "id", engine: "aggregation", options: "'bucket' = '2', " + aggregates + ", " + vectors},
 	{name: "first-row", key: "id", engine: "first-row", options: "'bucket' = '2'"},
+	{name: "first-row-dynamic", key: "id, p", partitioned: true, engine: "first-row", options: fewPerBucket},
+	{name: "sequenced-vectors", key: "id", sequenced: true, options: "'sequence.field' = 'm', " + vectors},
+	{name: "cross-partition-vectors", key: "id", partitioned: true, options: fewPerBucket + ", " + vectors},
+	{name: "append-bucketed-vectors", options: "'bucket' = '2', 'bucket-key' = 'id', " + vectors},
+	{name: "append-tracked", options: "'row-tracking.enabled' = 'true'"},
 }
 
 // hidesNewFiles reports whether rows show only after a compaction.
