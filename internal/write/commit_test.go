@@ -189,21 +189,26 @@ func TestRacingWriters(t *testing.T) {
 	}
 }
 
-func (f *fixture) expectCommitterWins(snapshots int) {
-	seen := map[types.Value]bool{int64(0): true}
-	for id := 1; id <= snapshots; id++ {
+// expectCommitterWins allows for statements that shared a snapshot.
+func (f *fixture) expectCommitterWins(statements int) {
+	seen := map[types.Value]bool{}
+	for id, last := int64(1), f.snapshot().ID; id <= last; id++ {
 		f.plain = must(f.plain.WithOptions(f.t.Context(), nil, paimon.Options{"scan.snapshot-id": fmt.Sprint(id)}))
-		b, shared, added := f.scan(), "", ""
+		b, shared := f.scan(), ""
+		var added []string
 		for i := range b.Len {
 			if r := b.Row(i); r[1] == int64(0) {
 				shared = r[2].(string)
 			} else if !seen[r[1]] {
-				seen[r[1]], added = true, fmt.Sprint(r[1])
+				seen[r[1]], added = true, append(added, fmt.Sprint(r[1]))
 			}
 		}
-		if shared != added || b.Len != id+1 {
-			f.t.Errorf("snapshot %d has %d rows; statement %s made it, but %s wins", id, b.Len, added, shared)
+		if !slices.Contains(added, shared) || b.Len != len(seen)+1 {
+			f.t.Errorf("snapshot %d has %d rows; statements %s made it, but %s wins", id, b.Len, added, shared)
 		}
+	}
+	if len(seen) != statements {
+		f.t.Errorf("the rows of %d statements are there, want %d", len(seen), statements)
 	}
 }
 

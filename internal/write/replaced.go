@@ -134,7 +134,8 @@ func (r *receipt) isIn(head *state, h *history) bool {
 	}
 	if len(c.addedIndexes) > 0 {
 		first := c.addedIndexes[0]
-		return slices.ContainsFunc(head.indexes(bucketOfIndex(first)), func(e *paimon.IndexEntry) bool { return e.Name == first.Name })
+		isFirst := func(e *paimon.IndexEntry) bool { return e.Name == first.Name }
+		return slices.ContainsFunc(head.indexes(bucketOfIndex(first)), isFirst)
 	}
 	// It only deleted. If a survivor deleted the same files, they were live for it.
 	return !undone && !slices.ContainsFunc(h.entries, func(e *paimon.Entry) bool { return deleted[e.Identity()] })
