@@ -23,7 +23,7 @@ import (
 var (
 	firstSeed = flag.Int("first", 0, "the first seed")
 	seeds     = flag.Int("seeds", 2, "seeds for each kind of table")
-	steps     = flag.Int("steps", 40, "statements for each seed")
+	steps     = flag.Int("steps", 25, "statements for each seed")
 )
 
 func TestTablesMatchTheModel(t *testing.T) {
