@@ -163,11 +163,12 @@ func (w *sorter) spill(spilled []*spill.Run) error {
 	merged, cursors := w.file.NewRun(), w.cursors(spilled, w.runs)
 	w.spilled, w.runs, w.runsSize = append(w.spilled, merged), nil, 0
 	return w.merge(w.ctx, 1, cursors, func(b *vector.Batch) error {
-		for from, to := 0, 0; from < b.Len; from = to {
-			to = b.Cut(from, spilledBlockBytes)
+		for from := 0; from < b.Len; {
+			to := b.Cut(from, spilledBlockBytes)
 			if err := merged.Write(b.Slice(from, to)); err != nil {
 				return err
 			}
+			from = to
 		}
 		return nil
 	})
