@@ -155,7 +155,7 @@ func (i *Insert) bucketOf(id bucketID) (*bucket, error) {
 func (i *Insert) Abort() {
 	if f := i.flushing; f.done != nil {
 		f.cancel()
-		<-f.done
+		<-f.done //nolint:errcheck // its files go anyway
 	}
 	i.flushing, i.intakes, i.locations = flushing{}, nil, nil
 	for _, b := range i.buckets {
