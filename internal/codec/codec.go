@@ -51,7 +51,8 @@ func Zstd(dst, src []byte) (int, error) {
 
 var zstdEncoder = sync.OnceValue(func() *zstd.Encoder {
 	encoder, _ := zstd.NewWriter(nil, // fails only on a bad option
-		zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false), zstd.WithZeroFrames(true))
+		zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false), zstd.WithZeroFrames(true),
+		zstd.WithAllLitEntropyCompression(true)) // packed numbers have few matches, but skewed bytes
 	return encoder
 })
 

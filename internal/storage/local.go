@@ -175,13 +175,23 @@ func (l *Local) create(ctx context.Context, name string) (*localWriter, error) {
 }
 
 type localWriter struct {
-	fs   *Local
-	file *os.File
-	name string
-	done bool
+	fs    *Local
+	file  *os.File
+	name  string
+	done  bool
+	dirty int // bytes that the disk has not been asked to take
 }
 
-func (w *localWriter) Write(p []byte) (int, error) { return w.file.Write(p) }
+// Write keeps the disk busy meanwhile, so that Close does not wait for a whole file.
+func (w *localWriter) Write(p []byte) (int, error) {
+	const writebackBytes = 8 << 20
+	n, err := w.file.Write(p)
+	if w.dirty += n; w.dirty >= writebackBytes {
+		w.dirty = 0
+		startWriteback(w.file)
+	}
+	return n, err
+}
 
 func (w *localWriter) Close() error {
 	if err := errors.Join(w.fs.sync(w.file), w.file.Close()); err != nil {

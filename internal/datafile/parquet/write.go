@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"io"
 	"runtime"
+	"slices"
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
@@ -133,7 +134,9 @@ func (w *Writer) startStripe() {
 func (w *Writer) encodeInParallel() error {
 	var workers errgroup.Group
 	workers.SetLimit(runtime.GOMAXPROCS(0))
-	for _, chunk := range w.schema.chunks {
+	// The largest go first, or the other workers would wait for the last of them.
+	largest := slices.SortedFunc(slices.Values(w.schema.chunks), func(a, b *chunkWriter) int { return cmp.Compare(b.size, a.size) })
+	for _, chunk := range largest {
 		workers.Go(func() (err error) {
 			defer fault.Recover(&err)
 			return w.encode(chunk)
