@@ -14,6 +14,7 @@ import (
 
 // partition is the live files of one partition. It is shared through the cache.
 type partition struct {
+	name    string // stands for exactly these files in the cache; empty outside a listing
 	values  []types.Value
 	buckets [][]*entry
 }
@@ -34,6 +35,9 @@ func (s *Source) list(ctx context.Context, manifests []*paimon.Manifest) ([]*par
 			return nil, 0, err
 		}
 		partitions, err := s.group(ctx, files)
+		for i, part := range partitions {
+			part.name = fmt.Sprint(key.File, "/", i)
+		}
 		const entrySize = 800 // it keeps the decoded manifest alive
 		return partitions, entrySize * int64(len(files)), err
 	})

@@ -62,7 +62,7 @@ func (s *Source) planBranch(ctx context.Context, request Request, taken takenPar
 			continue
 		}
 		for _, bucket := range part.buckets {
-			if err := cmp.Or(p.addBucket(part.values, bucket, prune), prune.err); err != nil {
+			if err := cmp.Or(p.addBucket(part, bucket, prune), prune.err); err != nil {
 				return nil, fmt.Errorf("table %s: %w", s.table, err)
 			}
 		}
@@ -70,8 +70,8 @@ func (s *Source) planBranch(ctx context.Context, request Request, taken takenPar
 	return p, nil
 }
 
-func (p *Plan) addBucket(partition []types.Value, entries []*entry, prune *pruner) error {
-	switch s := p.source; {
+func (p *Plan) addBucket(part *partition, entries []*entry, prune *pruner) error {
+	switch s, partition := p.source, part.values; {
 	case entries[0].Bucket == paimon.PostponeBucket: // its rows wait for a compaction to place them
 		if s.table.Options.MergesPostponed() {
 			return fault.Unsupportedf("reading rows that have no bucket yet ('postpone.merge-on-read')")
@@ -82,7 +82,7 @@ func (p *Plan) addBucket(partition []types.Value, entries []*entry, prune *prune
 	case s.dataEvolution:
 		return p.addRowRanges(partition, slices.Clone(entries), prune)
 	default:
-		p.addFiles(partition, entries, prune)
+		p.addFiles(partition, prune.candidates(s.table.Cache, part, entries), prune)
 	}
 	return nil
 }

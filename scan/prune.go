@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/flightd/flightd/internal/cache"
 	"github.com/flightd/flightd/internal/evolve"
 	"github.com/flightd/flightd/internal/paimon"
 	"github.com/flightd/flightd/internal/predicate"
@@ -100,6 +101,38 @@ func (p *pruner) keepsKeys(partition []types.Value, e *entry) bool {
 func (p *pruner) keepsRows(partition []types.Value, files []*entry) bool {
 	return p.all == nil || p.all.MayMatch(func(field types.Field) predicate.Stats { return p.stats(partition, field, files) }) &&
 		p.indexKeeps(files[0], p.all)
+}
+
+// candidates returns the files of a whole bucket whose statistics may match. Where
+// they are many it keeps each tested column's statistics, decoded, in the cache.
+func (p *pruner) candidates(shared *cache.Cache, part *partition, bucket []*entry) (kept []*entry) {
+	const manyFiles, statsSize = 16, 96
+	if shared == nil || part.name == "" || p.all == nil || len(bucket) < manyFiles {
+		return bucket
+	}
+	var ids []int
+	var columns [][]predicate.Stats
+	column := func(field types.Field) []predicate.Stats {
+		if i := slices.Index(ids, field.ID); i >= 0 {
+			return columns[i]
+		}
+		key := cache.Key{Kind: "statistics of " + field.Type.Name(), File: part.name, Part: int64(bucket[0].Bucket)<<32 | int64(field.ID)}
+		stats, _ := cache.Load(shared, key, func() ([]predicate.Stats, int64, error) {
+			stats := make([]predicate.Stats, len(bucket))
+			for i := range bucket {
+				stats[i] = p.stats(part.values, field, bucket[i:i+1])
+			}
+			return stats, statsSize * int64(len(stats)), p.err
+		})
+		ids, columns = append(ids, field.ID), append(columns, stats)
+		return stats
+	}
+	for i, e := range bucket {
+		if p.all.MayMatch(func(field types.Field) predicate.Stats { return column(field)[i] }) {
+			kept = append(kept, e)
+		}
+	}
+	return kept
 }
 
 func (p *pruner) stats(partition []types.Value, field types.Field, files []*entry) predicate.Stats {

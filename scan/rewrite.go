@@ -59,7 +59,7 @@ func (r *Rewriter) Copy(ctx context.Context, files []*paimon.Entry, fields []typ
 	}
 	p := *r.plan
 	p.request = Request{Columns: fields, Outputs: len(fields)}
-	if err := p.addBucket(r.partition, entries, newPruner(p.source, nil)); err != nil {
+	if err := p.addBucket(&partition{values: r.partition}, entries, newPruner(p.source, nil)); err != nil {
 		return fmt.Errorf("table %s: %w", p.source.table, err)
 	}
 	return p.Read(ctx, 1, func() ([]Filter, vector.Sink) { return nil, sink })

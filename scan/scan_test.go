@@ -252,3 +252,18 @@ func TestDamagedFileIsNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestManyFilesArePrunedByCachedStatistics(t *testing.T) {
+	r := rand.New(rand.NewPCG(2, 0))
+	f := newFixture(t, paimon.Definition{
+		Fields:  []types.Field{{Name: "id", Type: types.BigIntType}, {Name: "v", Type: types.IntType}},
+		Options: map[string]string{"bucket": "2", "bucket-key": "id"},
+	})
+	shared := cache.New(64 << 20)
+	for commit := range int64(22) {
+		f.insert(8, func(i int) []types.Value { return []types.Value{8*commit + int64(i), r.Int64N(3) - commit} })
+		for i := 0; commit >= 20 && i < 15; i++ {
+			f.check(r, shared, f.randomTests(r)...)
+		}
+	}
+}
