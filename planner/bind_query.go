@@ -41,18 +41,15 @@ func (b *binder) result(q *sql.Query) (*plan.Output, error) {
 // concrete makes the type of a bare NULL INT, as clients need a real type. JSON
 // becomes text, and so does an INTERVAL, as some clients fail on Arrow's.
 func concrete(t *types.Type) *types.Type {
-	if t.Kind == types.Interval || t.Equal(types.JSONType) {
-		return types.StringType
-	}
-	if t.Kind == types.Null {
-		return types.IntType
-	}
-	changed := *t
-	changed.Fields = slices.Clone(t.Fields)
-	for i, f := range t.Fields {
-		changed.Fields[i].Type = concrete(f.Type)
-	}
-	return &changed
+	return t.Replace(func(t *types.Type) *types.Type {
+		switch {
+		case t.Kind == types.Interval || t.Equal(types.JSONType):
+			return types.StringType
+		case t.Kind == types.Null:
+			return types.IntType
+		}
+		return t
+	})
 }
 
 // query returns a plan and its columns. Whoever uses it as a table takes those

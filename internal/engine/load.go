@@ -141,7 +141,7 @@ func (l Load) definition() paimon.Definition {
 	def := paimon.Definition{Fields: slices.Clone(l.Fields), Options: l.Options}
 	var blobs []int
 	for i, f := range def.Fields {
-		def.Fields[i].Type = storedType(f.Type)
+		def.Fields[i].Type = f.Type.Replace(storedType)
 		if slices.Contains(l.Blobs, f.Name) && !l.partitionsBy(f.Name) {
 			blobs = append(blobs, i)
 		}
@@ -167,10 +167,5 @@ func storedType(t *types.Type) *types.Type {
 	if t.Kind == types.Null {
 		return types.StringType
 	}
-	stored := *t
-	stored.Fields = slices.Clone(t.Fields)
-	for i, f := range t.Fields {
-		stored.Fields[i].Type = storedType(f.Type)
-	}
-	return &stored
+	return t
 }

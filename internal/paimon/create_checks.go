@@ -104,4 +104,3 @@ func (s *Schema) checkOptionColumns() error {
 	}
 	return nil
 }
-

@@ -155,6 +155,19 @@ func (t *Type) Find(kind Kind) *Type {
 	return nil
 }
 
+// Replace returns t with each type in it that is not nested changed by replace.
+func (t *Type) Replace(replace func(*Type) *Type) *Type {
+	if !t.IsNested() {
+		return replace(t)
+	}
+	changed := *t
+	changed.Fields = slices.Clone(t.Fields)
+	for i, f := range t.Fields {
+		changed.Fields[i].Type = f.Type.Replace(replace)
+	}
+	return &changed
+}
+
 // TicksPerSecond gives a timestamp's unit: milliseconds up to precision 3,
 // microseconds up to 6, else nanoseconds.
 func (t *Type) TicksPerSecond() int64 {
