@@ -159,7 +159,7 @@ func testLimit(c client) {
 
 func testInsertOrder(c client, rows [][]types.Value) {
 	c.mustExecute("CREATE TABLE latest (shape STRING PRIMARY KEY, id BIGINT) WITH ('bucket' = '2')", nil)
-	for order, prefer := range map[string]int{"": 1, "ORDER BY id DESC": -1} {
+	for order, prefer := range map[string]int{"ORDER BY id": 1, "ORDER BY id DESC": -1} {
 		winners := map[types.Value]int64{}
 		for _, row := range rows {
 			if last, seen := winners[row[colShape]]; !seen || cmp.Compare(row[colID].(int64), last) == prefer {
