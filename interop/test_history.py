@@ -224,9 +224,10 @@ def test_branch_options(table):
     table.do("branch", branch="dev")
     table.write(row(2), suffix="$branch_dev")
     assert table.check("", {"branch": "dev"}) == [row(2)]
-    table.refuses("writing to a branch", "INSERT INTO `t$branch_dev` SELECT * FROM t")
+    table.adbc.query("INSERT INTO `t$branch_dev` SELECT * FROM t")
     table.alter("setOption", key="branch", value="dev")
-    assert table.check() == [row(2)]
+    assert sorted(table.check()) == [row(1), row(2)]
+    table.refuses("points elsewhere", "INSERT INTO t SELECT * FROM t")
     for name in ["snapshots", "options", "buckets"]:
         table.check(f"${name}")
     assert table.check("", {"branch": "main"}) == [row(1)]
