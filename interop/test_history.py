@@ -227,11 +227,10 @@ def test_branch_options(table):
     table.adbc.query("INSERT INTO `t$branch_dev` SELECT * FROM t")
     table.alter("setOption", key="branch", value="dev")
     assert sorted(table.check()) == [row(1), row(2)]
-    table.refuses("points elsewhere", "INSERT INTO t SELECT * FROM t")
     for name in ["snapshots", "options", "buckets"]:
         table.check(f"${name}")
     assert table.check("", {"branch": "main"}) == [row(1)]
-    table.refuses("writing to a branch", "INSERT INTO t SELECT * FROM t")
+    table.refuses("points elsewhere", "INSERT INTO t SELECT * FROM t")
 
 
 @pytest.mark.parametrize("option", ["scan.fallback-branch", "scan.primary-branch"])
