@@ -28,7 +28,7 @@ var layers = [][]string{
 	{"mergeread", "internal/fileindex", "internal/evolve", "blob"},
 	{"internal/paimon"},
 	{"internal/datafile", "internal/storage", "internal/spill", "internal/cast"},
-	{"internal/variant"},
+	{"internal/variant", "internal/seal"},
 	{"internal/vector", "internal/predicate", "internal/memory", "internal/cache", "internal/codec"},
 	{"internal/types", "internal/fault", "internal/version"},
 }
