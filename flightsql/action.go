@@ -2,6 +2,7 @@ package flightsql
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -15,12 +16,27 @@ import (
 type action func(s *service, ctx context.Context, body []byte) (*flight.Result, error)
 
 // Flight's own actions send bare messages; Flight SQL's pack theirs in an Any.
-var actions = map[string]action{
-	"CreatePreparedStatement": newAction((*service).createPreparedStatement, unpack, pack),
-	"ClosePreparedStatement":  newAction((*service).closePreparedStatement, unpack, pack),
-	"SetSessionOptions":       newAction((*service).setSessionOptions, proto.Unmarshal, proto.Marshal),
-	"GetSessionOptions":       newAction((*service).getSessionOptions, proto.Unmarshal, proto.Marshal),
-	"CloseSession":            newAction((*service).closeSession, proto.Unmarshal, proto.Marshal),
+var actions = map[string]struct {
+	run         action
+	description string
+}{
+	"CreatePreparedStatement": {newAction((*service).createPreparedStatement, unpack, pack),
+		"Prepares SQL text. Takes an ActionCreatePreparedStatementRequest, gives an ActionCreatePreparedStatementResult."},
+	"ClosePreparedStatement": {newAction((*service).closePreparedStatement, unpack, pack),
+		"Frees a prepared statement. Takes an ActionClosePreparedStatementRequest."},
+	"SetSessionOptions": {newAction((*service).setSessionOptions, proto.Unmarshal, proto.Marshal),
+		"Sets catalog, schema or what SET does. Takes a SetSessionOptionsRequest, gives a SetSessionOptionsResult."},
+	"GetSessionOptions": {newAction((*service).getSessionOptions, proto.Unmarshal, proto.Marshal),
+		"Lists the session's options. Takes a GetSessionOptionsRequest, gives a GetSessionOptionsResult."},
+	"CloseSession": {newAction((*service).closeSession, proto.Unmarshal, proto.Marshal),
+		"Ends the session. Takes a CloseSessionRequest, gives a CloseSessionResult."},
+}
+
+// refusedActions are Flight SQL's, and SqlInfo says that the server has none of them.
+var refusedActions = map[string]error{
+	"BeginTransaction": errNoTransactions, "EndTransaction": errNoTransactions,
+	"BeginSavepoint": errNoTransactions, "EndSavepoint": errNoTransactions,
+	"CreatePreparedSubstraitPlan": errNoSubstrait,
 }
 
 func newAction[Request any, Response proto.Message](
@@ -45,20 +61,22 @@ func newAction[Request any, Response proto.Message](
 // DoAction runs one of the actions.
 func (s *service) DoAction(request *flight.Action, stream flight.FlightService_DoActionServer) error {
 	act, ok := actions[request.Type]
-	if !ok {
-		return fault.Unsupportedf("the action %q", request.Type)
+	if err := refusedActions[request.Type]; err != nil {
+		return fmt.Errorf("%s: %w", request.Type, err)
+	} else if !ok {
+		return fmt.Errorf("%w; list_actions names those that are", fault.Unsupportedf("the action %q", request.Type))
 	}
-	result, err := act(s, stream.Context(), request.Body)
+	result, err := act.run(s, stream.Context(), request.Body)
 	if err != nil || result == nil {
 		return err
 	}
 	return stream.Send(result)
 }
 
-// ListActions names the actions.
+// ListActions describes the actions.
 func (s *service) ListActions(_ *flight.Empty, stream flight.FlightService_ListActionsServer) error {
 	for _, name := range slices.Sorted(maps.Keys(actions)) {
-		if err := stream.Send(&flight.ActionType{Type: name}); err != nil {
+		if err := stream.Send(&flight.ActionType{Type: name, Description: actions[name].description}); err != nil {
 			return err
 		}
 	}

@@ -1,6 +1,7 @@
 package flightsql
 
 import (
+	"fmt"
 	"strings"
 	"unicode/utf8"
 
@@ -13,6 +14,12 @@ import (
 )
 
 const commandPackage = "arrow.flight.protocol.sql."
+
+var (
+	errNoTransactions = fmt.Errorf("%w; each statement is atomic, so keep autocommit on",
+		fault.Unsupportedf("a transaction of several statements"))
+	errNoSubstrait = fmt.Errorf("%w; send SQL", fault.Unsupportedf("a Substrait plan"))
+)
 
 // parseCommand reads a Flight SQL command or, from plain Flight clients, SQL
 // text, which it returns as a CommandStatementQuery.
@@ -28,12 +35,15 @@ func parseCommand(data []byte) (proto.Message, error) {
 	if err != nil {
 		return nil, fault.Invalidf("malformed command %s: %w", packed.MessageName().Name(), err)
 	}
+	if _, ok := command.(*pb.CommandStatementSubstraitPlan); ok {
+		return nil, errNoSubstrait
+	}
 	return command, checkNoTransaction(command)
 }
 
 func checkNoTransaction(request proto.Message) error {
 	if r, ok := request.(interface{ GetTransactionId() []byte }); ok && len(r.GetTransactionId()) > 0 {
-		return fault.Unsupportedf("a transaction of several statements")
+		return errNoTransactions
 	}
 	return nil
 }

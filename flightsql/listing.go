@@ -33,6 +33,8 @@ func schemaOfListing(command proto.Message) *arrow.Schema {
 	switch c := command.(type) {
 	case *pb.CommandGetSqlInfo:
 		return schema_ref.SqlInfo
+	case *pb.CommandGetXdbcTypeInfo:
+		return schema_ref.XdbcTypeInfo
 	case *pb.CommandGetCatalogs:
 		return schema_ref.Catalogs
 	case *pb.CommandGetDbSchemas:
@@ -85,6 +87,8 @@ func (s *service) listRows(ctx context.Context, command proto.Message) (rows []r
 	switch c := command.(type) {
 	case *pb.CommandGetCatalogs:
 		return []row{{catalog}}, nil
+	case *pb.CommandGetXdbcTypeInfo:
+		return arrowconv.TypeInfo(c.DataType), nil
 	case *pb.CommandGetTableTypes:
 		return []row{{tableType}, {viewType}}, nil
 	case *pb.CommandGetDbSchemas:

@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	arrowmemory "github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/flightd/flightd/internal/engine"
 	"github.com/flightd/flightd/internal/expr"
 )
 
@@ -90,7 +91,7 @@ func sqlInfo(version string) map[pb.SqlInfo]any {
 		pb.SqlInfo_SQL_DDL_TABLE:                                    true,
 		pb.SqlInfo_SQL_ALL_TABLES_ARE_SELECTABLE:                    true,
 		pb.SqlInfo_SQL_NULL_ORDERING:                                int32(pb.SqlNullOrdering_SQL_NULLS_SORTED_AT_END),
-		pb.SqlInfo_SQL_KEYWORDS:                                     []string{},
+		pb.SqlInfo_SQL_KEYWORDS:                                     engine.Keywords(),
 		pb.SqlInfo_SQL_SUPPORTS_COLUMN_ALIASING:                     true,
 		pb.SqlInfo_SQL_NULL_PLUS_NULL_IS_NULL:                       true,
 		pb.SqlInfo_SQL_SUPPORTS_TABLE_CORRELATION_NAMES:             true,

@@ -11,6 +11,8 @@ func (b *binder) describing() bool { return b.inferred != nil }
 
 func (b *binder) param(p *sql.Param) expr.Expr {
 	switch {
+	case b.untypedAsNull && b.inferred[p.Index] == nil:
+		return null
 	case b.describing():
 		return expr.NewParam(p.Index)
 	case b.paramColumns != nil:

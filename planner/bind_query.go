@@ -12,7 +12,7 @@ import (
 
 // result binds a query whose rows go to a client.
 func (b *binder) result(q *sql.Query) (*plan.Output, error) {
-	root, err := b.query(q)
+	root, err := b.queryEachRow(q)
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package planner
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/flightd/flightd/catalog"
@@ -34,35 +35,44 @@ type Planner struct {
 func (p Planner) Describe(ctx context.Context, stmt sql.Statement, params int) ([]plan.Result, []*types.Type, error) {
 	b := p.newBinder(ctx, nil)
 	b.inferred = make([]*types.Type, params)
-	var results []plan.Result
-	switch stmt := stmt.(type) {
-	case *sql.Query:
-		root, err := b.result(stmt)
-		if err != nil {
-			return nil, nil, err
+	results, err := b.describe(stmt)
+	if fault.KindOf(err) == fault.Invalid && slices.Contains(b.inferred, nil) {
+		// A parameter without a context was taken as text, but its value may be of a type that fits.
+		again := p.newBinder(ctx, nil)
+		again.inferred, again.untypedAsNull = b.inferred, true
+		if results, err := again.describe(stmt); err == nil {
+			return results, plan.Map(b.inferred, paramType), nil
 		}
-		results = root.Results
-	case *sql.Insert:
-		target, err := b.target(stmt)
-		if err != nil {
-			return nil, nil, err
-		}
-		if _, err := b.insert(target, stmt.Source); err != nil {
-			return nil, nil, err
-		}
-	case *sql.Truncate:
-		if _, err := b.truncation(stmt); err != nil {
-			return nil, nil, err
-		}
-	case sql.Modification:
-		if err := b.describeModification(stmt); err != nil {
-			return nil, nil, err
-		}
+	}
+	if err != nil {
+		return nil, nil, err
 	}
 	return results, plan.Map(b.inferred, paramType), nil
 }
 
-// Query plans a query for the first row of params, which is nil if it has none.
+func (b *binder) describe(stmt sql.Statement) (_ []plan.Result, err error) {
+	switch stmt := stmt.(type) {
+	case *sql.Query:
+		root, err := b.result(stmt)
+		if err != nil {
+			return nil, err
+		}
+		return root.Results, nil
+	case *sql.Insert:
+		target, err := b.target(stmt)
+		if err == nil {
+			_, err = b.insert(target, stmt.Source)
+		}
+		return nil, err
+	case *sql.Truncate:
+		_, err = b.truncation(stmt)
+	case sql.Modification:
+		err = b.describeModification(stmt)
+	}
+	return nil, err
+}
+
+// Query plans a query for each row of params in turn, or for none if it is nil.
 func (p Planner) Query(ctx context.Context, q *sql.Query, params *vector.Batch) (*plan.Output, error) {
 	b := p.newBinder(ctx, params)
 	root, err := b.result(q)
@@ -78,10 +88,11 @@ type binder struct {
 	ctx   context.Context
 	began time.Time
 
-	params       *vector.Batch
-	paramRow     int
-	paramColumns []*expr.Column // if set, what parameters stand for
-	inferred     []*types.Type  // if set, parameters have no values and get types
+	params        *vector.Batch
+	paramRow      int
+	paramColumns  []*expr.Column // if set, what parameters stand for
+	inferred      []*types.Type  // if set, parameters have no values and get types
+	untypedAsNull bool           // those that have no type yet get none, and stand for NULL
 
 	subject *subject // the table that the statement changes, or nil
 

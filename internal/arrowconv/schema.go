@@ -91,7 +91,7 @@ func Column(name string, t *types.Type, origin Origin) arrow.Field {
 	add("IS_AUTO_INCREMENT", flag(false))
 	add("IS_CASE_SENSITIVE", flag(t.IsText()))
 	add("IS_READ_ONLY", flag(origin.Table == ""))
-	add("IS_SEARCHABLE", flag(t.Kind != types.Blob && t.Kind != types.Opaque))
+	add("IS_SEARCHABLE", flag(searchability(t) != searchableNone))
 
 	field := Field(name, t)
 	field.Metadata = arrow.NewMetadata(keys, values)

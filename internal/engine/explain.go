@@ -19,6 +19,9 @@ func (s *Session) prepareExplain(ctx context.Context, tree *sql.Explain, params 
 		return nil, err
 	}
 	st := s.lines("plan", func(ctx context.Context, params *vector.Batch) ([]string, error) {
+		if !isQuery && params != nil && params.Len > 1 {
+			return nil, fault.Invalidf("EXPLAIN of a write takes one row of parameters, but got %d", params.Len)
+		}
 		if !isQuery {
 			return s.explainChange(ctx, tree.Statement, params)
 		}

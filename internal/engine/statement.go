@@ -147,7 +147,7 @@ func (st *Statement) Execute(ctx context.Context, params *vector.Batch) (rows in
 	return st.update(ctx, params)
 }
 
-// Query plans a query for one row of params, on the newest schemas and snapshots.
+// Query plans a query for each row of params in turn, on the newest schemas and snapshots.
 // It reads no rows. The snapshots do not expire until the query is run or closed.
 func (st *Statement) Query(ctx context.Context, params *vector.Batch) (_ *Query, err error) {
 	defer fault.Recover(&err)
@@ -157,8 +157,8 @@ func (st *Statement) Query(ctx context.Context, params *vector.Batch) (_ *Query,
 	if params, err = st.checkParams(params); err != nil {
 		return nil, err
 	}
-	if params != nil && params.Len != 1 {
-		return nil, fault.Invalidf("a query takes one row of parameters, but got %d", params.Len)
+	if params != nil && params.Len == 0 {
+		return nil, fault.Invalidf("a query needs a row of parameters, but got none")
 	}
 	ctx, hold := st.session.engine.writer.HoldToRead(ctx)
 	q := &Query{runner: st.session.engine.runner, hold: hold}

@@ -8,6 +8,9 @@ import (
 
 // union runs its branches in turn, each with all workers.
 func (r Runner) union(ctx context.Context, node *plan.Union, out consumer) error {
+	if node.InOrder {
+		out.workers = 1
+	}
 	next := out.reusable()
 	for _, branch := range node.Branches {
 		if err := r.run(ctx, branch.Input, next().computing(branch.Values, branch.Input)); err != nil {

@@ -11,6 +11,7 @@ import (
 type Union struct {
 	Header   []*expr.Column
 	Branches []Branch
+	InOrder  bool // the branches follow one another, and each keeps its order
 }
 
 // Branch is an input of a Union.

@@ -2,6 +2,8 @@ package sql
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 )
 
@@ -66,6 +68,13 @@ var reserved = wordSet(`ALL AND ANY AS ASC BETWEEN BOTH CASE CAST CHECK COLLATE 
 // needsAs holds the names that start a clause or an operator in some dialect. Read as an alias,
 // one would silently change the meaning: a ASOF JOIN b would be an inner join.
 var needsAs = wordSet(`ANTI ASOF ESCAPE MATCH_RECOGNIZE MINUS OVER PIVOT POSITIONAL SEMI TABLESAMPLE UNPIVOT VALUES`)
+
+// Keywords returns the words that are not names everywhere, sorted.
+func Keywords() []string {
+	words := slices.AppendSeq(slices.Collect(maps.Keys(reserved)), maps.Keys(needsAs))
+	slices.Sort(words)
+	return words
+}
 
 func wordSet(words string) map[string]bool {
 	set := map[string]bool{}
