@@ -3,65 +3,159 @@ package catalog
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
 
+	"github.com/flightd/flightd/internal/auth"
+	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/paimon"
-	"github.com/flightd/flightd/internal/types"
 )
 
-// DefaultDatabase always exists.
-const DefaultDatabase = "default"
+// Catalog is a Store as one user sees it. Its methods are the store's, but names are
+// resolved among what the user may read, so that all else is missing in every respect.
+// Those in changes.go also need a grant to write.
+type Catalog struct {
+	store Store
+	user  *auth.Principal
+}
 
-// InformationSchema is the database that SQL describes the others in. No catalog holds it.
-const InformationSchema = "information_schema"
+// For returns what a user sees of a store.
+func For(store Store, user *auth.Principal) Catalog { return Catalog{store, user} }
 
-// PrimaryKeyName is what listings call a table's primary key, for which Paimon stores no name.
-func PrimaryKeyName(table string) string { return "PK_" + table }
+// Principal returns the user.
+func (c Catalog) Principal() *auth.Principal { return c.user }
 
-// ErrView is in the error of asking for a table by a view's name.
-var ErrView = errors.New("a view, not a table")
+// Name is the catalog's name in SQL.
+func (c Catalog) Name() string { return c.store.Name() }
 
-// Catalog is a set of databases. It is safe for concurrent use.
-type Catalog interface {
-	// Name is the catalog's name in SQL.
-	Name() string
-	// Databases returns the databases' names, sorted.
-	Databases(ctx context.Context) ([]string, error)
-	// Database returns a database's own spelling of name, or fault.NotFound with
-	// the nearest match.
-	Database(ctx context.Context, name string) (string, error)
-	// Tables returns the names of a database's tables, sorted, whether or not
-	// flightd can read them.
-	Tables(ctx context.Context, db string) ([]string, error)
-	// Table loads a table's newest schema, or fails with fault.NotFound and the
-	// nearest match. The name may go on with $branch_x, a system table's $name, or both.
-	Table(ctx context.Context, db, name string) (*paimon.Table, error)
-	// CreateDatabase fails with fault.Exists if there is one of that name.
-	CreateDatabase(ctx context.Context, name string) error
-	// CreateTable fails with fault.Exists if a table or a view has that name: of
-	// racing calls, one succeeds.
-	CreateTable(ctx context.Context, db, name string, def paimon.Definition) error
-	// DraftTable makes a table that no name leads to, until RenameTable gives it the one
-	// that it was drafted for. It fails as CreateTable does.
-	// With replace, the name may be a table's.
-	DraftTable(ctx context.Context, db, name string, def paimon.Definition, replace bool) (*paimon.Table, error)
-	// Locate finds a table as Table does, but does not load it: it may be damaged.
-	Locate(ctx context.Context, db, name string) (*paimon.Table, error)
-	// DropTable deletes a table from Locate, which no reader sees in part.
-	DropTable(ctx context.Context, t *paimon.Table) error
-	// RenameTable moves a table from Locate. It fails as CreateTable does.
-	RenameTable(ctx context.Context, t *paimon.Table, db, name string) error
-	// ReplaceTable puts a draft in the place of one from Locate, which it drops.
-	ReplaceTable(ctx context.Context, old, draft *paimon.Table) error
-	// DropDatabase deletes a database, which must be empty unless cascade is set.
-	DropDatabase(ctx context.Context, name string, cascade bool) error
+// Databases returns the default database, and those in which the user has a grant.
+func (c Catalog) Databases(ctx context.Context) ([]string, error) {
+	names, err := c.store.Databases(ctx)
+	return slices.DeleteFunc(names, func(db string) bool { return db != DefaultDatabase && !c.user.MaySeeDatabase(db) }), err
+}
 
-	// Views returns the names of a database's views, sorted. None is a table's too.
-	Views(ctx context.Context, db string) ([]string, error)
-	// View loads a view, or fails with fault.NotFound and the nearest match.
-	View(ctx context.Context, db, name string) (*paimon.View, error)
-	// CreateView stores a view that has the given columns. It fails with fault.Exists
-	// if a table has that name or, unless it is to be replaced, a view.
-	CreateView(ctx context.Context, view *paimon.View, fields []types.Field, replace bool) error
-	// DropView fails with fault.NotFound if nothing has that name.
-	DropView(ctx context.Context, db, name string) error
+// Database returns a database's own spelling of name.
+func (c Catalog) Database(ctx context.Context, name string) (string, error) {
+	if err := checkName("database", name); err != nil {
+		return "", err
+	}
+	names, err := c.Databases(ctx)
+	if err != nil {
+		return "", err
+	}
+	return pick(fmt.Sprintf("database %q", name), name, names)
+}
+
+// Tables returns the names of a database's tables, sorted.
+func (c Catalog) Tables(ctx context.Context, db string) ([]string, error) {
+	return c.list(ctx, db, c.store.Tables)
+}
+
+// Views returns the names of a database's views, sorted.
+func (c Catalog) Views(ctx context.Context, db string) ([]string, error) {
+	return c.list(ctx, db, c.store.Views)
+}
+
+func (c Catalog) list(ctx context.Context, db string, all func(context.Context, string) ([]string, error)) ([]string, error) {
+	if c.user.MayReadAll() {
+		return all(ctx, db)
+	}
+	db, err := c.Database(ctx, db)
+	if err != nil {
+		return nil, err
+	}
+	names, err := all(ctx, db)
+	return slices.DeleteFunc(names, func(name string) bool { return !c.user.MayRead(db, name) }), c.censor(err)
+}
+
+// Table loads a table to read.
+func (c Catalog) Table(ctx context.Context, db, name string) (*paimon.Table, error) {
+	if c.user.MayReadAll() {
+		return c.store.Table(ctx, db, name)
+	}
+	object, err := parseObjectName(name)
+	if err != nil {
+		return nil, err
+	}
+	if c.user.MayRead(db, object.table) { // an exact name needs no listing
+		if t, err := c.store.Table(ctx, db, name); err == nil && t.Database == db && baseName(t.Name) == object.table {
+			return t, nil
+		}
+	}
+	db, table, err := c.resolve(ctx, db, object.table, false)
+	if err != nil {
+		return nil, err
+	}
+	t, err := c.store.Table(ctx, db, table+name[len(object.table):])
+	if err == nil && !c.user.MayRead(t.Database, baseName(t.Name)) { // it was replaced meanwhile
+		return nil, notFound(describe("table", db, table), table, nil)
+	}
+	return t, c.censor(err)
+}
+
+// baseName strips the branch and the system table from a table's name.
+func baseName(name string) string {
+	name, _, _ = strings.Cut(name, "$")
+	return name
+}
+
+// View loads a view. Its text may name what is hidden from the user, so it is shown
+// only through the planner's StoredView.
+func (c Catalog) View(ctx context.Context, db, name string) (*paimon.View, error) {
+	db, name, err := c.resolve(ctx, db, name, true)
+	if err != nil {
+		return nil, err
+	}
+	v, err := c.store.View(ctx, db, name)
+	if err == nil && !c.user.MayRead(v.Database, v.Name) { // it was replaced meanwhile
+		return nil, notFound(describe("view", db, name), name, nil)
+	}
+	return v, c.censor(err)
+}
+
+// resolve returns names for a table or a view that cannot lead the store to a hidden one.
+func (c Catalog) resolve(ctx context.Context, db, name string, isView bool) (_, _ string, err error) {
+	if c.user.MayReadAll() {
+		return db, name, nil
+	}
+	return c.spell(ctx, db, name, isView)
+}
+
+// spell returns the stored spellings of a table's or a view's names.
+func (c Catalog) spell(ctx context.Context, db, name string, isView bool) (_, _ string, err error) {
+	kind, listWanted, listOthers, errOtherKind := "table", c.Tables, c.Views, errIsView
+	if isView {
+		kind, listWanted, listOthers, errOtherKind = "view", c.Views, c.Tables, errIsTable
+	}
+	if err := checkName(kind, name); err != nil {
+		return "", "", err
+	}
+	if db, err = c.Database(ctx, db); err != nil {
+		return "", "", err
+	}
+	wanted, err := listWanted(ctx, db)
+	if err != nil {
+		return "", "", err
+	}
+	if len(matches(name, wanted)) > 0 {
+		name, err = pick(describe(kind, db, name), name, wanted)
+		return db, name, err
+	}
+	others, err := listOthers(ctx, db)
+	if err != nil {
+		return "", "", err
+	}
+	if found := matches(name, others); len(found) > 0 {
+		return "", "", errOtherKind(db, found[0])
+	}
+	return "", "", notFound(describe(kind, db, name), name, append(wanted, others...))
+}
+
+// censor drops the names that the store suggests for something that vanished after it was resolved.
+func (c Catalog) censor(err error) error {
+	if u, ok := errors.AsType[unresolved](err); ok && !c.user.MayReadAll() {
+		return fault.New(fault.NotFound, "%s not found", u.what)
+	}
+	return err
 }

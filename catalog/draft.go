@@ -20,7 +20,7 @@ const (
 	draftLifetime = 7 * 24 * time.Hour
 )
 
-// DraftTable implements Catalog.
+// DraftTable implements Store.
 func (c *Filesystem) DraftTable(ctx context.Context, db, name string, def paimon.Definition, replace bool,
 ) (*paimon.Table, error) {
 	if err := checkNewName("table", name); err != nil {
@@ -58,7 +58,7 @@ func (c *Filesystem) dropOldDrafts(ctx context.Context) {
 	}
 }
 
-// ReplaceTable implements Catalog. Between its two moves the old table has another
+// ReplaceTable implements Store. Between its two moves the old table has another
 // name, under which a crash leaves it.
 func (c *Filesystem) ReplaceTable(ctx context.Context, old, draft *paimon.Table) error {
 	aside := c.handle(old.Database, "replaced_"+rand.Text())

@@ -17,7 +17,7 @@ import (
 // deleted. Without the suffix .db, no engine takes it for a database.
 const trashDir = ".trash"
 
-// Locate implements Catalog.
+// Locate implements Store.
 func (c *Filesystem) Locate(ctx context.Context, db, name string) (*paimon.Table, error) {
 	if err := checkName("table", name); err != nil {
 		return nil, err
@@ -33,20 +33,20 @@ func (c *Filesystem) Locate(ctx context.Context, db, name string) (*paimon.Table
 	case len(names) == 0:
 		return nil, c.noSuchTable(ctx, db, name)
 	}
-	if name, err = pick(fmt.Sprintf("table %q", db+"."+name), name, names); err != nil {
+	if name, err = pick(describe("table", db, name), name, names); err != nil {
 		return nil, err
 	}
 	return c.handle(db, name), nil
 }
 
-// DropTable implements Catalog.
+// DropTable implements Store.
 func (c *Filesystem) DropTable(ctx context.Context, t *paimon.Table) error {
 	err := c.discard(ctx, "table "+t.String(), t.Dir)
 	c.emptyTrash(ctx)
 	return err
 }
 
-// DropDatabase implements Catalog.
+// DropDatabase implements Store.
 func (c *Filesystem) DropDatabase(ctx context.Context, name string, cascade bool) error {
 	name, err := c.Database(ctx, name)
 	if err != nil {
@@ -91,7 +91,7 @@ func (c *Filesystem) emptyTrash(ctx context.Context) {
 	}
 }
 
-// RenameTable implements Catalog.
+// RenameTable implements Store.
 func (c *Filesystem) RenameTable(ctx context.Context, t *paimon.Table, db, name string) error {
 	if err := checkNewName("table", name); err != nil {
 		return err

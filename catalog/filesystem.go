@@ -28,12 +28,12 @@ type Filesystem struct {
 	naming sync.RWMutex
 }
 
-var _ Catalog = (*Filesystem)(nil)
+var _ Store = (*Filesystem)(nil)
 
 // NewFilesystem returns the catalog of a warehouse.
 func NewFilesystem(fs storage.FS, c *cache.Cache) *Filesystem { return &Filesystem{fs: fs, cache: c} }
 
-// Name implements Catalog.
+// Name implements Store.
 func (c *Filesystem) Name() string { return "paimon" }
 
 // entries returns the sorted, valid names of the directories, or else the files,
@@ -50,7 +50,7 @@ func (c *Filesystem) entries(ctx context.Context, dir, suffix string, directorie
 	return names, err
 }
 
-// Databases implements Catalog.
+// Databases implements Store.
 func (c *Filesystem) Databases(ctx context.Context) ([]string, error) {
 	names, err := c.entries(ctx, ".", databaseSuffix, true)
 	if err != nil {
@@ -62,7 +62,7 @@ func (c *Filesystem) Databases(ctx context.Context) ([]string, error) {
 	return names, nil
 }
 
-// Database implements Catalog.
+// Database implements Store.
 func (c *Filesystem) Database(ctx context.Context, name string) (string, error) {
 	if err := checkName("database", name); err != nil {
 		return "", err
@@ -79,7 +79,7 @@ func (c *Filesystem) handle(db, name string) *paimon.Table {
 	return &paimon.Table{Database: db, Name: name, FS: c.fs, Dir: path.Join(db+databaseSuffix, name), Cache: c.cache}
 }
 
-// Tables implements Catalog.
+// Tables implements Store.
 func (c *Filesystem) Tables(ctx context.Context, db string) ([]string, error) {
 	db, err := c.Database(ctx, db)
 	if err != nil {
@@ -110,7 +110,7 @@ func (c *Filesystem) tables(ctx context.Context, db string, wanted func(name str
 	return names, nil
 }
 
-// Table implements Catalog.
+// Table implements Store.
 func (c *Filesystem) Table(ctx context.Context, db, name string) (*paimon.Table, error) {
 	object, err := parseObjectName(name)
 	if err != nil {
@@ -145,20 +145,20 @@ func (c *Filesystem) noSuchTable(ctx context.Context, db, name string) error {
 		return err
 	}
 	if found := matches(name, views); len(found) > 0 {
-		return fault.Invalidf("%s.%s is %w", db, found[0], ErrView)
+		return errIsView(db, found[0])
 	}
 	tables, err := c.Tables(ctx, db)
 	if err != nil {
 		return err
 	}
-	return fault.New(fault.NotFound, "table %q not found%s", db+"."+name, fault.Suggest(name, append(tables, views...)))
+	return notFound(describe("table", db, name), name, append(tables, views...))
 }
 
 func sameIgnoringCase(name string) func(string) bool {
 	return func(other string) bool { return strings.EqualFold(name, other) }
 }
 
-// CreateDatabase implements Catalog.
+// CreateDatabase implements Store.
 func (c *Filesystem) CreateDatabase(ctx context.Context, name string) error {
 	if err := checkNewName("database", name); err != nil {
 		return err
@@ -185,7 +185,7 @@ func (c *Filesystem) CreateDatabase(ctx context.Context, name string) error {
 	return nil
 }
 
-// CreateTable implements Catalog.
+// CreateTable implements Store.
 func (c *Filesystem) CreateTable(ctx context.Context, db, name string, def paimon.Definition) error {
 	if err := checkNewName("table", name); err != nil {
 		return err

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"unicode"
@@ -59,12 +60,32 @@ func matches(name string, names []string) []string {
 func pick(what, name string, names []string) (string, error) {
 	switch found := matches(name, names); len(found) {
 	case 0:
-		return "", fault.New(fault.NotFound, "%s not found%s", what, fault.Suggest(name, names))
+		return "", notFound(what, name, names)
 	case 1:
 		return found[0], nil
 	default:
-		return "", fault.Invalidf("%s is ambiguous: it could be %q or %q", what, found[0], found[1])
+		return "", unresolved{fault.Invalidf("%s is ambiguous: it could be %q or %q", what, found[0], found[1]), what}
 	}
+}
+
+// unresolved is the error of a name that means no one thing. It may give other names.
+type unresolved struct {
+	error
+	what string
+}
+
+func (u unresolved) Unwrap() error { return u.error }
+
+func notFound(what, name string, names []string) error {
+	return unresolved{fault.New(fault.NotFound, "%s not found%s", what, fault.Suggest(name, names)), what}
+}
+
+func describe(kind, db, name string) string { return fmt.Sprintf("%s %q", kind, db+"."+name) }
+
+func errIsView(db, name string) error { return fault.Invalidf("%s.%s is %w", db, name, ErrView) }
+
+func errIsTable(db, name string) error {
+	return fault.Invalidf("%s.%s is a table, not a view", db, name)
 }
 
 // objectName is table[$branch_x][$system].

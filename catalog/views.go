@@ -34,7 +34,7 @@ func (c *Filesystem) viewFiles(ctx context.Context, db string) ([]string, error)
 	return names, nil
 }
 
-// Views implements Catalog.
+// Views implements Store.
 func (c *Filesystem) Views(ctx context.Context, db string) ([]string, error) {
 	db, err := c.Database(ctx, db)
 	if err != nil {
@@ -64,14 +64,14 @@ func (c *Filesystem) findView(ctx context.Context, db, name string) (string, str
 	}
 	if len(matches(name, names)) == 0 {
 		if tables, _ := c.tables(ctx, db, sameIgnoringCase(name)); len(tables) > 0 {
-			return "", "", fault.Invalidf("%s.%s is a table, not a view", db, tables[0])
+			return "", "", errIsTable(db, tables[0])
 		}
 	}
-	name, err = pick(fmt.Sprintf("view %q", db+"."+name), name, names)
+	name, err = pick(describe("view", db, name), name, names)
 	return db, name, err
 }
 
-// View implements Catalog.
+// View implements Store.
 func (c *Filesystem) View(ctx context.Context, db, name string) (*paimon.View, error) {
 	db, name, err := c.findView(ctx, db, name)
 	if err != nil {
@@ -84,7 +84,7 @@ func (c *Filesystem) View(ctx context.Context, db, name string) (*paimon.View, e
 	return paimon.ParseView(db, name, data)
 }
 
-// CreateView implements Catalog.
+// CreateView implements Store.
 func (c *Filesystem) CreateView(ctx context.Context, view *paimon.View, fields []types.Field, replace bool) error {
 	name := view.Name
 	if len(name) > maxViewNameLength {
@@ -117,7 +117,7 @@ func (c *Filesystem) CreateView(ctx context.Context, view *paimon.View, fields [
 	return viewError(db, name, c.fs.Publish(ctx, viewPath(db, name), data))
 }
 
-// DropView implements Catalog.
+// DropView implements Store.
 func (c *Filesystem) DropView(ctx context.Context, db, name string) error {
 	db, name, err := c.findView(ctx, db, name)
 	if err != nil {
@@ -169,8 +169,14 @@ type Object struct {
 	IsView bool
 }
 
+// Lister is a Catalog or a Store.
+type Lister interface {
+	Tables(ctx context.Context, db string) ([]string, error)
+	Views(ctx context.Context, db string) ([]string, error)
+}
+
 // Objects returns a database's tables and views, sorted by name.
-func Objects(ctx context.Context, c Catalog, db string) ([]Object, error) {
+func Objects(ctx context.Context, c Lister, db string) ([]Object, error) {
 	tables, err := c.Tables(ctx, db)
 	if err != nil {
 		return nil, err

@@ -10,7 +10,7 @@ import (
 	"github.com/flightd/flightd/internal/paimon"
 )
 
-func createView(t *testing.T, c Catalog, name, query string, replace bool) error {
+func createView(t *testing.T, c Store, name, query string, replace bool) error {
 	view := &paimon.View{Database: DefaultDatabase, Name: name, Query: query}
 	return c.CreateView(t.Context(), view, definition("a").Fields, replace)
 }

@@ -1,6 +1,6 @@
 // Package auth says who may do what.
 //
-// A Principal answers every question of access, and catalog.Guarded asks them for
+// A Principal answers every question of access, and catalog.Catalog asks them for
 // every front end. The names in a question are those that the catalog stores, not
 // those that a client typed, and they match a grant's exactly. Writing includes
 // reading. A nil Principal may do nothing.
@@ -35,9 +35,6 @@ func (p *Principal) MayWrite(db, table string) bool {
 
 // MayReadAll reports whether nothing is hidden from p.
 func (p *Principal) MayReadAll() bool { return p.has(Grant{}) }
-
-// MayWriteAll reports whether p may write every table.
-func (p *Principal) MayWriteAll() bool { return p.has(Grant{Write: true}) }
 
 // MayWriteDatabase reports whether p may create and drop a database, and write all that it holds.
 func (p *Principal) MayWriteDatabase(db string) bool { return p.has(Grant{Write: true, Database: db}) }
