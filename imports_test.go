@@ -26,7 +26,7 @@ var layers = [][]string{
 	{"internal/expr", "internal/write"},
 	{"scan", "catalog", "internal/systable"},
 	{"mergeread", "internal/fileindex", "internal/evolve", "blob"},
-	{"internal/paimon"},
+	{"internal/paimon", "internal/auth"},
 	{"internal/datafile", "internal/storage", "internal/spill", "internal/cast"},
 	{"internal/variant", "internal/seal"},
 	{"internal/vector", "internal/predicate", "internal/memory", "internal/cache", "internal/codec"},

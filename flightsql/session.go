@@ -18,6 +18,8 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
+
+	"github.com/flightd/flightd/internal/auth"
 )
 
 const (
@@ -84,8 +86,9 @@ func (s *sessions) find(token string) (*session, error) {
 
 // caller is who makes a call.
 type caller struct {
-	token   string
-	session *session // nil if the call brought no token, and was offered one
+	principal *auth.Principal
+	token     string
+	session   *session // nil if the call brought no token, and was offered one
 }
 
 type callerKey struct{}
@@ -94,7 +97,7 @@ func callerOf(ctx context.Context) *caller { return ctx.Value(callerKey{}).(*cal
 
 // attach adds a call's caller to its context.
 func (s *sessions) attach(ctx context.Context) (context.Context, error) {
-	c := &caller{token: sentToken(ctx)}
+	c := &caller{principal: auth.Everyone, token: sentToken(ctx)}
 	var err error
 	if c.token == "" {
 		c.token, err = offerToken(ctx)

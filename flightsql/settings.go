@@ -57,7 +57,7 @@ func callSettings(ctx context.Context) settings {
 }
 
 func (s *service) newEngineSession(ctx context.Context, wanted settings) (*engine.Session, error) {
-	es := s.Engine.NewSession()
+	es := s.Engine.NewSession(callerOf(ctx).principal)
 	for key, value := range wanted {
 		if err := s.applySetting(ctx, es, key, value); err != nil {
 			return nil, fmt.Errorf("setting %q: %w", key, err)
@@ -70,7 +70,7 @@ func (s *service) newEngineSession(ctx context.Context, wanted settings) (*engin
 func (s *service) applySetting(ctx context.Context, es *engine.Session, key, value string) error {
 	switch {
 	case key == catalogOption:
-		if name := s.Engine.Catalog().Name(); value != "" && !strings.EqualFold(value, name) {
+		if name := s.Engine.CatalogName(); value != "" && !strings.EqualFold(value, name) {
 			return fault.New(fault.NotFound, "catalog %q not found; this server has only %q", value, name)
 		}
 		return nil
@@ -162,7 +162,7 @@ func (s *service) getSessionOptions(
 		return nil, err
 	}
 	current := settingsOf(es)
-	current[catalogOption] = s.Engine.Catalog().Name()
+	current[catalogOption] = s.Engine.CatalogName()
 	options := map[string]*flight.SessionOptionValue{}
 	for key, value := range current {
 		options[key] = &flight.SessionOptionValue{OptionValue: &pb.SessionOptionValue_StringValue{StringValue: value}}

@@ -23,16 +23,19 @@ type relation struct {
 	rows           *vector.Batch
 }
 
+// finder is the catalog's Table or TableToChange.
+type finder func(ctx context.Context, database, name string) (*paimon.Table, error)
+
 // open finds a table under the session's options and a statement's own. The listing
 // is nil unless it is a system table of metadata.
-func (p Planner) open(ctx context.Context, name sql.Name, options paimon.Options) (
+func (p Planner) open(ctx context.Context, find finder, name sql.Name, options paimon.Options) (
 	*paimon.Table, *systable.Listing, error,
 ) {
 	database, base, err := p.TableName(name)
 	if err != nil {
 		return nil, nil, err
 	}
-	table, err := p.Catalog.Table(ctx, database, base)
+	table, err := find(ctx, database, base)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -45,7 +48,7 @@ func (p Planner) open(ctx context.Context, name sql.Name, options paimon.Options
 
 // tableSchema is Schema for a table.
 func (p Planner) tableSchema(ctx context.Context, name sql.Name) (*paimon.Schema, error) {
-	table, listing, err := p.open(ctx, name, nil)
+	table, listing, err := p.open(ctx, p.Catalog.Table, name, nil)
 	switch {
 	case err != nil:
 		return nil, err
@@ -106,7 +109,7 @@ func (b *binder) relation(ref *sql.Table) (*relation, error) {
 	if r := b.relations[key]; r != nil {
 		return r, nil
 	}
-	table, listing, err := b.open(b.ctx, ref.Name, options)
+	table, listing, err := b.open(b.ctx, b.Catalog.Table, ref.Name, options)
 	if err != nil {
 		return nil, err
 	}

@@ -24,7 +24,8 @@ const (
 // view is a stored query, parsed.
 type view struct {
 	*paimon.View
-	tree *sql.Query
+	tree     *sql.Query
+	proposed bool // by the statement, whose author knows its text
 }
 
 // views is what a binder knows of a statement's views.
@@ -78,7 +79,10 @@ func (b *binder) loadView(database, name string) (*view, error) {
 		return nil, err
 	}
 	statement, params, err := sql.Parse(stored.Query)
-	if err != nil {
+	switch {
+	case err != nil && !b.Catalog.Principal().MayReadAll():
+		return nil, errUnusable(stored)
+	case err != nil:
 		return nil, fmt.Errorf("view %s: %w", stored, err)
 	}
 	tree, isQuery := statement.(*sql.Query)
@@ -88,7 +92,7 @@ func (b *binder) loadView(database, name string) (*view, error) {
 	if b.views.loaded == nil {
 		b.views.loaded = map[[2]string]*view{}
 	}
-	b.views.loaded[key] = &view{stored, tree}
+	b.views.loaded[key] = &view{View: stored, tree: tree}
 	return b.views.loaded[key], nil
 }
 
@@ -111,10 +115,34 @@ func (b *binder) expand(v *view) (*plan.Output, error) {
 	if err == nil {
 		err = v.claim(root.Results)
 	}
+	if err != nil && !b.Catalog.Principal().MayReadAll() && b.ctx.Err() == nil && !v.proposed {
+		return nil, errUnusable(v.View) // the cause could quote the view's text, and so name hidden tables
+	}
 	if err != nil && (len(open) == 0 || fault.KindOf(err) != fault.Limit) { // a limit would name dozens
 		err = fmt.Errorf("view %s: %w", v, err)
 	}
 	return root, err
+}
+
+func errUnusable(v *paimon.View) error {
+	return fault.New(fault.Denied, "view %s reads something that you have no grant for, or is broken; "+
+		"a user with read:* is told which", v)
+}
+
+// StoredView loads a view whose text is to be shown, which needs all that the text reads.
+func (p Planner) StoredView(ctx context.Context, database, name string) (*paimon.View, error) {
+	if p.Catalog.Principal().MayReadAll() {
+		return p.Catalog.View(ctx, database, name)
+	}
+	b := Planner{Catalog: p.Catalog}.newDescriber(ctx)
+	v, err := b.loadView(database, name)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := b.expand(v); err != nil {
+		return nil, err
+	}
+	return v.View, nil
 }
 
 // claim makes the query's columns the view's.
@@ -138,7 +166,7 @@ func (v *view) claim(results []plan.Result) error {
 
 // ViewFields binds a view, which need not be stored, and returns its columns.
 func (p Planner) ViewFields(ctx context.Context, stored *paimon.View, tree *sql.Query) ([]types.Field, error) {
-	return p.newDescriber(ctx).viewFields(&view{stored, tree})
+	return p.newDescriber(ctx).viewFields(&view{View: stored, tree: tree, proposed: true})
 }
 
 func (b *binder) viewFields(v *view) ([]types.Field, error) {

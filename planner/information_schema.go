@@ -78,7 +78,7 @@ func viewRows(ctx context.Context, c catalog.Catalog, database string, o catalog
 		return nil
 	}
 	var definition types.Value
-	if v, err := c.View(ctx, database, o.Name); err == nil {
+	if v, err := (Planner{Catalog: c}).StoredView(ctx, database, o.Name); err == nil {
 		definition = v.Query
 	}
 	return []row{{definition, "NONE", "NO"}}

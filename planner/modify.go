@@ -24,7 +24,7 @@ func (p Planner) Changed(ctx context.Context, name sql.Name, hints []sql.Option)
 			p.Options[key] = session[key]
 		}
 	}
-	table, _, err := p.open(ctx, name, OptionMap(hints))
+	table, _, err := p.open(ctx, p.Catalog.TableToChange, name, OptionMap(hints))
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/flightd/flightd/internal/auth"
 	"github.com/flightd/flightd/internal/engine"
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/shell"
@@ -83,7 +84,7 @@ func (f *sqlFlags) run(cmd *cobra.Command) error {
 	}
 	defer e.Close()
 	defer e.Settle(cmd.Context()) // no server stays behind to do it
-	return runScript(cmd.Context(), local{e.NewSession()}.run, statements, out)
+	return runScript(cmd.Context(), local{e.NewSession(auth.Everyone)}.run, statements, out)
 }
 
 func (f *sqlFlags) statements(cmd *cobra.Command) ([]string, error) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/flightd/flightd/internal/auth"
 	"github.com/flightd/flightd/internal/engine"
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/vector"
@@ -18,7 +19,7 @@ type table struct {
 
 // Build makes the database demo. It leaves a table that exists as it is.
 func Build(ctx context.Context, e *engine.Engine) error {
-	session := e.NewSession()
+	session := e.NewSession(auth.Everyone)
 	if err := execute(ctx, session, "CREATE DATABASE IF NOT EXISTS demo", nil); err != nil {
 		return fmt.Errorf("building the demo: %w", err)
 	}

@@ -16,7 +16,7 @@ func (s *Session) createDatabase(ctx context.Context, tree *sql.CreateDatabase) 
 	if err != nil {
 		return err
 	}
-	return unlessExists(tree.IfNotExists, s.engine.catalog.CreateDatabase(ctx, name))
+	return unlessExists(tree.IfNotExists, s.catalog.CreateDatabase(ctx, name))
 }
 
 func definitionOf(tree *sql.CreateTable) (paimon.Definition, error) {
@@ -43,7 +43,7 @@ func (s *Session) prepareCreateTable(tree *sql.CreateTable) (*Statement, error) 
 
 func (s *Session) createEmpty(ctx context.Context, tree *sql.CreateTable, database, name string, def paimon.Definition) error {
 	if !tree.OrReplace {
-		return unlessExists(tree.IfNotExists, s.engine.catalog.CreateTable(ctx, database, name, maintained(def)))
+		return unlessExists(tree.IfNotExists, s.catalog.CreateTable(ctx, database, name, maintained(def)))
 	}
 	_, err := s.createFilled(ctx, database, name, def, true, func(*paimon.Table) (int64, error) { return 0, nil })
 	return err
@@ -72,7 +72,7 @@ func (s *Session) createTableLike(ctx context.Context, tree *sql.CreateTableLike
 	if err != nil {
 		return err
 	}
-	source, err := s.storedTable(ctx, tree.Source)
+	source, err := s.findStored(ctx, tree.Source, s.catalog.Table)
 	if err != nil {
 		return err
 	}

@@ -43,11 +43,11 @@ func (s *Session) prepareCreateAs(ctx context.Context, tree *sql.CreateTableAs, 
 // fault.Exists if the name is taken, unless by a table to replace.
 func (s *Session) createFilled(ctx context.Context, database, name string, def paimon.Definition, replace bool,
 	fill func(*paimon.Table) (int64, error)) (rows int64, err error) {
-	err = s.engine.withDraft(ctx, database, name, def, replace, func(draft *paimon.Table) error {
+	err = s.withDraft(ctx, database, name, def, replace, func(draft *paimon.Table) error {
 		if rows, err = fill(draft); err != nil {
 			return err
 		}
-		return s.engine.install(ctx, draft, replace)
+		return s.install(ctx, draft, replace)
 	})
 	if err != nil {
 		return 0, err

@@ -11,9 +11,9 @@ import (
 
 // withDraft gives work a new table that no one else sees, and deletes it afterwards
 // unless work has installed it.
-func (e *Engine) withDraft(ctx context.Context, database, name string, def paimon.Definition, replace bool,
+func (s *Session) withDraft(ctx context.Context, database, name string, def paimon.Definition, replace bool,
 	work func(*paimon.Table) error) error {
-	draft, err := e.catalog.DraftTable(ctx, database, name, maintained(def), replace)
+	draft, err := s.catalog.DraftTable(ctx, database, name, maintained(def), replace)
 	if err != nil {
 		return err
 	}
@@ -21,7 +21,7 @@ func (e *Engine) withDraft(ctx context.Context, database, name string, def paimo
 	delete(draft.Options, paimon.UpkeepOption) // background work must not follow it to a place that it leaves
 	defer func() {
 		ctx := context.WithoutCancel(ctx)
-		err := e.writer.Exclusively(ctx, draft, func() error { return e.catalog.DropTable(ctx, draft) })
+		err := s.engine.writer.Exclusively(ctx, draft, func() error { return s.catalog.DropTable(ctx, draft) })
 		if unlessMissing(true, err) != nil {
 			slog.Warn("the files of an unfinished table stay", "directory", draft.Dir, "error", err)
 		}
@@ -31,16 +31,16 @@ func (e *Engine) withDraft(ctx context.Context, database, name string, def paimo
 
 // install gives a draft its name. If that is taken it replaces the table
 // there, or else fails with fault.Exists.
-func (e *Engine) install(ctx context.Context, draft *paimon.Table, replace bool) error {
-	return e.writer.Exclusively(ctx, draft, func() error {
-		err := e.catalog.RenameTable(ctx, draft, draft.Database, draft.Name)
+func (s *Session) install(ctx context.Context, draft *paimon.Table, replace bool) error {
+	return s.engine.writer.Exclusively(ctx, draft, func() error {
+		err := s.catalog.RenameTable(ctx, draft, draft.Database, draft.Name)
 		if !replace || fault.KindOf(err) != fault.Exists {
 			return err
 		}
-		old, err := e.catalog.Locate(ctx, draft.Database, draft.Name)
+		old, err := s.catalog.Locate(ctx, draft.Database, draft.Name)
 		if err != nil {
 			return err
 		}
-		return e.writer.Exclusively(ctx, old, func() error { return e.catalog.ReplaceTable(ctx, old, draft) })
+		return s.engine.writer.Exclusively(ctx, old, func() error { return s.catalog.ReplaceTable(ctx, old, draft) })
 	})
 }

@@ -13,13 +13,13 @@ func (s *Session) dropDatabase(ctx context.Context, tree *sql.DropDatabase) erro
 	if err != nil {
 		return err
 	}
-	return unlessMissing(tree.IfExists, s.engine.catalog.DropDatabase(ctx, name, tree.Cascade))
+	return unlessMissing(tree.IfExists, s.catalog.DropDatabase(ctx, name, tree.Cascade))
 }
 
 func (s *Session) dropTable(ctx context.Context, tree *sql.DropTable) error {
 	t, err := s.locate(ctx, tree.Name)
 	if err == nil {
-		err = s.engine.writer.Exclusively(ctx, t, func() error { return s.engine.catalog.DropTable(ctx, t) })
+		err = s.engine.writer.Exclusively(ctx, t, func() error { return s.catalog.DropTable(ctx, t) })
 	}
 	return unlessMissing(tree.IfExists, err)
 }
@@ -35,7 +35,7 @@ func (s *Session) renameTable(ctx context.Context, tree *sql.AlterTable) error {
 	if err != nil {
 		return err
 	}
-	return s.engine.writer.Exclusively(ctx, t, func() error { return s.engine.catalog.RenameTable(ctx, t, database, name) })
+	return s.engine.writer.Exclusively(ctx, t, func() error { return s.catalog.RenameTable(ctx, t, database, name) })
 }
 
 func (s *Session) locate(ctx context.Context, name sql.Name) (*paimon.Table, error) {
@@ -43,7 +43,7 @@ func (s *Session) locate(ctx context.Context, name sql.Name) (*paimon.Table, err
 	if err != nil {
 		return nil, err
 	}
-	return s.engine.catalog.Locate(ctx, database, table)
+	return s.catalog.Locate(ctx, database, table)
 }
 
 func unlessMissing(ifExists bool, err error) error {

@@ -4,6 +4,7 @@ import (
 	"runtime"
 
 	"github.com/flightd/flightd/catalog"
+	"github.com/flightd/flightd/internal/auth"
 	"github.com/flightd/flightd/internal/exec"
 	"github.com/flightd/flightd/internal/memory"
 	"github.com/flightd/flightd/internal/spill"
@@ -13,7 +14,7 @@ import (
 
 // Config is what an engine works with.
 type Config struct {
-	Catalog  catalog.Catalog
+	Catalog  catalog.Store
 	FS       storage.FS
 	Budget   *memory.Budget
 	Spill    spill.Dir // for rows beyond the budget
@@ -23,7 +24,7 @@ type Config struct {
 
 // Engine is what the sessions of a server share.
 type Engine struct {
-	catalog  catalog.Catalog
+	store    catalog.Store // reached only through a session's catalog
 	runner   exec.Runner
 	writer   *write.Writer
 	readOnly bool
@@ -35,12 +36,15 @@ func New(config Config) *Engine {
 		config.Workers = runtime.GOMAXPROCS(0)
 	}
 	return &Engine{
-		catalog:  config.Catalog,
+		store:    config.Catalog,
 		readOnly: config.ReadOnly,
 		runner:   exec.Runner{FS: config.FS, Budget: config.Budget, Spill: config.Spill, Workers: config.Workers},
 		writer:   write.New(config.Budget),
 	}
 }
 
-// Catalog returns the engine's catalog.
-func (e *Engine) Catalog() catalog.Catalog { return e.catalog }
+// CatalogName is the catalog's name in SQL.
+func (e *Engine) CatalogName() string { return e.store.Name() }
+
+// Catalog returns the engine's catalog, unguarded. Use Session.Catalog.
+func (e *Engine) Catalog() catalog.Catalog { return catalog.For(e.store, auth.Everyone) }

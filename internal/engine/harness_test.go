@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/flightd/flightd/catalog"
+	"github.com/flightd/flightd/internal/auth"
 	"github.com/flightd/flightd/internal/cache"
 	"github.com/flightd/flightd/internal/engine"
 	"github.com/flightd/flightd/internal/memory"
@@ -46,7 +47,7 @@ func (c client) reopen(t *testing.T, limit int64) client {
 		Catalog: catalog.NewFilesystem(c.fs, cache.New(64<<20)), FS: c.fs, Budget: budget, Workers: 4,
 	})
 	t.Cleanup(e.Close)
-	return client{e.NewSession(), t, c.fs}
+	return client{e.NewSession(auth.Everyone), t, c.fs}
 }
 
 func (c client) execute(text string, params *vector.Batch) (int64, error) {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/flightd/flightd/catalog"
+	"github.com/flightd/flightd/internal/auth"
 	"github.com/flightd/flightd/internal/cache"
 	"github.com/flightd/flightd/internal/engine"
 	"github.com/flightd/flightd/internal/memory"
@@ -31,14 +32,14 @@ func BenchmarkSingleRowInserts(b *testing.B) {
 						b.Error(err)
 					}
 				}
-				execute(e.NewSession(), "CREATE TABLE t (id BIGINT, name STRING, price DOUBLE"+table[1])
+				execute(e.NewSession(auth.Everyone), "CREATE TABLE t (id BIGINT, name STRING, price DOUBLE"+table[1])
 				b.ReportAllocs()
 				b.ResetTimer()
 				var group sync.WaitGroup
 				var next atomic.Int64
 				for range clients {
 					group.Go(func() {
-						for s, id := e.NewSession(), next.Add(1); id <= int64(b.N); id = next.Add(1) {
+						for s, id := e.NewSession(auth.Everyone), next.Add(1); id <= int64(b.N); id = next.Add(1) {
 							execute(s, fmt.Sprintf("INSERT INTO t VALUES (%d, 'some name', 1.5)", id))
 						}
 					})

@@ -72,11 +72,11 @@ func (s *Session) Load(ctx context.Context, l Load) (rows int64, err error) {
 
 func (s *Session) loadNew(ctx context.Context, l Load) (rows int64, err error) {
 	replace := l.IfExists == Replace
-	err = s.engine.withDraft(ctx, l.Database, l.Table, l.definition(), replace, func(draft *paimon.Table) error {
+	err = s.withDraft(ctx, l.Database, l.Table, l.definition(), replace, func(draft *paimon.Table) error {
 		if rows, err = s.fill(ctx, draft, l); err != nil {
 			return err
 		}
-		err := s.engine.install(ctx, draft, replace)
+		err := s.install(ctx, draft, replace)
 		if l.IfExists == Append && fault.KindOf(err) == fault.Exists {
 			return s.appendDraft(ctx, draft)
 		}

@@ -6,23 +6,34 @@ import (
 	"sync"
 
 	"github.com/flightd/flightd/catalog"
+	"github.com/flightd/flightd/internal/auth"
 	"github.com/flightd/flightd/internal/paimon"
 	"github.com/flightd/flightd/planner"
 )
 
 // Session is the state that a client's statements share.
 type Session struct {
-	engine *Engine
+	engine  *Engine
+	catalog catalog.Catalog
 
 	mu       sync.Mutex
 	database string
 	options  map[string]string
 }
 
-// NewSession returns a session in the default database.
-func (e *Engine) NewSession() *Session {
-	return &Session{engine: e, database: catalog.DefaultDatabase, options: map[string]string{}}
+// NewSession returns a user's session in the default database. It keeps the grants that the
+// user has now, as do its statements.
+func (e *Engine) NewSession(user *auth.Principal) *Session {
+	return &Session{
+		engine: e, catalog: catalog.For(e.store, user), database: catalog.DefaultDatabase, options: map[string]string{},
+	}
 }
+
+// Catalog returns what the session's user may see.
+func (s *Session) Catalog() catalog.Catalog { return s.catalog }
+
+// Principal returns the session's user.
+func (s *Session) Principal() *auth.Principal { return s.catalog.Principal() }
 
 // Database returns the database of names that give none.
 func (s *Session) Database() string { return s.planner().Database }
@@ -34,12 +45,12 @@ func (s *Session) Options() map[string]string { return s.planner().Options }
 func (s *Session) planner() planner.Planner {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return planner.Planner{Catalog: s.engine.catalog, Database: s.database, Options: maps.Clone(s.options)}
+	return planner.Planner{Catalog: s.catalog, Database: s.database, Options: maps.Clone(s.options)}
 }
 
 // Use makes an existing database the current one.
 func (s *Session) Use(ctx context.Context, database string) error {
-	database, err := s.engine.catalog.Database(ctx, database)
+	database, err := s.catalog.Database(ctx, database)
 	if err != nil {
 		return err
 	}

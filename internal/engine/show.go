@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/flightd/flightd/catalog"
+	"github.com/flightd/flightd/internal/auth"
 	"github.com/flightd/flightd/internal/expr"
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/paimon"
@@ -73,11 +74,11 @@ func (s *Session) names(ctx context.Context, tree *sql.Show) ([]string, error) {
 	case err != nil:
 		return nil, err
 	case tree.What == sql.ShowDatabases:
-		return s.engine.catalog.Databases(ctx)
+		return s.catalog.Databases(ctx)
 	case tree.What == sql.ShowViews:
-		return s.engine.catalog.Views(ctx, database)
+		return s.catalog.Views(ctx, database)
 	}
-	objects, err := catalog.Objects(ctx, s.engine.catalog, database)
+	objects, err := catalog.Objects(ctx, s.catalog, database)
 	return plan.Map(objects, func(o catalog.Object) string { return o.Name }), err
 }
 
@@ -148,10 +149,15 @@ func appendColumns(out *vector.Batch, schema *paimon.Schema) {
 	}
 }
 
-// Fields returns the columns of a table or a view, as a new session sees them.
-func (e *Engine) Fields(ctx context.Context, database, name string) (_ []types.Field, err error) {
+// Fields is Session.Fields, unguarded.
+func (e *Engine) Fields(ctx context.Context, database, name string) ([]types.Field, error) {
+	return e.NewSession(auth.Everyone).Fields(ctx, database, name)
+}
+
+// Fields returns the columns of a table or a view.
+func (s *Session) Fields(ctx context.Context, database, name string) (_ []types.Field, err error) {
 	defer fault.Recover(&err)
-	schema, err := e.NewSession().planner().Schema(ctx, database, name)
+	schema, err := s.planner().Schema(ctx, database, name)
 	if err != nil {
 		return nil, err
 	}

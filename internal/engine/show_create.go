@@ -26,7 +26,7 @@ func (s *Session) showCreate(tree *sql.ShowCreate) *Statement {
 			return nil, err
 		}
 		if !tree.View {
-			switch table, err := s.engine.catalog.Table(ctx, database, name); {
+			switch table, err := s.catalog.Table(ctx, database, name); {
 			case err == nil && table.System != "":
 				return nil, fault.Invalidf("%s is a system table, which no statement creates", table)
 			case err == nil:
@@ -35,7 +35,7 @@ func (s *Session) showCreate(tree *sql.ShowCreate) *Statement {
 				return nil, err
 			}
 		}
-		view, err := s.engine.catalog.View(ctx, database, name)
+		view, err := s.planner().StoredView(ctx, database, name)
 		if err != nil {
 			return nil, err
 		}

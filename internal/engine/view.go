@@ -10,7 +10,7 @@ import (
 )
 
 func (s *Session) createView(ctx context.Context, tree *sql.CreateView) error {
-	catalog := s.engine.catalog
+	catalog := s.catalog
 	database, name, err := s.planner().TableName(tree.Name)
 	if err != nil {
 		return err
@@ -41,7 +41,7 @@ func (s *Session) dropView(ctx context.Context, tree *sql.DropView) error {
 	if err != nil {
 		return err
 	}
-	if err = s.engine.catalog.DropView(ctx, database, name); tree.IfExists && fault.KindOf(err) == fault.NotFound {
+	if err = s.catalog.DropView(ctx, database, name); tree.IfExists && fault.KindOf(err) == fault.NotFound {
 		return nil
 	}
 	return err

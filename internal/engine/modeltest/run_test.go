@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/flightd/flightd/catalog"
+	"github.com/flightd/flightd/internal/auth"
 	"github.com/flightd/flightd/internal/cache"
 	"github.com/flightd/flightd/internal/engine"
 	"github.com/flightd/flightd/internal/fault"
@@ -119,7 +120,7 @@ func (r *run) open() {
 	r.server = engine.New(engine.Config{
 		Catalog: catalog.NewFilesystem(r.fs, cache.New(8<<20)), FS: r.fs, Budget: r.budget, Workers: 2,
 	})
-	r.session = r.server.NewSession()
+	r.session = r.server.NewSession(auth.Everyone)
 }
 
 func (r *run) close() {
