@@ -33,6 +33,8 @@ func TestDepthLimit(t *testing.T) {
 		{"SELECT ", "f(", "f() OVER w", ")"},
 		{"SELECT ", "f() OVER (ORDER BY ", "a", ")"},
 		{"SELECT ", "[", "1", "]"},
+		{"SELECT ", "{fn length({fn dayofweek(", "{d '2024-01-31'}", ")})}"},
+		{"SELECT * FROM ", "{oj ", "t", "}"},
 		{"SELECT ", "INTERVAL (", "1", ") DAY"},
 		{"SELECT ", "CASE WHEN a THEN ", "1", " END"},
 		{"SELECT ", "(SELECT ", "*", ")"},

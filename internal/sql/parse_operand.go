@@ -135,8 +135,9 @@ func (p *parser) bracketed() Expr {
 			return list[0]
 		}
 		return &Row{Pos: pos, Fields: list}
+	case "{":
+		return p.escapedValue()
 	}
-	p.refuseAs("a value or an escape in braces", "{")
 	panic(p.unexpected("an expression"))
 }
 

@@ -213,6 +213,9 @@ func (p *parser) predicate(operand Expr) Expr {
 		node := &Like{Pos: pos, Operand: operand, Not: not, IgnoreCase: ignoreCase, Pattern: p.exprAbove(precPredicate)}
 		if p.skip("ESCAPE") {
 			node.Escape = p.exprAbove(precPredicate)
+		} else if p.skip("{ ESCAPE") {
+			node.Escape = p.expr()
+			p.expect("}")
 		}
 		return node
 	case p.skip("SIMILAR TO"):

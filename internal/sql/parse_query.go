@@ -226,6 +226,8 @@ func (p *parser) limit(node *Query) bool {
 			node.Limit = p.expr()
 		}
 		p.refuse("a limit in ", "PERCENT")
+	case p.is("{"):
+		p.escapedLimit(node)
 	case p.skip("FETCH"):
 		node.Limit = p.fetchCount()
 	default:

@@ -25,6 +25,8 @@ func (p *parser) statement() Statement {
 		if node := p.ddl(); node != nil {
 			return node
 		}
+	case "{":
+		return p.escapedProcedure()
 	case "EXPLAIN":
 		return p.explain()
 	case "SET":

@@ -77,6 +77,8 @@ func (p *parser) table() TableExpr {
 		return &DerivedTable{Pos: pos, Lateral: lateral, Query: parenthesised(p, p.query), Alias: p.alias()}
 	case p.is("("):
 		return p.nestedTable()
+	case p.is("{") && !lateral:
+		return p.escapedJoin()
 	case p.at("VALUES ("):
 		return &DerivedTable{Pos: pos, Lateral: lateral, Query: p.bareValues(), Alias: p.alias()}
 	case p.skip("TABLE ("):
