@@ -14,6 +14,7 @@ import (
 
 	"github.com/flightd/flightd/catalog"
 	"github.com/flightd/flightd/internal/arrowconv"
+	"github.com/flightd/flightd/internal/engine"
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/types"
 	"github.com/flightd/flightd/internal/vector"
@@ -82,8 +83,13 @@ func (s *service) list(ctx context.Context, command proto.Message) (*result, err
 	return rowsResult(serialize(schema), b), nil
 }
 
+// plainSession sees what the caller may, under no settings.
+func (s *service) plainSession(ctx context.Context) *engine.Session {
+	return s.Engine.NewSession(callerOf(ctx).principal)
+}
+
 func (s *service) listRows(ctx context.Context, command proto.Message) (rows []row, err error) {
-	catalog := s.Engine.Catalog().Name()
+	catalog := s.Engine.CatalogName()
 	switch c := command.(type) {
 	case *pb.CommandGetCatalogs:
 		return []row{{catalog}}, nil
@@ -107,10 +113,10 @@ func (s *service) listRows(ctx context.Context, command proto.Message) (rows []r
 
 // databases returns the names that pass the filters; a nil filter passes all.
 func (s *service) databases(ctx context.Context, catalog, pattern *string) ([]string, error) {
-	if catalog != nil && *catalog != s.Engine.Catalog().Name() {
+	if catalog != nil && *catalog != s.Engine.CatalogName() {
 		return nil, nil
 	}
-	names, err := s.Engine.Catalog().Databases(ctx)
+	names, err := s.plainSession(ctx).Catalog().Databases(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -132,7 +138,7 @@ func (s *service) listTables(ctx context.Context, c *pb.CommandGetTables) (rows 
 			return nil, err
 		}
 		for _, table := range tables {
-			r := row{s.Engine.Catalog().Name(), database, table, typeOf[table]}
+			r := row{s.Engine.CatalogName(), database, table, typeOf[table]}
 			if c.IncludeSchema {
 				r = append(r, string(s.tableSchema(ctx, database, table)))
 			}
@@ -145,7 +151,7 @@ func (s *service) listTables(ctx context.Context, c *pb.CommandGetTables) (rows 
 // objectTypes returns the type of each table and view that has a wanted one. An
 // empty list wants all.
 func (s *service) objectTypes(ctx context.Context, database string, wanted []string) (map[string]string, error) {
-	objects, err := catalog.Objects(ctx, s.Engine.Catalog(), database)
+	objects, err := catalog.Objects(ctx, s.plainSession(ctx).Catalog(), database)
 	typeOf := map[string]string{}
 	for _, o := range objects {
 		kind := tableType
@@ -165,11 +171,11 @@ func (s *service) objectTypes(ctx context.Context, database string, wanted []str
 // tableSchema gives a table that cannot be read no columns, so that it does not
 // fail the listing of the others. A query on it says what is wrong.
 func (s *service) tableSchema(ctx context.Context, database, name string) []byte {
-	columns, err := s.Engine.Fields(ctx, database, name)
+	columns, err := s.plainSession(ctx).Fields(ctx, database, name)
 	if err != nil {
 		return noColumns
 	}
-	origin := arrowconv.Origin{Catalog: s.Engine.Catalog().Name(), Database: database, Table: name}
+	origin := arrowconv.Origin{Catalog: s.Engine.CatalogName(), Database: database, Table: name}
 	fields := make([]arrow.Field, len(columns))
 	for i, f := range columns {
 		origin.Remarks = f.Comment
@@ -179,7 +185,7 @@ func (s *service) tableSchema(ctx context.Context, database, name string) []byte
 }
 
 func (s *service) listPrimaryKeys(ctx context.Context, c *pb.CommandGetPrimaryKeys) (rows []row, err error) {
-	warehouse := s.Engine.Catalog()
+	warehouse := s.plainSession(ctx).Catalog()
 	databases, err := s.databases(ctx, c.Catalog, nil)
 	if err != nil {
 		return nil, err

@@ -92,9 +92,10 @@ func splitPath(session *engine.Session, path []string) (database, table string, 
 	return "", "", fault.Invalidf("a path is [database, table] or [table], but this one has %d parts", len(path))
 }
 
-// fits reports whether st would be prepared the same way for this call.
+// fits reports whether st would be prepared the same way for this call, under the same grants.
 func (st statement) fits(ctx context.Context) bool {
-	return maps.Equal(st.wanted, callSettings(ctx)) && maps.Equal(st.initial, settingsOf(st.session))
+	return st.session.Principal().Equal(callerOf(ctx).principal) &&
+		maps.Equal(st.wanted, callSettings(ctx)) && maps.Equal(st.initial, settingsOf(st.session))
 }
 
 func (st statement) bytes() int64 {
@@ -128,7 +129,7 @@ func (s *service) resultSchema(columns []engine.Column) []byte {
 	for i, c := range columns {
 		origin := arrowconv.Origin{Database: c.Database, Table: c.Table}
 		if c.Table != "" {
-			origin.Catalog = s.Engine.Catalog().Name()
+			origin.Catalog = s.Engine.CatalogName()
 		}
 		fields[i] = arrowconv.Column(c.Name, c.Type, origin)
 	}

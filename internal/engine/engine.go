@@ -4,7 +4,6 @@ import (
 	"runtime"
 
 	"github.com/flightd/flightd/catalog"
-	"github.com/flightd/flightd/internal/auth"
 	"github.com/flightd/flightd/internal/exec"
 	"github.com/flightd/flightd/internal/memory"
 	"github.com/flightd/flightd/internal/spill"
@@ -45,6 +44,3 @@ func New(config Config) *Engine {
 
 // CatalogName is the catalog's name in SQL.
 func (e *Engine) CatalogName() string { return e.store.Name() }
-
-// Catalog returns the engine's catalog, unguarded. Use Session.Catalog.
-func (e *Engine) Catalog() catalog.Catalog { return catalog.For(e.store, auth.Everyone) }

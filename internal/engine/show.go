@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/flightd/flightd/catalog"
-	"github.com/flightd/flightd/internal/auth"
 	"github.com/flightd/flightd/internal/expr"
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/paimon"
@@ -147,11 +146,6 @@ func appendColumns(out *vector.Batch, schema *paimon.Schema) {
 		out.AppendValues(f.Name, f.Type.Name(), !f.Type.NotNull, slices.Contains(schema.PrimaryKeys, f.Name),
 			slices.Contains(schema.PartitionKeys, f.Name), types.TextOrNull(f.Comment))
 	}
-}
-
-// Fields is Session.Fields, unguarded.
-func (e *Engine) Fields(ctx context.Context, database, name string) ([]types.Field, error) {
-	return e.NewSession(auth.Everyone).Fields(ctx, database, name)
 }
 
 // Fields returns the columns of a table or a view.
