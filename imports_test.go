@@ -38,7 +38,7 @@ var onlyFor = map[string][]string{
 	"google.golang.org/grpc":                      {"cmd/flightd", "internal/shell", "flightsql"},
 	"github.com/apache/arrow-go/v18/arrow/flight": {"cmd/flightd", "internal/shell", "flightsql"},
 	module + "internal/sql":                       {"cmd/flightd", "internal/shell", "internal/engine", "planner"},
-	"os":                                          {"cmd/flightd", "internal/shell", "internal/storage", "internal/spill"},
+	"os":                                          {"cmd/flightd", "internal/shell", "internal/storage", "internal/spill", "internal/auth/users", "internal/auth/login"},
 }
 
 func within(pkg string) func(string) bool {

@@ -17,15 +17,16 @@ import (
 const maxStatusBytes = 2000
 
 var statusCodes = map[fault.Kind]codes.Code{
-	fault.Internal:    codes.Internal,
-	fault.Invalid:     codes.InvalidArgument,
-	fault.NotFound:    codes.NotFound,
-	fault.Exists:      codes.AlreadyExists,
-	fault.Unsupported: codes.Unimplemented,
-	fault.Limit:       codes.ResourceExhausted,
-	fault.Conflict:    codes.Aborted,
-	fault.Corrupt:     codes.DataLoss,
-	fault.Denied:      codes.PermissionDenied,
+	fault.Internal:        codes.Internal,
+	fault.Invalid:         codes.InvalidArgument,
+	fault.NotFound:        codes.NotFound,
+	fault.Exists:          codes.AlreadyExists,
+	fault.Unsupported:     codes.Unimplemented,
+	fault.Limit:           codes.ResourceExhausted,
+	fault.Conflict:        codes.Aborted,
+	fault.Corrupt:         codes.DataLoss,
+	fault.Denied:          codes.PermissionDenied,
+	fault.Unauthenticated: codes.Unauthenticated,
 }
 
 // toStatus is the one place where a failure becomes a status.

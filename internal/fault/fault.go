@@ -17,15 +17,16 @@ type Kind int
 
 // The kinds. An error that carries none is Internal.
 const (
-	Internal    Kind = iota
-	Invalid          // bad SQL or a bad value
-	NotFound         // no such database or table
-	Exists           // the thing to create is there already
-	Unsupported      // valid, but flightd cannot do it correctly
-	Limit            // a stated limit was reached
-	Conflict         // another writer got in the way
-	Corrupt          // a stored file is missing, cut or damaged
-	Denied           // the server does not allow it
+	Internal        Kind = iota
+	Invalid              // bad SQL or a bad value
+	NotFound             // no such database or table
+	Exists               // the thing to create is there already
+	Unsupported          // valid, but flightd cannot do it correctly
+	Limit                // a stated limit was reached
+	Conflict             // another writer got in the way
+	Corrupt              // a stored file is missing, cut or damaged
+	Denied               // the server does not allow it
+	Unauthenticated      // the caller has no valid login
 )
 
 type kindError struct {
