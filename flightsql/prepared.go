@@ -3,10 +3,12 @@ package flightsql
 import (
 	"context"
 	"crypto/rand"
+	"slices"
 	"strconv"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
+	"google.golang.org/grpc/metadata"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/flightd/flightd/internal/arrowconv"
@@ -30,18 +32,28 @@ func (s *service) createPreparedStatement(
 	if err != nil {
 		return nil, err
 	}
-	var params []arrow.Field
-	for i, t := range st.Params() {
-		params = append(params, arrowconv.Parameter("$"+strconv.Itoa(i+1), t))
-	}
 	handle := []byte(rand.Text())
 	s.keepPrepared(handle, st)
 	return &pb.ActionCreatePreparedStatementResult{
 		PreparedStatementHandle: handle,
 		DatasetSchema:           s.resultSchema(st.Columns()),
-		ParameterSchema:         serialize(arrow.NewSchema(params, nil)),
+		ParameterSchema:         parameterSchema(ctx, st),
 		IsUpdate:                new(st.IsUpdate()),
 	}, nil
+}
+
+// parameterSchema returns nil to a call with the header typed-parameters: false.
+// Go's database/sql drivers convert no value to a declared type, not even an int
+// to INT, but without a schema they send what they are given.
+func parameterSchema(ctx context.Context, st statement) []byte {
+	if slices.Contains(metadata.ValueFromIncomingContext(ctx, "typed-parameters"), "false") {
+		return nil
+	}
+	var params []arrow.Field
+	for i, t := range st.Params() {
+		params = append(params, arrowconv.Parameter("$"+strconv.Itoa(i+1), t))
+	}
+	return serialize(arrow.NewSchema(params, nil))
 }
 
 func (s *service) closePreparedStatement(

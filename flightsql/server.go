@@ -134,11 +134,6 @@ type contextStream struct {
 
 func (s contextStream) Context() context.Context { return s.ctx }
 
-// ListFlights refuses by name.
-func (s *service) ListFlights(*flight.Criteria, flight.FlightService_ListFlightsServer) error {
-	return fault.Unsupportedf("list_flights")
-}
-
 // DoExchange refuses by name.
 func (s *service) DoExchange(flight.FlightService_DoExchangeServer) error {
 	return fault.Unsupportedf("do_exchange")
