@@ -173,7 +173,7 @@ func (m *merge) orderWindow() error {
 	// If the files' sequence ranges do not overlap, ties are in order of version already.
 	byFile := true
 	for i, c := range m.active[1:] {
-		byFile = byFile && m.active[i].file.MaxSequence <= c.file.MinSequence && m.active[i].file.MaxSequence < c.file.MaxSequence
+		byFile = byFile && m.active[i].file.precedes(c.file)
 	}
 	if isExact && byFile && len(m.orderColumns) == 0 || len(ties) == 0 {
 		m.superseded = append(m.superseded, ties...)

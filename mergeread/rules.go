@@ -63,6 +63,12 @@ func NewRules(schema *paimon.Schema, options paimon.Options) (*Rules, error) {
 // being one of them.
 func (r *Rules) Folds() bool { return r.options.Folds() }
 
+// Supersedes reports whether a key's version in one file makes that in another
+// irrelevant, whatever the two hold.
+func (r *Rules) Supersedes(newer, older *File) bool {
+	return r.engine == paimon.Deduplicate && len(r.orderFields) == 0 && older.precedes(newer)
+}
+
 // Identity spells all of the rules that the result of Choose depends on.
 func (r *Rules) Identity() string {
 	identity := fmt.Sprint(r.engine, r.ignoresDelete, r.order, r.options.SnapshotOrdering())

@@ -2,6 +2,7 @@ package mergeread
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 
 	"github.com/flightd/flightd/internal/datafile"
@@ -19,6 +20,21 @@ type File struct {
 	MinSequence, MaxSequence int64
 	HasOneSequence           bool // every row counts as MinSequence, whatever it stores
 	IsProbed                 bool // it is only searched for the other files' keys; see Stream
+}
+
+// precedes reports whether all of f's versions are older than those of other.
+func (f *File) precedes(other *File) bool {
+	return f.MaxSequence <= other.MinSequence && f.MaxSequence < other.MaxSequence
+}
+
+// NewestFirst returns the positions of files, by their last sequence numbers.
+func NewestFirst(files []File) []int {
+	order := make([]int, len(files))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(files[b].MaxSequence, files[a].MaxSequence) })
+	return order
 }
 
 // An Opener starts to read some columns of a section's file, for at least the rows

@@ -2,10 +2,13 @@ package scan
 
 import (
 	"context"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"path"
+	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"github.com/flightd/flightd/internal/datafile"
 	"github.com/flightd/flightd/internal/datafile/avro"
@@ -28,6 +31,7 @@ type file struct {
 	ctx    context.Context
 	table  *paimon.Table
 	reader func() (datafile.Reader, error)
+	found  atomic.Pointer[foundKeys]
 
 	mu     sync.Mutex
 	users  int
@@ -42,7 +46,7 @@ func newFile(ctx context.Context, table *paimon.Table, e *entry) *file {
 
 // cacheName identifies the file, which no other table or bucket shares.
 func (f *file) cacheName() string {
-	return fmt.Sprintf("%s/%x/%d/%s", f.table.Dir, f.Partition, f.Bucket, f.File.Name)
+	return f.table.Dir + "/" + hex.EncodeToString(f.Partition) + "/" + strconv.Itoa(int(f.Bucket)) + "/" + f.File.Name
 }
 
 func (f *file) readFooter() (r datafile.Reader, err error) {
@@ -117,7 +121,7 @@ func (f *file) selectRows(p *predicate.Predicate) (groups []datafile.Ranges, err
 	defer f.release()
 	r, err := f.reader()
 	if err == nil {
-		groups, err = r.Select(p.Only(f.fields))
+		groups, err = f.selectIn(r, p.Only(f.fields))
 	}
 	if hasIndex {
 		narrow(groups, indexed)

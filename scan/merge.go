@@ -19,6 +19,14 @@ import (
 func (r *reading) merge(s split, segments []*segment) ([]task, error) {
 	rules, shared, leading := r.source.rules, r.source.table.Cache, r.source.rules.KeyFields[0]
 	job := mergeread.Job{Rules: rules, Section: s.section, Predicate: r.request.Predicate.Only(rules.KeyFields)}
+	if !s.folds && seekKeys(job.Predicate, rules.KeyFields).isOneKey(rules.KeyFields) {
+		switch winner, isSettled, err := r.settleKey(s, segments, job.Predicate); {
+		case err != nil || isSettled && winner < 0:
+			return nil, err
+		case isSettled:
+			return r.morsels(segments[winner], nil)
+		}
+	}
 	job.Open = func(file int, fields []types.Field, p *predicate.Predicate) (mergeread.Reader, error) {
 		reader, err := segments[file].open(fields, p)
 		if err != nil {

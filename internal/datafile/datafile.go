@@ -56,6 +56,15 @@ type Reader interface {
 	Column(field types.Field) (Column, error)
 }
 
+// Searcher is a Reader whose format lets it read single rows in any order.
+type Searcher interface {
+	Reader
+	// Search finds values, which are sorted and distinct, in a scalar column that
+	// ascends within each stretch of rows, NULL first. It returns a range for each
+	// value in each stretch that has it.
+	Search(field types.Field, stretches []Range, values []types.Value) ([]Range, error)
+}
+
 // ArrowSchemaKey names the Arrow schema among the properties in a footer.
 const ArrowSchemaKey = "ARROW:schema"
 

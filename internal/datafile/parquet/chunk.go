@@ -27,6 +27,27 @@ type page struct {
 	values     []byte // PLAIN with a byte per boolean, or dictionary codes
 	isCoded    bool
 	end        int64 // the offset of the next page
+
+	marking sync.Once
+	marks   []uint32
+}
+
+// markStep is the number of strings from one mark to the next.
+const markStep = 32
+
+// stringMarks returns the offsets of some of a page's PLAIN strings, from the first on.
+func (p *page) stringMarks() []uint32 {
+	p.marking.Do(func() {
+		p.marks = make([]uint32, 0, p.count/markStep+1)
+		var err error
+		for i, rest := 0, p.values; i <= p.count && err == nil; i++ {
+			if i%markStep == 0 {
+				p.marks = append(p.marks, uint32(len(p.values)-len(rest)))
+			}
+			_, rest, err = cutSized(rest)
+		}
+	})
+	return p.marks
 }
 
 // buffers are what reading a leaf needs, whichever it is.
@@ -62,16 +83,37 @@ func (c *chunk) open(group int) {
 	c.offset, c.end = c.start, c.start+meta.TotalCompressedSize
 }
 
-// jump moves to the page that holds a row of the group, if the file has an index
-// of pages and that one is not behind. It returns the page's first row.
+// jump moves to the page that holds a row of the group, if the pages' places are
+// known and that one is not behind. It returns the page's first row.
 func (c *chunk) jump(row int64) (first int64, ok bool, err error) {
 	pages, err := c.file.pageLocations(c.meta)
+	if c.meta.OffsetIndexLength == 0 && c.file.pages != nil && c.node.rep == 0 {
+		pages, err = c.walkPages()
+	}
 	i := sort.Search(len(pages), func(i int) bool { return pages[i].FirstRowIndex > row }) - 1
 	if i < 0 || pages[i].Offset < c.offset {
 		return 0, false, err
 	}
 	c.offset = pages[i].Offset
 	return pages[i].FirstRowIndex, true, nil
+}
+
+// walkPages makes the index of pages that a writer left out, from their headers.
+func (c *chunk) walkPages() ([]format.PageLocation, error) {
+	key := cache.Key{Kind: "parquet page places", File: c.file.in.Path, Part: c.start}
+	return cache.Load(c.file.pages, key, func() (pages []format.PageLocation, size int64, err error) {
+		for offset, row := c.start, int64(0); row < c.file.groups[c.group].NumRows; {
+			h, err := c.readHead(offset)
+			if err != nil {
+				return nil, 0, err
+			}
+			if h.levels() > 0 {
+				pages = append(pages, format.PageLocation{Offset: offset, FirstRowIndex: row})
+			}
+			offset, row = h.end(), row+int64(h.levels())
+		}
+		return pages, 24 * int64(cap(pages)), nil
+	})
 }
 
 // nextPage returns the next data page, after passing over, undecoded, as many as
@@ -100,7 +142,7 @@ func (c *chunk) nextPage(skip int64) (p *page, skipped int64, err error) {
 			into = new(buffers)
 		}
 		if err = c.decodePage(p, &h, into); err == nil {
-			c.file.pages.Put(key, p, int64(cap(into.page)+cap(into.plain)))
+			c.file.pages.Put(key, p, int64(cap(into.page)+cap(into.plain)+4*p.count/markStep))
 		}
 		return p, skipped, err
 	}

@@ -86,6 +86,7 @@ func (l *leaf) explain(err error) error {
 // column reads a column that is not nested.
 type column struct {
 	leaf
+	page    *page
 	left    int // rows of the current page
 	defs    rleDecoder
 	valid   []bool
@@ -162,28 +163,30 @@ func (c *column) seek(row int64) error {
 		if err != nil {
 			return err
 		}
-		c.row, c.left, c.defs = c.row+skipped, p.count, rleDecoder{data: p.defs, width: 1}
-		if c.row+int64(c.left) > c.groupEnd() {
+		if c.row += skipped; c.row+int64(p.count) > c.groupEnd() {
 			return fault.Corruptf("row group %d has more values than rows", c.chunk.group)
 		}
-		if err := c.values.start(p, &c.chunk); err != nil {
+		if err := c.start(p); err != nil {
 			return err
 		}
 	}
-	for c.row < row {
-		count := int(min(row-c.row, vector.BatchRows))
-		valid, err := c.advance(count)
-		if valid != nil {
-			count = countTrue(valid)
-		}
-		if err == nil {
-			err = c.values.skip(count)
-		}
-		if err != nil {
+	if row <= c.row {
+		return nil
+	}
+	count := int(row - c.row)
+	if c.row, c.left = row, c.left-count; c.chunk.node.def > 0 {
+		var err error
+		if count, err = c.defs.skipBools(count); err != nil {
 			return err
 		}
 	}
-	return nil
+	return c.values.skip(count)
+}
+
+// start makes p, whose first row is c.row, the current page.
+func (c *column) start(p *page) error {
+	c.page, c.left, c.defs = p, p.count, rleDecoder{data: p.defs, width: 1}
+	return c.values.start(p, &c.chunk)
 }
 
 func countTrue(flags []bool) int { return bytes.Count(vector.AsBytes(flags), []byte{1}) }

@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"encoding/binary"
+	"math/bits"
 
 	"github.com/parquet-go/bitpack"
 
@@ -94,6 +95,33 @@ func (d *rleDecoder) skipOnes(n int) bool {
 	}
 	d.advance(n)
 	return true
+}
+
+// skipBools skips n values of one bit, and counts those that are set.
+func (d *rleDecoder) skipBools(n int) (set int, err error) {
+	for n > 0 {
+		if err := d.next(); err != nil {
+			return 0, err
+		}
+		step := min(n, d.left)
+		if d.packed != nil {
+			set += countBits(d.packed, d.at, d.at+step)
+		} else if d.value != 0 {
+			set += step
+		}
+		d.advance(step)
+		n -= step
+	}
+	return set, nil
+}
+
+// countBits counts the set bits of src in [from, to), which is not empty.
+func countBits(src []byte, from, to int) (set int) {
+	src = src[from/8 : (to+7)/8]
+	for _, b := range src {
+		set += bits.OnesCount8(b)
+	}
+	return set - bits.OnesCount8(src[0]&(1<<(from%8)-1)) - bits.OnesCount8(src[len(src)-1]>>((to-1)%8+1))
 }
 
 // readBools reads values of one bit.

@@ -13,6 +13,7 @@ import (
 // values reads the non-null values of one page.
 type values struct {
 	conversion
+	page       *page
 	plain      []byte         // what is left of a PLAIN page
 	codes      rleDecoder     // or of a page of codes
 	dictionary *vector.Vector // set only with codes
@@ -24,7 +25,7 @@ type values struct {
 }
 
 func (v *values) start(p *page, c *chunk) error {
-	v.plain, v.dictionary = p.values, nil
+	v.page, v.plain, v.dictionary = p, p.values, nil
 	if !p.isCoded || len(p.values) == 0 {
 		return nil
 	}
@@ -44,6 +45,11 @@ func (v *values) skip(count int) (err error) {
 	case v.width > 0:
 		_, err = v.take(count)
 		return err
+	}
+	if count >= markStep && len(v.plain) == len(v.page.values) {
+		marks := v.page.stringMarks()
+		mark := min(count/markStep, len(marks)-1)
+		v.plain, count = v.plain[marks[mark]:], count-mark*markStep
 	}
 	for ; count > 0 && err == nil; count-- {
 		_, v.plain, err = cutSized(v.plain)
