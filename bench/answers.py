@@ -9,7 +9,10 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import duckdb
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from bench import peers
 from bench.cases import Case, Query
@@ -76,8 +79,16 @@ class Data:
         finally:
             shutil.rmtree(database)
 
+    def keyed_rows(self, keys: np.ndarray) -> pa.Table:
+        """Returns the key table's row for each of the keys."""
+        rows = pq.read_table(self._folder / "keyed.parquet", filters=[("l_id", "in", keys)])
+        return rows.take(pc.index_in(keys, rows["l_id"]))
+
+    def expected_rows(self, query: Query) -> int:
+        return self._expected(self._model(query)).rows
+
     def check_count(self, query: Query, rows: int) -> None:
-        expected = self._expected(self._model(query)).rows
+        expected = self.expected_rows(query)
         if rows != expected:
             raise WrongAnswerError(f"{query.sql()}: {rows} rows, expected {expected}")
 

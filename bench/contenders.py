@@ -3,6 +3,7 @@
 import abc
 import contextlib
 import dataclasses
+import functools
 import io
 import json
 import subprocess
@@ -135,6 +136,13 @@ class Contender:
         return reads_paimon and (self.client is PeerFlight or not case.transfer)
 
 
+@functools.cache
+def loadtest() -> Path:
+    binary = toolchain.WORK / "bin/loadtest"
+    toolchain.run("go", "build", "-o", binary, "./bench/loadtest")
+    return binary
+
+
 def flightd(*flags: str) -> Callable[[Path], processes.Server]:
     return lambda warehouse: processes.flightd("--warehouse", warehouse, *flags)
 
@@ -147,11 +155,11 @@ def python_peer(
     )
 
 
-def java_peer(warehouse: Path, main_class: str = "PaimonPeer") -> processes.Server:
+def java_peer(warehouse: Path, main_class: str = "PaimonPeer", *more: str) -> processes.Server:
     java, *arguments = toolchain.java()
     # The throughput collector, and room enough that it seldom runs.
     return processes.Server(
-        java, "-XX:+UseParallelGC", "-Xms2g", "-Xmx8g", *arguments, main_class, warehouse
+        java, "-XX:+UseParallelGC", "-Xms2g", "-Xmx8g", *arguments, main_class, warehouse, *more
     )
 
 

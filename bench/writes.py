@@ -141,15 +141,8 @@ def bulk_rows(results: dict[str, Loads]) -> list[list[str]]:
     return lines
 
 
-@functools.cache
-def loadtest() -> Path:
-    binary = toolchain.WORK / "bin/loadtest"
-    toolchain.run("go", "build", "-o", binary, "./bench/loadtest")
-    return binary
-
-
 def send_inserts(server: processes.Server, table: str, **flags: object) -> dict[str, float]:
-    command = [str(loadtest()), f"-server={server.url}", f"-table=default.{table}"]
+    command = [str(contenders.loadtest()), f"-server={server.url}", f"-table=default.{table}"]
     return json.loads(subprocess.check_output(command + [f"-{k}={v}" for k, v in flags.items()]))
 
 

@@ -7,6 +7,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/flightd/flightd/internal/fair"
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/paimon"
 	"github.com/flightd/flightd/internal/predicate"
@@ -110,9 +111,11 @@ func (m *merge) run(ctx context.Context, visit func() error) error {
 		if err := visit(); err != nil {
 			return err
 		}
+		rows := 0
 		for _, c := range m.active {
-			c.at = c.to
+			rows, c.at = rows+c.to-c.at, c.to
 		}
+		fair.Yield(rows)
 	}
 }
 

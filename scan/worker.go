@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/flightd/flightd/internal/datafile"
+	"github.com/flightd/flightd/internal/fair"
 	"github.com/flightd/flightd/internal/types"
 	"github.com/flightd/flightd/internal/vector"
 )
@@ -69,6 +70,7 @@ func (w *worker) read(ctx context.Context, s *segment, fields []types.Field, row
 		if err := ctx.Err(); err != nil {
 			return err
 		}
+		fair.Yield(w.n)
 		clear(w.batch.Columns)
 		if w.batch.Len, w.picks = w.n, dropped.Picks(&w.buffer, w.from, w.n); w.picks != nil {
 			w.batch.Len = len(w.picks)

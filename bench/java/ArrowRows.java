@@ -19,10 +19,17 @@ final class ArrowRows implements PaimonPeer.Rows {
   private final VectorSchemaRoot batch;
   private final Consumer<VectorSchemaRoot> send;
   private final FieldVector[] vectors;
+  private final int batchRows;
   private int count;
 
   ArrowRows(RowType type, BufferAllocator allocator, Consumer<VectorSchemaRoot> send) {
-    this.batch = VectorSchemaRoot.create(schema(type), allocator);
+    this(schema(type), BATCH_ROWS, allocator, send);
+  }
+
+  ArrowRows(
+      Schema schema, int batchRows, BufferAllocator allocator, Consumer<VectorSchemaRoot> send) {
+    this.batch = VectorSchemaRoot.create(schema, allocator);
+    this.batchRows = batchRows;
     this.send = send;
     this.vectors = batch.getFieldVectors().toArray(FieldVector[]::new);
   }
@@ -54,7 +61,7 @@ final class ArrowRows implements PaimonPeer.Rows {
     if (count == 0) {
       // New buffers, since gRPC may still hold the last ones.
       for (FieldVector vector : vectors) {
-        vector.setInitialCapacity(BATCH_ROWS);
+        vector.setInitialCapacity(batchRows);
         vector.allocateNew();
       }
     }
@@ -63,7 +70,7 @@ final class ArrowRows implements PaimonPeer.Rows {
         copy(row, i, vectors[i]);
       }
     }
-    if (++count == BATCH_ROWS) {
+    if (++count == batchRows) {
       flush();
     }
   }

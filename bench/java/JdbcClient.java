@@ -3,14 +3,20 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.DriverManager;
+import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 
 /** The benchmark's JDBC client; see Requests for the protocol. */
 final class JdbcClient {
+  private static final Map<String, PreparedStatement> PREPARED = new HashMap<>();
+
   public static void main(String[] arguments) throws Exception {
     try (Connection connection = DriverManager.getConnection(arguments[0]);
         Statement statement = connection.createStatement()) {
@@ -19,6 +25,7 @@ final class JdbcClient {
       Requests.serve(
           Map.of(
               "time", request -> time(statement, request),
+              "prepared", request -> prepared(connection, request),
               "export", request -> export(statement, request)));
     }
   }
@@ -38,6 +45,32 @@ final class JdbcClient {
       }
     }
     return List.of((System.nanoTime() - start) / 1e9, rows);
+  }
+
+  /** Runs "sql", which it prepares once, for "key" if any; returns the seconds and the rows. */
+  private static Object prepared(Connection connection, JsonNode request) throws Exception {
+    long start = System.nanoTime();
+    String sql = request.get("sql").asText();
+    if (!PREPARED.containsKey(sql)) {
+      PREPARED.put(sql, connection.prepareStatement(sql));
+    }
+    PreparedStatement statement = PREPARED.get(sql);
+    if (request.hasNonNull("key")) {
+      statement.setLong(1, request.get("key").asLong());
+    }
+    var rows = new ArrayList<Object[]>();
+    try (ResultSet results = statement.executeQuery()) {
+      while (results.next()) {
+        var row = new Object[results.getMetaData().getColumnCount()];
+        for (int i = 0; i < row.length; i++) {
+          row[i] = results.getObject(i + 1);
+        }
+        rows.add(row);
+      }
+    }
+    double seconds = (System.nanoTime() - start) / 1e9;
+    rows.forEach(row -> Arrays.setAll(row, i -> Objects.toString(row[i], null)));
+    return List.of(seconds, rows);
   }
 
   /** Writes the result of "sql" to "path" as CSV. The benchmark's values need no quotes. */

@@ -1,7 +1,7 @@
-// Command loadtest sends single-row INSERTs to a Flight server, each client on its
-// own connection and one statement at a time. It prints a JSON report.
+// Command loadtest sends single-row INSERTs or prepared lookups to a Flight server,
+// each client on its own connection and one statement at a time. It prints a JSON report.
 //
-// The ids are first, first+1, ... without gaps, so that a table can be checked.
+// Inserted ids are first, first+1, ... without gaps, so that a table can be checked.
 package main
 
 import (
@@ -28,8 +28,10 @@ var (
 	server   = flag.String("server", "", "the server's URL")
 	table    = flag.String("table", "", "a table of (id BIGINT, name STRING, amount DOUBLE)")
 	clients  = flag.Int("clients", 1, "concurrent clients")
-	first    = flag.Int64("first", 0, "the first id")
-	count    = flag.Int64("count", 10_000_000, "the most statements to send")
+	first    = flag.Int64("first", 0, "the first id; with -lookup, the seed")
+	lookup   = flag.String("lookup", "", "a query to send instead, whose parameter and first column are a BIGINT key")
+	rate     = flag.Float64("rate", 0, "lookups a second, at random times; 0 is as many as possible")
+	count    = flag.Int64("count", 10_000_000, "the most statements to send; with -lookup, the number of keys")
 	duration = flag.Duration("duration", time.Hour, "how long to send for, at most")
 )
 
@@ -47,6 +49,23 @@ func main() {
 func run() error {
 	ctx, cancel := context.WithTimeout(context.Background(), *duration+statementTimeout)
 	defer cancel()
+	send := runInserts
+	if *lookup != "" {
+		send = runLookups
+	}
+	report, err := send(ctx)
+	if err != nil {
+		return err
+	}
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		return err
+	}
+	report["cpu_seconds"] = time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
+	return json.NewEncoder(os.Stdout).Encode(report)
+}
+
+func runInserts(ctx context.Context) (map[string]any, error) {
 	tasks, ctx := errgroup.WithContext(ctx)
 	var taken, acknowledged atomic.Int64
 	start := time.Now()
@@ -69,18 +88,8 @@ func run() error {
 			return nil
 		})
 	}
-	if err := tasks.Wait(); err != nil {
-		return err
-	}
-	var usage syscall.Rusage
-	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
-		return err
-	}
-	return json.NewEncoder(os.Stdout).Encode(map[string]any{
-		"statements":  acknowledged.Load(),
-		"seconds":     time.Since(start).Seconds(),
-		"cpu_seconds": time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds(),
-	})
+	err := tasks.Wait()
+	return map[string]any{"statements": acknowledged.Load(), "seconds": time.Since(start).Seconds()}, err
 }
 
 type client struct {
@@ -106,9 +115,13 @@ func (c *client) insert(id int64) error {
 	}
 	var header metadata.MD
 	_, err := c.service.GetFlightInfo(c.ctx, descriptor, grpc.Header(&header))
+	c.keepSession(header)
+	return err
+}
+
+func (c *client) keepSession(header metadata.MD) {
 	for _, token := range header.Get("authorization") {
 		c.ctx = metadata.AppendToOutgoingContext(c.ctx, "authorization", token)
 	}
 	c.greeted = true
-	return err
 }

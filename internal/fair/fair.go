@@ -31,7 +31,7 @@ var (
 	// Both are times since start.
 	contendedUntil, nextYield atomic.Int64
 
-	yielding            sync.Mutex
+	yielding           sync.Mutex
 	pipeOut, pipeIn, _ = os.Pipe()
 )
 
