@@ -1,4 +1,4 @@
-.PHONY: build test interop lint stress bench tpch writes
+.PHONY: build test interop lint stress bench tpch writes lookups
 
 build:
 	CGO_ENABLED=0 go build -o flightd ./cmd/flightd
@@ -24,3 +24,7 @@ tpch:
 # make writes ARGS=bulk, ARGS=inserts or ARGS=history
 writes:
 	python=$$(python3 -m interop.toolchain bench) && "$$python" -m bench.writes $(ARGS)
+
+# make lookups ARGS=--help
+lookups:
+	python=$$(python3 -m interop.toolchain bench) && "$$python" -m bench.lookups $(ARGS)

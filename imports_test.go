@@ -29,7 +29,7 @@ var layers = [][]string{
 	{"internal/paimon", "internal/auth"},
 	{"internal/datafile", "internal/storage", "internal/spill", "internal/cast"},
 	{"internal/variant", "internal/seal"},
-	{"internal/vector", "internal/predicate", "internal/memory", "internal/cache", "internal/codec"},
+	{"internal/vector", "internal/predicate", "internal/memory", "internal/cache", "internal/codec", "internal/fair"},
 	{"internal/types", "internal/fault", "internal/version"},
 }
 
@@ -38,7 +38,7 @@ var onlyFor = map[string][]string{
 	"google.golang.org/grpc":                      {"cmd/flightd", "internal/shell", "flightsql"},
 	"github.com/apache/arrow-go/v18/arrow/flight": {"cmd/flightd", "internal/shell", "flightsql"},
 	module + "internal/sql":                       {"cmd/flightd", "internal/shell", "internal/engine", "planner"},
-	"os":                                          {"cmd/flightd", "internal/shell", "internal/storage", "internal/spill", "internal/auth/users", "internal/auth/login"},
+	"os":                                          {"internal/fair", "cmd/flightd", "internal/shell", "internal/storage", "internal/spill", "internal/auth/users", "internal/auth/login"},
 }
 
 func within(pkg string) func(string) bool {

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/flightd/flightd/catalog"
+	"github.com/flightd/flightd/internal/auth"
 	"github.com/flightd/flightd/internal/cache"
 	"github.com/flightd/flightd/internal/engine"
 	"github.com/flightd/flightd/internal/memory"
@@ -34,7 +35,7 @@ func BenchmarkLookups(b *testing.B) {
 				}
 			}
 			prepare := func(format string, arguments ...any) *engine.Statement {
-				st, err := e.NewSession().Prepare(b.Context(), fmt.Sprintf(format, arguments...))
+				st, err := e.NewSession(auth.Everyone).Prepare(b.Context(), fmt.Sprintf(format, arguments...))
 				check(err)
 				return st
 			}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/flightd/flightd/internal/expr"
+	"github.com/flightd/flightd/internal/fair"
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/memory"
 	"github.com/flightd/flightd/internal/plan"
@@ -31,6 +32,8 @@ type Runner struct {
 // It calls newSink serially, at most Workers times.
 func (r Runner) Run(ctx context.Context, root *plan.Output, newSink func() vector.Sink) (err error) {
 	defer fault.Recover(&err)
+	fair.Enter()
+	defer fair.Leave()
 	return r.run(ctx, root, consumer{workers: r.Workers, newSink: newSink})
 }
 
@@ -108,6 +111,7 @@ func inBatches(ctx context.Context, n int, f func(from, to int) error) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
+		fair.Yield(n - from)
 		if err := f(from, min(n, from+vector.BatchRows)); err != nil {
 			return err
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/flightd/flightd/internal/fair"
 	"github.com/flightd/flightd/internal/types"
 	"github.com/flightd/flightd/internal/vector"
 )
@@ -148,6 +149,7 @@ func inParts(ctx context.Context, sides []picked, f func(from, to int) error) er
 	if err := ctx.Err(); err != nil || n == 0 {
 		return err
 	}
+	fair.Yield(n)
 	if int64(n)*widest <= gatheredBytes {
 		return f(0, n)
 	}

@@ -6,7 +6,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/flightd/flightd/internal/fair"
 	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/vector"
 )
 
 // inParallel runs tasks, numbered from 0, on at most workers goroutines, until one
@@ -16,6 +18,9 @@ func inParallel(ctx context.Context, workers, tasks int, run func(worker, task i
 	work := func(ctx context.Context, worker int) (err error) {
 		defer fault.Recover(&err)
 		for task := next.Add(1) - 1; task < int64(tasks) && err == nil; task = next.Add(1) - 1 {
+			if task >= int64(workers) { // a short statement has no second round
+				fair.Yield(vector.BatchRows)
+			}
 			if err = ctx.Err(); err == nil {
 				err = run(worker, int(task))
 			}

@@ -100,6 +100,9 @@ func (l *Local) Exists(ctx context.Context, name string) (bool, error) {
 	if err := ctx.Err(); err != nil {
 		return false, err
 	}
+	if l.surelyLacks(name) {
+		return false, nil
+	}
 	_, err := l.root.Stat(name)
 	if isMissing(err) {
 		return false, nil

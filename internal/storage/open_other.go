@@ -10,3 +10,5 @@ import (
 func (l *Local) openFile(name string, flags int, mode fs.FileMode) (*os.File, error) {
 	return l.root.OpenFile(name, flags, mode)
 }
+
+func (*Local) surelyLacks(string) bool { return false }
