@@ -3,16 +3,19 @@ package flightsql
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"net"
 	"runtime"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/flight"
+	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/encoding"
 	"google.golang.org/grpc/encoding/proto"
 	"google.golang.org/grpc/keepalive"
 
+	"github.com/flightd/flightd/internal/auth/login"
 	"github.com/flightd/flightd/internal/engine"
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/memory"
@@ -33,6 +36,8 @@ type Config struct {
 	Engine  *engine.Engine
 	Budget  *memory.Budget // for uploads as they arrive
 	Version string
+	Logins  *login.Authenticator // nil lets everyone do everything
+	TLS     *tls.Config          // nil serves in clear
 	// Drain is how long running calls may go on once the server is told to stop.
 	Drain time.Duration
 	// UploadIdleTime ends an upload whose client has gone quiet, since the Go driver
@@ -44,7 +49,7 @@ type Config struct {
 type service struct {
 	flight.BaseFlightServer
 	Config
-	sessions *sessions
+	callers  identifier
 	tickets  *tickets
 	prepared *registry[statement]
 }
@@ -54,11 +59,11 @@ func Serve(ctx context.Context, listener net.Listener, config Config) error {
 	config.UploadIdleTime = cmp.Or(config.UploadIdleTime, defaultUploadIdleTime)
 	s := &service{
 		Config:   config,
-		sessions: newSessions(maxSessions),
+		callers:  newIdentifier(config.Logins),
 		tickets:  newTickets(),
 		prepared: newRegistry[statement](maxPrepared, maxPreparedBytes, sessionIdleTime),
 	}
-	server := grpc.NewServer(
+	server := grpc.NewServer(append(config.transportOptions(),
 		grpc.ForceServerCodecV2(codec{encoding.GetCodecV2(proto.Name)}),
 		grpc.MaxRecvMsgSize(maxReceiveBytes),
 		grpc.WriteBufferSize(writeBufferBytes),
@@ -66,10 +71,8 @@ func Serve(ctx context.Context, listener net.Listener, config Config) error {
 		// Pings find vanished clients, whose streams would hold memory for ever.
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: 5 * time.Minute, Timeout: 5 * time.Minute}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second, PermitWithoutStream: true}),
-		grpc.UnaryInterceptor(s.interceptUnary),
-		grpc.StreamInterceptor(s.interceptStream),
-	)
-	flight.RegisterFlightServiceServer(server, s)
+	)...)
+	pb.RegisterFlightServiceServer(gate{server: server, around: s.call}, s)
 
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
@@ -101,38 +104,12 @@ func shutDown(server *grpc.Server, drain time.Duration) {
 func (s *service) call(ctx context.Context, method string, handle func(context.Context) error) (err error) {
 	defer func() { err = toStatus(method, err) }()
 	defer fault.Recover(&err)
-	if method != handshakeMethod {
-		if ctx, err = s.sessions.attach(ctx); err != nil {
-			return err
-		}
-	}
-	return handle(ctx)
-}
-
-func (s *service) interceptUnary(
-	ctx context.Context, request any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler,
-) (response any, err error) {
-	err = s.call(ctx, info.FullMethod, func(ctx context.Context) (err error) {
-		response, err = handler(ctx, request)
+	c, err := s.callers.identify(ctx)
+	if err != nil {
 		return err
-	})
-	return response, err
+	}
+	return handle(context.WithValue(ctx, callerKey{}, c))
 }
-
-func (s *service) interceptStream(
-	server any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler,
-) error {
-	return s.call(stream.Context(), info.FullMethod, func(ctx context.Context) error {
-		return handler(server, contextStream{stream, ctx})
-	})
-}
-
-type contextStream struct {
-	grpc.ServerStream
-	ctx context.Context
-}
-
-func (s contextStream) Context() context.Context { return s.ctx }
 
 // DoExchange refuses by name.
 func (s *service) DoExchange(flight.FlightService_DoExchangeServer) error {

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/flight"
@@ -20,22 +21,29 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/flightd/flightd/internal/auth"
+	"github.com/flightd/flightd/internal/auth/login"
 )
 
 const (
 	maxSessions     = 100_000
 	sessionIdleTime = 24 * time.Hour
 
+	tokenPrefix     = "flightd-"
 	sessionCookie   = "arrow_flight_session_id"
 	handshakeMethod = "/arrow.flight.protocol.FlightService/Handshake"
 )
 
-var errSessionExpired = status.Error(codes.Unauthenticated, "the session has expired; connect again")
+var (
+	errSessionExpired = status.Error(codes.Unauthenticated, "the session has expired; connect again")
+	errSessionClosed  = status.Error(codes.Unauthenticated, "the session was closed; connect again")
+)
 
 // session is what a client keeps between calls.
 type session struct {
 	mu     sync.Mutex
 	chosen settings // by USE, SET and session options; replaced, never changed
+	// closed keeps a token that is a login from opening its session again.
+	closed atomic.Bool
 }
 
 // sessions stores a session only once its token comes back, so that clients
@@ -60,9 +68,11 @@ func newSessions(limit int) *sessions {
 	return s
 }
 
-var tokenShape = regexp.MustCompile(`^flightd-[0-9a-f]{16}-[A-Z2-7]{26,64}$`)
+var tokenShape = regexp.MustCompile(`^` + tokenPrefix + `[0-9a-f]{16}-[A-Z2-7]{26,64}$`)
 
-func newToken() string { return fmt.Sprintf("flightd-%016x-%s", time.Now().UnixNano(), rand.Text()) }
+func newToken() string {
+	return fmt.Sprintf("%s%016x-%s", tokenPrefix, time.Now().UnixNano(), rand.Text())
+}
 
 func issueTime(token string) time.Time {
 	nanos, _ := strconv.ParseInt(strings.Split(token, "-")[1], 16, 64) // the shape has been checked
@@ -87,6 +97,7 @@ func (s *sessions) find(token string) (*session, error) {
 // caller is who makes a call.
 type caller struct {
 	principal *auth.Principal
+	sessions  *sessions // where its session is, or would be
 	token     string
 	session   *session // nil if the call brought no token, and was offered one
 }
@@ -95,46 +106,76 @@ type callerKey struct{}
 
 func callerOf(ctx context.Context) *caller { return ctx.Value(callerKey{}).(*caller) }
 
-// attach adds a call's caller to its context.
-func (s *sessions) attach(ctx context.Context) (context.Context, error) {
-	c := &caller{principal: auth.Everyone, token: sentToken(ctx)}
-	var err error
-	if c.token == "" {
-		c.token, err = offerToken(ctx)
-	} else {
-		c.session, err = s.find(c.token)
+func (c *caller) join(token string) (err error) {
+	c.token = token
+	c.session, err = c.sessions.find(token)
+	return err
+}
+
+// identifier finds who makes a call, and offers a session to a call that has none.
+type identifier interface {
+	identify(ctx context.Context) (*caller, error)
+}
+
+func newIdentifier(logins *login.Authenticator) identifier {
+	if logins == nil {
+		return newSessions(maxSessions)
 	}
-	return context.WithValue(ctx, callerKey{}, c), err
+	return newUserSessions(logins)
+}
+
+// identify serves a server without logins.
+func (s *sessions) identify(ctx context.Context) (*caller, error) {
+	c := &caller{principal: auth.Everyone, sessions: s}
+	if token := sentToken(ctx); token != "" && !isHandshake(ctx) {
+		return c, c.join(token)
+	}
+	c.token = newToken()
+	return c, offerToken(ctx, c.token)
+}
+
+// isHandshake tells the call that always opens a new session.
+func isHandshake(ctx context.Context) bool {
+	method, _ := grpc.Method(ctx)
+	return method == handshakeMethod
 }
 
 // sentToken ignores credentials that are not ours: the server checks none.
 func sentToken(ctx context.Context) string {
 	for _, value := range metadata.ValueFromIncomingContext(ctx, "authorization") {
-		scheme, token, _ := strings.Cut(value, " ")
-		if strings.EqualFold(scheme, "Bearer") && tokenShape.MatchString(token) {
+		if token := bearerToken(value); tokenShape.MatchString(token) {
 			return token
 		}
 	}
+	if token := cookieToken(ctx); tokenShape.MatchString(token) {
+		return token
+	}
+	return ""
+}
+
+func bearerToken(authorization string) string {
+	if scheme, token, _ := strings.Cut(authorization, " "); strings.EqualFold(scheme, "Bearer") {
+		return token
+	}
+	return ""
+}
+
+func cookieToken(ctx context.Context) string {
 	request := http.Request{Header: http.Header{"Cookie": metadata.ValueFromIncomingContext(ctx, "cookie")}}
-	if cookie, err := request.Cookie(sessionCookie); err == nil && tokenShape.MatchString(cookie.Value) {
+	if cookie, err := request.Cookie(sessionCookie); err == nil {
 		return cookie.Value
 	}
 	return ""
 }
 
-// offerToken sends a new token both ways: ADBC adopts the authorization header,
+// offerToken sends a token both ways: ADBC adopts the authorization header,
 // and JDBC keeps the cookie.
-func offerToken(ctx context.Context) (string, error) {
-	token := newToken()
-	header := metadata.Pairs("authorization", "Bearer "+token, "set-cookie", sessionCookie+"="+token)
-	return token, grpc.SetHeader(ctx, header)
+func offerToken(ctx context.Context, token string) error {
+	return grpc.SetHeader(ctx, metadata.Pairs("authorization", "Bearer "+token, "set-cookie", sessionCookie+"="+token))
 }
 
-// Handshake gives any credentials a new session.
+// Handshake delivers the token that was offered when the call was admitted.
 func (s *service) Handshake(stream flight.FlightService_HandshakeServer) error {
-	if _, err := offerToken(stream.Context()); err != nil {
-		return err
-	}
 	if err := stream.SendHeader(nil); err != nil {
 		return err
 	}
@@ -152,7 +193,11 @@ func (s *service) Handshake(stream flight.FlightService_HandshakeServer) error {
 }
 
 func (s *service) closeSession(ctx context.Context, _ *flight.CloseSessionRequest) (*flight.CloseSessionResult, error) {
-	s.sessions.live.remove(callerOf(ctx).token)
+	if c := callerOf(ctx); s.Logins == nil {
+		c.sessions.live.remove(c.token)
+	} else if c.session != nil {
+		c.session.closed.Store(true)
+	}
 	err := grpc.SetHeader(ctx, metadata.Pairs("set-cookie", sessionCookie+"=; Max-Age=0"))
 	return &flight.CloseSessionResult{Status: flight.CloseSessionResultClosed}, err
 }

@@ -91,8 +91,8 @@ func (c *caller) remember(before, after settings) error {
 		return nil
 	}
 	if c.session == nil {
-		return fault.Invalidf("USE and SET need a session, and this call brought none: log in with any name " +
-			"(authenticate_basic_token) and send the token with each call, or keep cookies")
+		return fault.Invalidf("USE and SET need a session, and this call brought none: call authenticate_basic_token " +
+			"(with any name, if the server has no logins) and send its token with each call, or keep cookies")
 	}
 	c.session.mu.Lock()
 	defer c.session.mu.Unlock()
@@ -133,7 +133,7 @@ func (s *service) setSessionOptions(
 	c, after := callerOf(ctx), settingsOf(es)
 	if c.session == nil && !maps.Equal(before, after) {
 		// In the protocol this action may open a session, so the offered token is taken as kept.
-		if c.session, err = s.sessions.find(c.token); err != nil {
+		if err := c.join(c.token); err != nil {
 			return nil, err
 		}
 	}

@@ -36,7 +36,7 @@ class Server(Child):
         os.unlink(path)
         self.process = subprocess.Popen(command, stdout=self._output, cwd=toolchain.ROOT)
         try:
-            self.url = self.wait_for(r"(grpc://127\.0\.0\.1:\d+)\D")
+            self.url = self.wait_for(r"(grpc(?:\+tls)?://127\.0\.0\.1:\d+)\D")
         except BaseException:
             self.__exit__()
             raise

@@ -47,7 +47,7 @@ func serve(t *testing.T, args ...string) (dir, url string, stop func()) {
 	}
 	t.Cleanup(stop)
 	line, err := output.ReadString('\n')
-	parts := regexp.MustCompile(`serves (.*) at (grpc://127\.0\.0\.1:\d+)\n`).FindStringSubmatch(line)
+	parts := regexp.MustCompile(`serves (.*) at (grpc(?:\+tls)?://127\.0\.0\.1:\d+)\n`).FindStringSubmatch(line)
 	if parts == nil {
 		t.Fatalf("the server printed %q: %v", line, err)
 	}
@@ -122,7 +122,7 @@ func TestOnlyLoopbackIsServed(t *testing.T) {
 		"127.0.0.1:0": true, "[::1]:0": true, "localhost:0": true,
 		":0": false, "0.0.0.0:0": false, "[::]:0": false, "192.0.2.1:0": false, "host.invalid:0": false, "127.0.0.1": false,
 	} {
-		if _, err := loopbackAddress(address); (err == nil) != allowed {
+		if _, err := new(securityFlags).safeAddress("listen", address); (err == nil) != allowed {
 			t.Errorf("%s: got %v", address, err)
 		}
 	}

@@ -6,10 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"runtime/pprof"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -24,6 +22,7 @@ const drainTime = 10 * time.Second
 
 type serveFlags struct {
 	warehouse  warehouseFlags
+	security   securityFlags
 	listen     string
 	demo       bool
 	cpuProfile string
@@ -39,11 +38,12 @@ func newServeCommand() *cobra.Command {
 	}
 	f.warehouse.register(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&f.listen, "listen", "127.0.0.1:32010", "the loopback `address` to serve on; port 0 picks a free one")
+	flags.StringVar(&f.listen, "listen", "127.0.0.1:32010", "the `address` to serve on; port 0 picks a free one")
 	flags.BoolVar(&f.demo, "demo", false, "add example tables, in a temporary warehouse unless --warehouse is given")
 	flags.StringVar(&f.cpuProfile, "cpu-profile", "", "write a CPU profile to this `file` on exit")
 	cmd.Flag("cpu-profile").Hidden = true
-	useEnvironment(cmd, "warehouse", "allow-path", "memory-limit", "cache-size", "temp-dir", "read-only", "listen", "demo")
+	useEnvironment(cmd, append(f.security.register(cmd),
+		"warehouse", "allow-path", "memory-limit", "cache-size", "temp-dir", "read-only", "listen", "demo")...)
 	return cmd
 }
 
@@ -51,7 +51,11 @@ func (f *serveFlags) serve(ctx context.Context, out io.Writer) error {
 	if f.demo && f.warehouse.readOnly {
 		return errors.New("--demo adds tables, which --read-only forbids")
 	}
-	listener, err := listenOnLoopback(f.listen)
+	secure, err := f.security.open(append([]string{cmp.Or(f.warehouse.dir, defaultWarehouse)}, f.warehouse.allowed...)...)
+	if err != nil {
+		return err
+	}
+	listener, err := f.security.listen("listen", f.listen)
 	if err != nil {
 		return err
 	}
@@ -68,12 +72,14 @@ func (f *serveFlags) serve(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	defer engine.Close()
-	greeting := fmt.Sprintf("flightd serves %s at grpc://%s\n", f.warehouse.dir, listener.Addr())
+	greeting := fmt.Sprintf("flightd serves %s at %s://%s\n", f.warehouse.dir, secure.scheme(), listener.Addr())
 	if f.demo {
 		if err := demo.Build(ctx, engine); err != nil {
 			return err
 		}
-		greeting += demo.Instructions(listener.Addr().String())
+		if secure == (security{}) { // they have no login and no TLS
+			greeting += demo.Instructions(listener.Addr().String())
+		}
 	}
 	if f.cpuProfile != "" {
 		stop, err := startProfile(f.cpuProfile)
@@ -84,35 +90,8 @@ func (f *serveFlags) serve(ctx context.Context, out io.Writer) error {
 	}
 	fmt.Fprint(out, greeting)
 	config := flightsql.Config{Engine: engine, Budget: budget, Version: version.String(), Drain: drainTime}
+	config.Logins, config.TLS = secure.logins, secure.tls
 	return flightsql.Serve(ctx, listener, config)
-}
-
-func listenOnLoopback(address string) (net.Listener, error) {
-	address, err := loopbackAddress(address)
-	if err != nil {
-		return nil, err
-	}
-	listener, err := net.Listen("tcp", address)
-	if err != nil {
-		return nil, fmt.Errorf("%w; choose another address with --listen", err)
-	}
-	return listener, nil
-}
-
-// loopbackAddress resolves no name, since a name can lead anywhere.
-func loopbackAddress(address string) (string, error) {
-	host, port, err := net.SplitHostPort(address)
-	if err != nil {
-		return "", fmt.Errorf("--listen takes HOST:PORT: %w", err)
-	}
-	if strings.EqualFold(host, "localhost") {
-		host = "127.0.0.1"
-	}
-	if !net.ParseIP(host).IsLoopback() {
-		return "", fmt.Errorf("--listen %s is not a loopback address: flightd has no authentication, "+
-			"so anyone who reached it could read and write every table; use 127.0.0.1, [::1] or localhost", address)
-	}
-	return net.JoinHostPort(host, port), nil
 }
 
 func startProfile(path string) (stop func(), err error) {
