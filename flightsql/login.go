@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"strings"
 	"sync"
 	"time"
@@ -108,6 +109,12 @@ func (u *userSessions) identify(ctx context.Context) (*caller, error) {
 		return u.resume(ctx, token, given.TLS)
 	}
 	proved, principal, err := u.logins.Authenticate(ctx, given)
+	if errors.Is(err, login.ErrThrottled) && token != "" {
+		// A stranger's guesses must not stop a session whose client repeats its password.
+		if c, ended := u.resume(ctx, token, given.TLS); ended == nil && c.principal.Is(proved.Name) {
+			return c, nil
+		}
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -5,20 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"net"
-	"strings"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/flight"
 	"github.com/apache/arrow-go/v18/arrow/flight/flightsql"
 	arrowmemory "github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/spf13/cobra"
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	"github.com/flightd/flightd/internal/arrowconv"
-	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/memory"
 	"github.com/flightd/flightd/internal/shell"
 	"github.com/flightd/flightd/internal/types"
@@ -29,40 +27,28 @@ const connectTime = 10 * time.Second
 // remote runs statements on a server. A cookie holds its session.
 type remote struct{ client *flightsql.Client }
 
-func connect(ctx context.Context, url string) (*remote, error) {
-	address, err := serverAddress(url)
+func (f *remoteFlags) connect(cmd *cobra.Command) (*remote, error) {
+	address, options, err := f.dialing(cmd)
 	if err != nil {
 		return nil, err
 	}
 	cookies := []flight.ClientMiddleware{flight.NewClientCookieMiddleware()}
 	client, err := flightsql.NewClient("passthrough:///"+address, nil, cookies,
-		grpc.WithTransportCredentials(insecure.NewCredentials()),
-		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)))
+		append(options, grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)))...)
 	if err != nil {
 		return nil, err
 	}
 	// This call fetches the cookie, so that the first statement may be USE or SET.
-	ctx, cancel := context.WithTimeout(ctx, connectTime)
+	ctx, cancel := context.WithTimeout(cmd.Context(), connectTime)
 	defer cancel()
 	if _, err := client.GetCatalogs(ctx); err != nil {
 		client.Close()
-		return nil, fmt.Errorf("cannot reach %s: %w", url, withoutStatus(err))
+		if status.Code(err) == codes.Unauthenticated {
+			return nil, fmt.Errorf("cannot log in to %s: %w", f.url, withoutStatus(err))
+		}
+		return nil, fmt.Errorf("cannot reach %s: %w", f.url, withoutStatus(err))
 	}
 	return &remote{client}, nil
-}
-
-func serverAddress(url string) (string, error) {
-	scheme, address, hasScheme := strings.Cut(strings.TrimSuffix(url, "/"), "://")
-	if !hasScheme {
-		scheme, address = "grpc", scheme
-	}
-	if scheme != "grpc" && scheme != "grpc+tcp" {
-		return "", fmt.Errorf("%w; use grpc://HOST:PORT", fault.Unsupportedf("a server at %s://", scheme))
-	}
-	if _, _, err := net.SplitHostPort(address); err != nil {
-		return "", fmt.Errorf("--server takes grpc://HOST:PORT: %w", err)
-	}
-	return address, nil
 }
 
 func (r *remote) close() {

@@ -141,9 +141,6 @@ func (f *securityFlags) safeAddress(flag, address string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("--%s takes HOST:PORT: %w", flag, err)
 	}
-	if strings.EqualFold(host, "localhost") {
-		host = "127.0.0.1"
-	}
 	var needs, missing []string
 	if f.cert == "" && !slices.Contains(f.proxyProvides, "tls") {
 		needs, missing = append(needs, "TLS (--tls-cert and --tls-key)"), append(missing, "tls")
@@ -156,5 +153,13 @@ func (f *securityFlags) safeAddress(flag, address string) (string, error) {
 			"must pass has that job, give --proxy-provides %s",
 			flag, address, strings.Join(needs, " and "), strings.Join(slices.Concat(f.proxyProvides, missing), ","))
 	}
-	return net.JoinHostPort(host, port), nil
+	return net.JoinHostPort(pinLocalhost(host), port), nil
+}
+
+// pinLocalhost leaves no resolver a say in where localhost is.
+func pinLocalhost(host string) string {
+	if strings.EqualFold(host, "localhost") {
+		return "127.0.0.1"
+	}
+	return host
 }

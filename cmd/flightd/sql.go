@@ -22,7 +22,7 @@ import (
 
 type sqlFlags struct {
 	warehouse warehouseFlags
-	server    string
+	remote    remoteFlags
 	command   string
 	format    string
 }
@@ -44,10 +44,10 @@ func newSQLCommand() *cobra.Command {
 	}
 	f.warehouse.register(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&f.server, "server", "", "the `URL` of a server, such as grpc://127.0.0.1:32010")
 	flags.StringVarP(&f.command, "command", "c", "", "the `SQL` to run: statements separated by semicolons")
 	flags.StringVar(&f.format, "format", "table", "table, csv or json (JSON Lines)")
-	useEnvironment(cmd, "warehouse", "allow-path", "memory-limit", "cache-size", "temp-dir", "read-only", "server", "format")
+	useEnvironment(cmd, append(f.remote.register(cmd),
+		"warehouse", "allow-path", "memory-limit", "cache-size", "temp-dir", "read-only", "format")...)
 	return cmd
 }
 
@@ -66,16 +66,19 @@ func (f *sqlFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	if f.server != "" && !cmd.Flag("warehouse").Changed {
+	if f.remote.url != "" && !cmd.Flag("warehouse").Changed {
 		if f.warehouse.readOnly { // from the environment too: it must not seem to protect
 			return errors.New("give --read-only to the server, or use --warehouse")
 		}
-		server, err := connect(cmd.Context(), f.server)
+		server, err := f.remote.connect(cmd)
 		if err != nil {
 			return err
 		}
 		defer server.close()
 		return runScript(cmd.Context(), server.run, statements, out)
+	}
+	if cmd.Flag("user").Changed || cmd.Flag("token-file").Changed {
+		return errors.New("a login needs --server: on a warehouse, no grants apply")
 	}
 	f.warehouse.dir = cmp.Or(f.warehouse.dir, defaultWarehouse)
 	e, _, err := f.warehouse.open()
@@ -94,23 +97,11 @@ func (f *sqlFlags) statements(cmd *cobra.Command) ([]string, error) {
 	if isTerminal(cmd.InOrStdin()) {
 		fmt.Fprintln(cmd.ErrOrStderr(), "Reading SQL from standard input; Ctrl-D runs it.")
 	}
-	// The read cannot be cancelled, and must not keep Ctrl-C from working.
-	var script []byte
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		script, err = io.ReadAll(cmd.InOrStdin())
-		done <- err
-	}()
-	select {
-	case <-cmd.Context().Done():
-		return nil, context.Cause(cmd.Context())
-	case err := <-done:
-		if err != nil {
-			return nil, fmt.Errorf("reading standard input: %w", err)
-		}
-		return sql.Split(string(script))
+	script, err := interruptible(cmd.Context(), func() ([]byte, error) { return io.ReadAll(cmd.InOrStdin()) })
+	if err != nil {
+		return nil, fmt.Errorf("reading standard input: %w", err)
 	}
+	return sql.Split(string(script))
 }
 
 func runScript(ctx context.Context, run runner, statements []string, out *shell.Printer) error {

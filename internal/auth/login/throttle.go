@@ -1,6 +1,7 @@
 package login
 
 import (
+	"fmt"
 	"net/netip"
 	"slices"
 	"strings"
@@ -9,6 +10,9 @@ import (
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 )
+
+// ErrThrottled refuses a password without looking at it.
+var ErrThrottled = refusef("too many failed logins for this user name")
 
 // allowance lets burst guesses through at once, and then one in each interval.
 type allowance struct {
@@ -101,7 +105,7 @@ func (g *guesses) refusal(origin netip.Addr, now time.Time) error {
 		wait = max(wait, perName.wait(g.all, now))
 	}
 	if wait > 0 {
-		return refusef("too many failed logins for this user name; try again in %s", wait.Truncate(time.Second)+time.Second)
+		return fmt.Errorf("%w; try again in %s", ErrThrottled, wait.Truncate(time.Second)+time.Second)
 	}
 	return nil
 }
