@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/flightd/flightd/internal/arrowconv"
+	"github.com/flightd/flightd/internal/auth"
 	"github.com/flightd/flightd/internal/fault"
 )
 
@@ -57,19 +58,24 @@ func parameterSchema(ctx context.Context, st statement) []byte {
 }
 
 func (s *service) closePreparedStatement(
-	_ context.Context, request *pb.ActionClosePreparedStatementRequest,
+	ctx context.Context, request *pb.ActionClosePreparedStatementRequest,
 ) (proto.Message, error) {
-	s.prepared.remove(string(request.PreparedStatementHandle))
+	s.prepared.remove(preparedKey(callerOf(ctx).principal, request.PreparedStatementHandle))
 	return nil, nil
 }
 
-func (s *service) keepPrepared(handle []byte, st statement) {
-	s.prepared.put(string(handle), st, st.bytes())
+// preparedKey makes a handle work for its user on any connection, and mean nothing to others.
+func preparedKey(user *auth.Principal, handle []byte) string {
+	return strconv.Itoa(len(user.Name)) + ":" + user.Name + string(handle)
 }
 
-// preparedStatement returns a handle's statement, under the settings of this call.
+func (s *service) keepPrepared(handle []byte, st statement) {
+	s.prepared.put(preparedKey(st.session.Principal(), handle), st, st.bytes())
+}
+
+// preparedStatement returns a handle's statement, under the settings and grants of this call.
 func (s *service) preparedStatement(ctx context.Context, handle []byte) (statement, error) {
-	st, ok := s.prepared.get(string(handle))
+	st, ok := s.prepared.get(preparedKey(callerOf(ctx).principal, handle))
 	if !ok {
 		return st, fault.New(fault.NotFound, "the prepared statement is closed or has expired; prepare it again")
 	}
