@@ -11,6 +11,7 @@ import (
 	"math"
 
 	"github.com/maypok86/otter/v2"
+	"github.com/maypok86/otter/v2/stats"
 )
 
 // Key names an entry.
@@ -38,10 +39,23 @@ func New(size int64) *Cache {
 	const overhead = 192
 	return &Cache{otter.Must(&otter.Options[Key, entry]{
 		MaximumWeight: uint64(size),
+		StatsRecorder: stats.NewCounter(),
 		Weigher: func(k Key, e entry) uint32 {
 			return uint32(min(e.size+int64(len(k.File))+overhead, math.MaxUint32))
 		},
 	})}
+}
+
+// Usage is what a cache holds, and how often it has been asked.
+type Usage struct{ Bytes, Hits, Misses int64 }
+
+// Usage returns the figures of this moment.
+func (c *Cache) Usage() Usage {
+	if c == nil {
+		return Usage{}
+	}
+	counts := c.entries.Stats()
+	return Usage{int64(c.entries.WeightedSize()), int64(counts.Hits), int64(counts.Misses)}
 }
 
 // Get returns the entry under key, if there is one.

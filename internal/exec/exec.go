@@ -32,6 +32,7 @@ type Runner struct {
 // It calls newSink serially, at most Workers times.
 func (r Runner) Run(ctx context.Context, root *plan.Output, newSink func() vector.Sink) (err error) {
 	defer fault.Recover(&err)
+	r.Budget = r.Budget.For(ctx)
 	fair.Enter()
 	defer fair.Leave()
 	return r.run(ctx, root, consumer{workers: r.Workers, newSink: newSink})

@@ -13,12 +13,18 @@ import (
 
 // Budget is a number of bytes shared by all statements.
 type Budget struct {
+	*pool
+	charged atomic.Int64
+}
+
+// pool is what a budget and its accounts share.
+type pool struct {
 	limit int64
 	used  atomic.Int64
 }
 
 // NewBudget returns a budget of limit bytes.
-func NewBudget(limit int64) *Budget { return &Budget{limit: limit} }
+func NewBudget(limit int64) *Budget { return &Budget{pool: &pool{limit: limit}} }
 
 // Used is the number of bytes reserved.
 func (b *Budget) Used() int64 { return b.used.Load() }
@@ -58,6 +64,7 @@ func (b *Budget) add(change int64) bool {
 			return false
 		}
 		if b.used.CompareAndSwap(used, used+change) {
+			b.charged.Add(change)
 			return true
 		}
 	}
@@ -69,5 +76,6 @@ func (r *Reservation) Grow(size int64) error { return r.Resize(r.size + size) }
 // Release gives everything back.
 func (r *Reservation) Release() {
 	r.budget.used.Add(-r.size)
+	r.budget.charged.Add(-r.size)
 	r.size = 0
 }

@@ -110,6 +110,9 @@ func (w *Writer) propose(ctx context.Context, q *queue, p proposal) (unconfirmed
 		}
 		return err
 	})
+	if err == nil && r != nil {
+		w.commits.Add(1)
+	}
 	if err != nil || r == nil || !w.follow(q, r) {
 		return nil, err
 	}

@@ -151,7 +151,7 @@ func (w *Writer) proposeGroup(q *queue, group []*member) (conclude func() error,
 	defer release()
 	all := group[0].Insert
 	if len(group) > 1 {
-		all = w.newInsert(all.table)
+		all = w.newInsert(all.table, w.budget)
 		defer all.Abort()
 		if err := all.absorb(group); err != nil {
 			return nil, err

@@ -61,7 +61,7 @@ func (w *Writer) Modify(ctx context.Context, source *scan.Source, assigned []int
 	}
 	m := &Modification{
 		insert: insert, table: t, source: source, assigned: assigned,
-		memory: w.budget.Reserve("changing table " + t.String()),
+		memory: w.budget.For(ctx).Reserve("changing table " + t.String()),
 		marks:  map[int]*roaring.Bitmap{}, hidden: map[paimon.FileID]*roaring.Bitmap{}, dropped: map[string]bool{},
 	}
 	switch {

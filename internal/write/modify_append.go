@@ -57,7 +57,7 @@ func (e *appendEditor) move(ctx context.Context, rows *vector.Batch) error {
 		return writeAs(ctx, e.insert, UpdateAfter, rows)
 	}
 	if e.tracked == nil {
-		e.tracked = e.insert.writer.newInsert(e.variant(e.storedFields(), false))
+		e.tracked = e.insert.writer.newInsert(e.variant(e.storedFields(), false), e.insert.writer.budget)
 		e.tracked.files = e.insert.files
 	}
 	return writeAs(ctx, e.tracked, UpdateAfter, rows)

@@ -26,6 +26,7 @@ type Writer struct {
 	queues      queues
 	leases      paimon.Leases
 	lanes       lanes
+	commits     atomic.Int64
 
 	firstRecheck time.Duration
 	unwatched    atomic.Bool // the writer is closed
@@ -44,19 +45,22 @@ func New(budget *memory.Budget) *Writer {
 	}
 }
 
+// Commits is the number of snapshots that the writer has published.
+func (w *Writer) Commits() int64 { return w.commits.Load() }
+
 // Begin starts an insert, which must end with Commit or Abort.
-func (w *Writer) Begin(_ context.Context, t *paimon.Table) (*Insert, error) {
+func (w *Writer) Begin(ctx context.Context, t *paimon.Table) (*Insert, error) {
 	if err := t.CheckWritable(); err != nil {
 		return nil, err
 	}
-	return w.newInsert(t), nil
+	return w.newInsert(t, w.budget.For(ctx)), nil
 }
 
-func (w *Writer) newInsert(t *paimon.Table) *Insert {
+func (w *Writer) newInsert(t *paimon.Table, budget *memory.Budget) *Insert {
 	return &Insert{
 		writer: w,
 		target: newTarget(t),
-		memory: w.budget.Reserve("writing to table " + t.String()),
+		memory: budget.Reserve("writing to table " + t.String()),
 		known:  map[bucketID]*bucket{},
 	}
 }
