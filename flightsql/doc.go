@@ -2,8 +2,9 @@
 //
 // A read is bound and pinned to its snapshots in GetFlightInfo, and runs in
 // DoGet. A write is applied in the one call that asks for it, GetFlightInfo or
-// DoPut; never when it is prepared or its ticket is fetched. Tickets and handles
-// are random and belong to no connection. They and sessions are bounded in
+// DoPut; never when it is prepared or its ticket is fetched. A ticket is sealed and
+// holds all that plans its query again; the plan is only cached. Handles are
+// random. Neither belongs to a connection. Handles and sessions are bounded in
 // number and expire when idle.
 //
 // A result is copied once: each worker encodes its batches into a pooled buffer,

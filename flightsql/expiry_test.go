@@ -1,6 +1,7 @@
 package flightsql
 
 import (
+	"fmt"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -24,15 +25,15 @@ func TestTicketKeepsItsSnapshotUntilFetched(t *testing.T) {
 
 func TestUnfetchedTicketsLetGo(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		all, released := newTickets(), make(chan int, 2)
+		all, released := newTickets(time.Hour), make(chan int, 2)
 		all.waiting.maxCount = 1
 		for n := range 2 {
-			all.issue(&result{release: func() { released <- n }})
+			all.keep(fmt.Sprint(n), &planned{release: func() { released <- n }}, time.Minute)
 		}
 		if len(released) != 1 || <-released != 0 {
 			t.Fatal("the ticket that was pushed out keeps its snapshots")
 		}
-		if time.Sleep(ticketIdleTime + time.Second); len(released) != 1 {
+		if time.Sleep(time.Minute + time.Second); len(released) != 1 {
 			t.Error("the idle ticket keeps its snapshots")
 		}
 	})

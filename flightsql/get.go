@@ -31,35 +31,33 @@ func (s *service) GetFlightInfo(ctx context.Context, descriptor *flight.FlightDe
 		// Echoing a long INSERT could fail in the client after the rows are written.
 		info.FlightDescriptor = &flight.FlightDescriptor{Type: descriptor.Type}
 	}
-	ticket := descriptor.Cmd // a listing is its own ticket
-	if isStatement {
-		ticket, err = s.start(ctx, st, info)
-	} else {
+	switch {
+	case !isStatement:
+		info.Endpoint = loneEndpoint(descriptor.Cmd) // a listing is its own ticket
 		info.Schema, err = listingSchema(command)
+	case st.IsUpdate():
+		err = apply(ctx, st, info)
+	default:
+		err = s.issue(ctx, st, descriptor.Type == flight.DescriptorPATH || string(descriptor.Cmd) == st.text, info)
 	}
 	if err != nil {
 		return nil, err
 	}
-	info.Endpoint = []*flight.FlightEndpoint{{Ticket: &flight.Ticket{Ticket: ticket}}}
 	return info, nil
 }
 
-// start fills in what info says of a statement, and returns its ticket.
-func (s *service) start(ctx context.Context, st statement, info *flight.FlightInfo) (ticket []byte, err error) {
-	id := appliedTicket
-	if st.IsUpdate() {
-		info.Schema = noColumns
-		if info.TotalRecords, err = st.execute(ctx); err != nil {
-			return nil, err
-		}
-	} else {
-		r, err := s.pin(ctx, st)
-		if err != nil {
-			return nil, err
-		}
-		info.Schema, id = r.schema, s.tickets.issue(r)
+func loneEndpoint(ticket []byte) []*flight.FlightEndpoint {
+	return []*flight.FlightEndpoint{{Ticket: &flight.Ticket{Ticket: ticket}}}
+}
+
+// apply runs a write, and fills in what info says of it.
+func apply(ctx context.Context, st statement, info *flight.FlightInfo) error {
+	ticket, err := pack(&pb.TicketStatementQuery{StatementHandle: []byte(appliedTicket)})
+	if err == nil {
+		info.Schema, info.Endpoint = noColumns, loneEndpoint(ticket)
+		info.TotalRecords, err = st.execute(ctx)
 	}
-	return pack(&pb.TicketStatementQuery{StatementHandle: []byte(id)})
+	return err
 }
 
 // GetSchema runs nothing.
@@ -100,7 +98,7 @@ func (s *service) resultOf(ctx context.Context, command proto.Message) (*result,
 		if string(c.StatementHandle) == appliedTicket {
 			return rowsResult(noColumns, &vector.Batch{}), nil
 		}
-		return s.tickets.redeem(string(c.StatementHandle))
+		return s.redeem(ctx, c.StatementHandle)
 	}
 	st, isStatement, err := s.statementOf(ctx, (*engine.Session).Prepare, command)
 	switch {
@@ -111,5 +109,9 @@ func (s *service) resultOf(ctx context.Context, command proto.Message) (*result,
 	case st.IsUpdate():
 		return nil, fault.Invalidf("a ticket may only read; send this statement in a command descriptor to get_flight_info")
 	}
-	return s.pin(ctx, st)
+	p, err := s.pin(ctx, st)
+	if err != nil {
+		return nil, err
+	}
+	return p.result(ctx, 0, p.release)
 }

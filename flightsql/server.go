@@ -19,6 +19,7 @@ import (
 	"github.com/flightd/flightd/internal/engine"
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/memory"
+	"github.com/flightd/flightd/internal/seal"
 )
 
 const (
@@ -43,6 +44,10 @@ type Config struct {
 	// UploadIdleTime ends an upload whose client has gone quiet, since the Go driver
 	// leaves the stream open when its source fails. 0 means five minutes.
 	UploadIdleTime time.Duration
+	// Key seals tickets, which any server that has it serves. nil means a random one.
+	Key *seal.Key
+	// TicketLifetime is the longest that a ticket lasts. 0 means DefaultTicketLifetime.
+	TicketLifetime time.Duration
 }
 
 // service answers Flight's calls.
@@ -57,10 +62,14 @@ type service struct {
 // Serve answers calls on listener until ctx ends, and then drains them.
 func Serve(ctx context.Context, listener net.Listener, config Config) error {
 	config.UploadIdleTime = cmp.Or(config.UploadIdleTime, defaultUploadIdleTime)
+	config.TicketLifetime = cmp.Or(config.TicketLifetime, DefaultTicketLifetime)
+	if config.Key == nil {
+		config.Key = seal.RandomKey()
+	}
 	s := &service{
 		Config:   config,
 		callers:  newIdentifier(config.Logins),
-		tickets:  newTickets(),
+		tickets:  newTickets(config.TicketLifetime),
 		prepared: newRegistry[statement](maxPrepared, maxPreparedBytes, sessionIdleTime),
 	}
 	server := grpc.NewServer(append(config.transportOptions(),

@@ -14,7 +14,6 @@ import (
 	"github.com/flightd/flightd/catalog"
 	"github.com/flightd/flightd/internal/engine"
 	"github.com/flightd/flightd/internal/fault"
-	"github.com/flightd/flightd/internal/paimon"
 )
 
 // settings are the state of an engine session: its options and, under
@@ -32,6 +31,8 @@ var headerSettings = []struct{ header, setting string }{
 	{"database", schemaOption},
 	{"schema", schemaOption},
 	{"blob-as-descriptor", "blob-as-descriptor"},
+	{engine.EndpointsSetting, engine.EndpointsSetting},
+	{engine.CompressionSetting, engine.CompressionSetting},
 }
 
 func settingsOf(es *engine.Session) settings {
@@ -78,7 +79,7 @@ func (s *service) applySetting(ctx context.Context, es *engine.Session, key, val
 		return es.Use(ctx, catalog.DefaultDatabase)
 	case key == schemaOption:
 		return es.Use(ctx, value)
-	case value == "" && paimon.IsReadOption(key):
+	case value == "" && engine.IsSetting(key):
 		es.Reset(key)
 		return nil
 	}
@@ -126,7 +127,7 @@ func (s *service) setSessionOptions(
 			continue
 		}
 		result.Errors[key] = &flight.SetSessionOptionsResultError{Value: flight.SetSessionOptionsResultErrorInvalidValue}
-		if key != catalogOption && key != schemaOption && !paimon.IsReadOption(key) {
+		if key != catalogOption && key != schemaOption && !engine.IsSetting(key) {
 			result.Errors[key].Value = flight.SetSessionOptionsResultErrorInvalidName
 		}
 	}

@@ -23,6 +23,7 @@ const treeBytesPerByte = 16
 type statement struct {
 	*engine.Statement
 	text    string
+	path    []string // database and table, in place of text
 	params  *vector.Batch
 	session *engine.Session // its own
 	wanted  settings        // what session was made from
@@ -77,6 +78,7 @@ func (s *service) preparePath(ctx context.Context, path []string) (statement, er
 	}
 	database, table, err := splitPath(st.session, path)
 	if err == nil {
+		st.path = []string{database, table}
 		st.Statement, err = st.session.PrepareTable(ctx, database, table)
 	}
 	return st, err
@@ -116,12 +118,15 @@ func (st statement) execute(ctx context.Context) (int64, error) {
 }
 
 // pin binds a query to the newest snapshots.
-func (s *service) pin(ctx context.Context, st statement) (*result, error) {
+func (s *service) pin(ctx context.Context, st statement) (*planned, error) {
 	query, err := st.Query(ctx, st.params)
 	if err != nil {
 		return nil, err
 	}
-	return &result{schema: s.resultSchema(query.Columns()), run: query.Run, release: query.Close, bytes: st.bytes()}, nil
+	return &planned{
+		query: query, schema: s.resultSchema(query.Columns()), principal: st.session.Principal(),
+		compression: st.wanted[engine.CompressionSetting], parts: 1, bytes: st.bytes(), release: query.Close,
+	}, nil
 }
 
 func (s *service) resultSchema(columns []engine.Column) []byte {

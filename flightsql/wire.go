@@ -88,6 +88,8 @@ type resultStream struct {
 	mu      sync.Mutex
 	stream  flight.FlightService_DoGetServer
 	writers []*batchWriter
+
+	compression arrowconv.Compression
 }
 
 func (r *resultStream) newSink() vector.Sink {
@@ -181,6 +183,12 @@ func (w *batchWriter) sendMessage(b *vector.Batch, bound int) error {
 	if err != nil {
 		bodies.Put(buffer)
 		return err
+	}
+	if compression := w.out.compression; compression != arrowconv.Uncompressed {
+		packed := bodies.Get(w.encoder.CompressedBound(body))
+		header, body = w.encoder.Compress(b.Len, body, compression, *packed)
+		bodies.Put(buffer)
+		buffer = packed
 	}
 	*buffer = body
 	return w.out.send(encodedMessage{mem.SliceBuffer(frame(header, len(body))), mem.NewBuffer(buffer, &bodies)})

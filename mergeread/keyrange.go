@@ -15,8 +15,8 @@ type KeyRange struct {
 	ExcludeMax bool
 }
 
-// predicate returns a test that every key of the range passes.
-func (r KeyRange) predicate(first types.Field) *predicate.Predicate {
+// Predicate returns a test that every key of the range passes.
+func (r KeyRange) Predicate(first types.Field) *predicate.Predicate {
 	var tests []*predicate.Predicate
 	if r.Min != nil {
 		tests = append(tests, predicate.Leaf(predicate.GreaterOrEqual, first, r.Min))

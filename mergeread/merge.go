@@ -68,7 +68,7 @@ func newMerge(job Job) *merge {
 	leading := job.KeyFields[0]
 	isSimple := len(job.KeyFields) == 1 && leading.Type.NotNull
 	m := &merge{
-		Job: job, predicate: predicate.AllOf(job.Predicate, job.Keys.predicate(leading)),
+		Job: job, predicate: predicate.AllOf(job.Predicate, job.Keys.Predicate(leading)),
 		hasIntKey:  isSimple && leading.Type.Layout().IsInt(),
 		hasTextKey: isSimple && leading.Type.Layout() == types.Strings,
 	}

@@ -79,6 +79,7 @@ func (p Planner) Query(ctx context.Context, q *sql.Query, params *vector.Batch) 
 	if err != nil {
 		return nil, err
 	}
+	root.Basis = b.basis()
 	return root, b.optimise(root)
 }
 
@@ -111,7 +112,7 @@ type binder struct {
 
 func (p Planner) newBinder(ctx context.Context, params *vector.Batch) *binder {
 	return &binder{
-		Planner: p, ctx: ctx, began: time.Now(), params: params,
+		Planner: p, ctx: ctx, began: beginning(ctx), params: params,
 		relations: map[relationKey]*relation{}, descriptors: columnSet{},
 		unfilled: map[*vector.Batch]*informationTable{}, subqueries: map[string]*subquery{},
 	}

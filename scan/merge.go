@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/flightd/flightd/internal/cache"
+	"github.com/flightd/flightd/internal/datafile"
 	"github.com/flightd/flightd/internal/predicate"
 	"github.com/flightd/flightd/internal/types"
 	"github.com/flightd/flightd/mergeread"
@@ -19,7 +20,7 @@ import (
 func (r *reading) merge(s split, segments []*segment) ([]task, error) {
 	rules, shared, leading := r.source.rules, r.source.table.Cache, r.source.rules.KeyFields[0]
 	job := mergeread.Job{Rules: rules, Section: s.section, Predicate: r.request.Predicate.Only(rules.KeyFields)}
-	if !s.folds && seekKeys(job.Predicate, rules.KeyFields).isOneKey(rules.KeyFields) {
+	if !s.folds && s.window == nil && seekKeys(job.Predicate, rules.KeyFields).isOneKey(rules.KeyFields) {
 		switch winner, isSettled, err := r.settleKey(s, segments, job.Predicate); {
 		case err != nil || isSettled && winner < 0:
 			return nil, err
@@ -34,7 +35,7 @@ func (r *reading) merge(s split, segments []*segment) ([]task, error) {
 		}
 		return reader, nil
 	}
-	key := maskKey(rules, segments)
+	key := maskKey(rules, segments, s.window)
 	if live, ok := cache.Get[[]mergeread.Live](shared, key); ok {
 		return r.readLive(s, segments, live), nil
 	}
@@ -51,7 +52,16 @@ func (r *reading) merge(s split, segments []*segment) ([]task, error) {
 		job.Predicate, shares = nil, 1 // its keys are in no order, so there are no ranges of them
 	}
 	job.Keys.Min, job.Keys.Max = job.Predicate.Bounds(leading.ID)
-	cuts, err := cutKeys(segments, leading, job.Predicate, shares)
+	toCut := job.Predicate
+	if s.window != nil {
+		var hasKeys bool
+		if job.Keys, hasKeys, err = s.windowKeys(job.Keys, segments, leading); !hasKeys {
+			return nil, err
+		}
+		toCut = predicate.AllOf(toCut, job.Keys.Predicate(leading))
+		shares = min(shares, (s.window.To-s.window.From+r.share/2)/r.share)
+	}
+	cuts, err := cutKeys(segments, leading, toCut, shares)
 	if err != nil {
 		return nil, err
 	}
@@ -93,9 +103,9 @@ func pinsKeys(p *predicate.Predicate, leading types.Field) bool {
 }
 
 // maskKey names all that a section's masks depend on.
-func maskKey(rules *mergeread.Rules, segments []*segment) cache.Key {
+func maskKey(rules *mergeread.Rules, segments []*segment, window *datafile.Range) cache.Key {
 	digest := sha256.New()
-	fmt.Fprintln(digest, rules.Identity())
+	fmt.Fprintln(digest, rules.Identity(), window)
 	for _, s := range segments {
 		fmt.Fprintln(digest, s.files[0].cacheName())
 		if s.deletion != nil {
@@ -128,7 +138,7 @@ func cutKeys(segments []*segment, leading types.Field, p *predicate.Predicate, p
 	if parts < 2 {
 		return nil, nil
 	}
-	largest := slices.MaxFunc(segments, func(a, b *segment) int { return cmp.Compare(a.files[0].File.Rows, b.files[0].File.Rows) })
+	largest := largestOf(segments)
 	groups, err := largest.selectRows(p)
 	if err != nil {
 		return nil, err
@@ -148,6 +158,10 @@ func cutKeys(segments []*segment, leading types.Field, p *predicate.Predicate, p
 		cuts = append(cuts, one.Value(0))
 	}
 	return cuts, nil
+}
+
+func largestOf(segments []*segment) *segment {
+	return slices.MaxFunc(segments, func(a, b *segment) int { return cmp.Compare(a.files[0].File.Rows, b.files[0].File.Rows) })
 }
 
 // joinParts joins the results of ascending key ranges, and returns their size.

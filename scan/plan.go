@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/flightd/flightd/internal/datafile"
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/paimon"
 	"github.com/flightd/flightd/internal/predicate"
@@ -38,6 +39,9 @@ type split struct {
 	partition []types.Value
 	entries   []*entry
 	*merged   // nil unless the split is a section
+	// window is the stored rows that a Part reads, or nil for all. Of a section it
+	// stands for a range of keys.
+	window *datafile.Range
 }
 
 func (s *Source) planBranch(ctx context.Context, request Request, taken takenPartitions) (*Plan, error) {

@@ -50,6 +50,7 @@ func (r *reading) splitTasks() []task {
 			if s.merged != nil {
 				return r.merge(s, segments)
 			}
+			segments[0].window = s.window
 			return r.morsels(segments[0], nil)
 		}
 	}
@@ -60,6 +61,9 @@ func (r *reading) splitTasks() []task {
 // them, else those that are not deleted.
 func (r *reading) morsels(s *segment, live *mergeread.Live) ([]task, error) {
 	groups, err := s.selectRows(r.request.Predicate)
+	if s.window != nil {
+		narrow(groups, datafile.Ranges{*s.window})
+	}
 	var dropped *datafile.Mask
 	if live != nil {
 		narrow(groups, live.Rows)

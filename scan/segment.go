@@ -20,6 +20,7 @@ type segment struct {
 	files     []*file // data files from the newest, then blob files likewise
 	deletion  *paimon.DeletionVector
 	deleted   func() (*datafile.Mask, error)
+	window    *datafile.Range // the rows that are read, or nil for all
 }
 
 // segments prepares a split for one read: a segment per file of a section, else one.

@@ -40,10 +40,7 @@ func Cut(b *vector.Batch, from int, limit int64) (to int, bound int64) {
 
 func sumBounds(vectors []*vector.Vector, from, to int) (sum int64) {
 	for _, v := range vectors {
-		sum += vectorOverhead + valuesBound(v, from, to)
-		if v.HasNulls() {
-			sum += int64(to-from) / 8
-		}
+		sum += vectorOverhead + int64(to-from)/8 + valuesBound(v, from, to)
 	}
 	return sum
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	flatbuffers "github.com/google/flatbuffers/go"
+	"github.com/pierrec/lz4/v4"
 
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/types"
@@ -24,6 +25,7 @@ type Encoder struct {
 	buffers [][2]int64 // offset and length
 	header  flatbuffers.Builder
 	short   []shortString
+	lz4     *lz4.Writer
 }
 
 // Encode writes b into space, which may hold anything and has room for
@@ -32,11 +34,11 @@ type Encoder struct {
 func (e *Encoder) Encode(b *vector.Batch, space []byte) (header, body []byte, err error) {
 	e.body, e.nodes, e.buffers = space[:0], e.nodes[:0], e.buffers[:0]
 	for _, column := range b.Columns {
-		if err := e.vector(column); err != nil {
+		if err := e.vector(column, nil); err != nil {
 			return nil, nil, err
 		}
 	}
-	header, body = e.finishHeader(b.Len), e.body
+	header, body = e.finishHeader(b.Len, Uncompressed), e.body
 	e.body = nil
 	return header, body, nil
 }
@@ -54,25 +56,38 @@ func (e *Encoder) buffer(n int) []byte {
 	return e.body[start : start+n]
 }
 
-func (e *Encoder) vector(v *vector.Vector) error {
-	e.node(v.Len, v.Valid)
+// vector writes v, of which only the rows in shown count, unless that is empty. The slot
+// of another row, or of a NULL, may hold any row's value, so it goes out zero or empty.
+func (e *Encoder) vector(v *vector.Vector, shown []bool) error {
+	valid := v.Valid
+	if len(valid) > 0 {
+		shown = both(shown, valid[:v.Len])
+	}
+	if !v.Type.NotNull {
+		valid = shown
+	}
+	e.node(v.Len, valid)
 	switch layout := v.Type.Layout(); {
 	case layout == types.Bools:
-		packBits(e.buffer((v.Len+7)/8), v.Data[:v.Len])
+		packBits(e.buffer((v.Len+7)/8), vector.AsBytes(both(shown, vector.Values[bool](v))))
 	case layout == types.Strings && v.Type.Kind == types.Blob:
-		encodeStrings[int64](e, v)
+		encodeStrings[int64](e, v, shown)
 	case layout == types.Strings:
-		encodeStrings[int32](e, v)
+		encodeStrings[int32](e, v, shown)
 	case v.Type.IsVector():
-		return e.fixedList(v)
+		return e.fixedList(v, shown)
 	case layout == types.Lists:
-		return e.list(v)
+		return e.list(withoutHidden(v, shown))
 	case layout == types.Structs:
-		return e.children(v, 0, v.Len)
+		return e.children(v, 0, v.Len, shown)
 	case isShortDecimal(v.Type):
-		widen(vector.As[types.Int128](e.buffer(16*v.Len)), vector.Values[int64](v))
+		slots := e.buffer(16 * v.Len)
+		widen(vector.As[types.Int128](slots), vector.Values[int64](v))
+		clearHidden(slots, 16, shown)
 	default:
-		copy(e.buffer(v.Len*layout.Width()), v.Data)
+		slots := e.buffer(v.Len * layout.Width())
+		clear(slots[copy(slots, v.Data):])
+		clearHidden(slots, layout.Width(), shown)
 	}
 	return nil
 }
@@ -100,12 +115,12 @@ func (e *Encoder) list(v *vector.Vector) error {
 		}
 		e.node(to-from, nil) // the entries
 	}
-	return e.children(v, from, to)
+	return e.children(v, from, to, nil)
 }
 
-func (e *Encoder) children(v *vector.Vector, from, to int) error {
+func (e *Encoder) children(v *vector.Vector, from, to int, shown []bool) error {
 	for _, child := range v.Children {
-		if err := e.vector(child.Slice(from, to)); err != nil {
+		if err := e.vector(child.Slice(from, to), shown); err != nil {
 			return err
 		}
 	}
@@ -144,13 +159,21 @@ func packByte(flags []byte) byte {
 }
 
 // finishHeader builds the tables RecordBatch and Message of Arrow's Message.fbs.
-func (e *Encoder) finishHeader(rows int) []byte {
+func (e *Encoder) finishHeader(rows int, compression Compression) []byte {
 	const metadataV5 = 4
 	h := &e.header
 	h.Reset()
 	nodes, buffers := prependPairs(h, e.nodes), prependPairs(h, e.buffers)
 
-	h.StartObject(3)
+	var bodyCompression flatbuffers.UOffsetT
+	if compression != Uncompressed {
+		h.StartObject(1)
+		h.PrependByteSlot(0, byte(compression-LZ4), 0)
+		bodyCompression = h.EndObject()
+	}
+
+	h.StartObject(4)
+	h.PrependUOffsetTSlot(3, bodyCompression, 0)
 	h.PrependInt64Slot(0, int64(rows), 0)
 	h.PrependUOffsetTSlot(1, nodes, 0)
 	h.PrependUOffsetTSlot(2, buffers, 0)

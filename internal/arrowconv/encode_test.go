@@ -49,7 +49,7 @@ func must[T any](value T, err error) T {
 func unlimited() *memory.Reservation { return memory.NewBudget(math.MaxInt64).Reserve("a test") }
 
 // readBack encodes b and reads it with arrow-go's IPC reader.
-func readBack(t *testing.T, e *Encoder, b *vector.Batch) arrow.RecordBatch {
+func readBack(t *testing.T, e *Encoder, b *vector.Batch, compression Compression) arrow.RecordBatch {
 	t.Helper()
 	bound := int(Bound(b, 0, b.Len))
 	_, clean, _ := e.Encode(b, make([]byte, bound))
@@ -63,6 +63,10 @@ func readBack(t *testing.T, e *Encoder, b *vector.Batch) arrow.RecordBatch {
 		t.Fatal("the body shows what its buffer held before")
 	case CheckHeader(header) != nil:
 		t.Fatal(CheckHeader(header))
+	}
+	if compression != Uncompressed {
+		room := e.CompressedBound(body)
+		header, body = e.Compress(b.Len, body, compression, bytes.Repeat([]byte{0xa5}, room)[:room:room])
 	}
 	var fields []arrow.Field
 	for _, column := range b.Columns {
@@ -156,7 +160,7 @@ func TestArrowReadsWhatIsEncoded(t *testing.T) {
 	var e Encoder
 	for seed := range uint64(100) {
 		b := randomBatch(rand.New(rand.NewPCG(seed, 0)))
-		record := readBack(t, &e, b)
+		record := readBack(t, &e, b, Compression(seed%3))
 		for c, column := range b.Columns {
 			for i := range b.Len {
 				if got, want := fmt.Sprint(arrowValue(record.Column(c), i)), fmt.Sprint(column.Value(i)); got != want {
@@ -166,6 +170,30 @@ func TestArrowReadsWhatIsEncoded(t *testing.T) {
 		}
 		if !slices.Equal(vectortest.Text(must(Import(record, 0, unlimited()))), vectortest.Text(b)) {
 			t.Fatalf("seed %d: imported rows differ", seed)
+		}
+	}
+}
+
+// Two batches of the same values must give the same bytes, whatever lies under their NULLs.
+func TestHiddenValuesStayOffTheWire(t *testing.T) {
+	for seed := range uint64(200) {
+		r := rand.New(rand.NewPCG(seed, 1))
+		b := vectortest.Batch(r, vectortest.Fields(r), 1+r.IntN(40))
+		for _, column := range b.Columns {
+			var bodies [2][]byte
+			for i := range bodies {
+				one := &vector.Batch{Len: b.Len, Columns: []*vector.Vector{vectortest.Disguise(r, column)}}
+				_, bodies[i], _ = new(Encoder).Encode(one, bytes.Repeat([]byte{byte(i)}, int(Bound(one, 0, b.Len))))
+				record := readBack(t, new(Encoder), one, Uncompressed)
+				for row := range b.Len {
+					if got, want := fmt.Sprint(arrowValue(record.Column(0), row)), fmt.Sprint(column.Value(row)); got != want {
+						t.Fatalf("seed %d, %s, row %d: got %s, want %s", seed, column.Type, row, got, want)
+					}
+				}
+			}
+			if !bytes.Equal(bodies[0], bodies[1]) {
+				t.Fatalf("seed %d: the body of a %s shows what its NULLs hide", seed, column.Type)
+			}
 		}
 	}
 }

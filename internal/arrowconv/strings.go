@@ -20,18 +20,19 @@ func rebase[T offset](dst []T, src []int64) {
 	}
 }
 
-func encodeStrings[T offset](e *Encoder, v *vector.Vector) {
+func encodeStrings[T offset](e *Encoder, v *vector.Vector, shown []bool) {
 	offsets := offsetBuffer[T](e, v.Len)
 	if v.Dict == nil {
+		v = withoutHidden(v, shown)
 		rebase(offsets, v.Offsets)
 		copy(e.buffer(int(offsets[v.Len])), v.Data[v.Offsets[0]:])
 		return
 	}
 	offsets[0] = 0
 	if _, ok := longestShortString(v.Dict, v.Len); ok {
-		expandShort(offsets[1:], e.free(), e.shortStrings(v.Dict), vector.Values[int32](v), v.Valid)
+		expandShort(offsets[1:], e.free(), e.shortStrings(v.Dict), vector.Values[int32](v), shown)
 	} else {
-		expand(offsets[1:], e.free(), v.Dict, vector.Values[int32](v), v.Valid)
+		expand(offsets[1:], e.free(), v.Dict, vector.Values[int32](v), shown)
 	}
 	e.buffer(int(offsets[v.Len]))
 }

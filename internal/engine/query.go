@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"sync"
 
 	"github.com/flightd/flightd/internal/exec"
 	"github.com/flightd/flightd/internal/paimon"
@@ -16,11 +15,11 @@ type Query struct {
 	runner exec.Runner
 	root   *plan.Output
 	hold   *paimon.Hold
-	closed sync.Once
+	close  func() // may be called again
 }
 
 // Close lets the query's snapshots expire, as its first Run does on ending.
-func (q *Query) Close() { q.closed.Do(q.hold.Release) }
+func (q *Query) Close() { q.close() }
 
 // Columns describes the result.
 func (q *Query) Columns() []Column { return columnsOf(q.root.Results) }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/flightd/flightd/catalog"
 	"github.com/flightd/flightd/internal/auth"
-	"github.com/flightd/flightd/internal/paimon"
 	"github.com/flightd/flightd/planner"
 )
 
@@ -39,13 +38,19 @@ func (s *Session) Principal() *auth.Principal { return s.catalog.Principal() }
 func (s *Session) Database() string { return s.planner().Database }
 
 // Options returns a copy of what was set.
-func (s *Session) Options() map[string]string { return s.planner().Options }
+func (s *Session) Options() map[string]string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return maps.Clone(s.options)
+}
 
 // planner returns a planner for the session as it is at this moment.
 func (s *Session) planner() planner.Planner {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return planner.Planner{Catalog: s.catalog, Database: s.database, Options: maps.Clone(s.options)}
+	options := maps.Clone(s.options)
+	maps.DeleteFunc(options, func(key, _ string) bool { return isDeliverySetting(key) })
+	return planner.Planner{Catalog: s.catalog, Database: s.database, Options: options}
 }
 
 // Use makes an existing database the current one.
@@ -60,9 +65,9 @@ func (s *Session) Use(ctx context.Context, database string) error {
 	return nil
 }
 
-// Set overrides an option of every table that the session reads.
+// Set says how results are delivered, or overrides an option of every table that the session reads.
 func (s *Session) Set(key, value string) error {
-	if err := paimon.CheckReadOption(key, value); err != nil {
+	if err := CheckSetting(key, value); err != nil {
 		return err
 	}
 	s.mu.Lock()

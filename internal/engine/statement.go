@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"sync"
 
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/plan"
@@ -161,7 +162,7 @@ func (st *Statement) Query(ctx context.Context, params *vector.Batch) (_ *Query,
 		return nil, fault.Invalidf("a query needs a row of parameters, but got none")
 	}
 	ctx, hold := st.session.engine.writer.HoldToRead(ctx)
-	q := &Query{runner: st.session.engine.runner, hold: hold}
+	q := &Query{runner: st.session.engine.runner, hold: hold, close: sync.OnceFunc(hold.Release)}
 	defer func() {
 		if q.root == nil { // after an error or a panic
 			q.Close()

@@ -76,7 +76,7 @@ func (t *Table) NewestSchema(ctx context.Context) (*Schema, error) {
 	if len(ids) == 0 {
 		return nil, fault.New(fault.NotFound, "table %s not found", t)
 	}
-	schema, err := t.readSchema(ctx, slices.Max(ids))
+	schema, err := t.readSchema(ctx, slices.Max(t.upToPin(ctx, ids)))
 	return schema, t.wrap(err)
 }
 

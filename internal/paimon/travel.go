@@ -30,6 +30,9 @@ func (t *Table) Version(ctx context.Context) (v Version, err error) {
 	if err := t.Options.checkTravel(); err != nil {
 		return v, t.wrap(err)
 	}
+	if v, ok, err := t.pinnedVersion(ctx); ok {
+		return v, err
+	}
 	key := t.Options.selector()
 	if key == "" {
 		v.Snapshot, err = t.LatestSnapshot(ctx)

@@ -15,7 +15,7 @@ type Analyze struct {
 // Analyzed returns the plan of EXPLAIN ANALYZE, whose one column has the given name.
 func Analyzed(root *Output, name string) *Output {
 	node := &Analyze{Unary{root}, expr.NewColumn(0, name, types.StringType)}
-	return &Output{Unary{node}, []Result{{Name: name, Column: node.Line}}}
+	return &Output{Unary: Unary{node}, Results: []Result{{Name: name, Column: node.Line}}}
 }
 
 // Columns implements Node.

@@ -202,6 +202,7 @@ const NoLimit = -1
 type Output struct {
 	Unary
 	Results []Result
+	Basis   Basis // of a query
 }
 
 // Result is a column of a statement's result.
