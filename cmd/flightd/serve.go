@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"runtime/pprof"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -23,6 +24,7 @@ const drainTime = 10 * time.Second
 type serveFlags struct {
 	warehouse  warehouseFlags
 	security   securityFlags
+	tickets    ticketFlags
 	listen     string
 	demo       bool
 	cpuProfile string
@@ -42,7 +44,7 @@ func newServeCommand() *cobra.Command {
 	flags.BoolVar(&f.demo, "demo", false, "add example tables, in a temporary warehouse unless --warehouse is given")
 	flags.StringVar(&f.cpuProfile, "cpu-profile", "", "write a CPU profile to this `file` on exit")
 	cmd.Flag("cpu-profile").Hidden = true
-	useEnvironment(cmd, append(f.security.register(cmd),
+	useEnvironment(cmd, append(slices.Concat(f.security.register(cmd), f.tickets.register(cmd)),
 		"warehouse", "allow-path", "memory-limit", "cache-size", "temp-dir", "read-only", "listen", "demo")...)
 	return cmd
 }
@@ -51,7 +53,12 @@ func (f *serveFlags) serve(ctx context.Context, out io.Writer) error {
 	if f.demo && f.warehouse.readOnly {
 		return errors.New("--demo adds tables, which --read-only forbids")
 	}
-	secure, err := f.security.open(append([]string{cmp.Or(f.warehouse.dir, defaultWarehouse)}, f.warehouse.allowed...)...)
+	served := append([]string{cmp.Or(f.warehouse.dir, defaultWarehouse)}, f.warehouse.allowed...)
+	key, err := f.tickets.open(served)
+	if err != nil {
+		return err
+	}
+	secure, err := f.security.open(served...)
 	if err != nil {
 		return err
 	}
@@ -91,6 +98,7 @@ func (f *serveFlags) serve(ctx context.Context, out io.Writer) error {
 	fmt.Fprint(out, greeting)
 	config := flightsql.Config{Engine: engine, Budget: budget, Version: version.String(), Drain: drainTime}
 	config.Logins, config.TLS = secure.logins, secure.tls
+	config.Key, config.TicketLifetime = key, f.tickets.lifetime
 	return flightsql.Serve(ctx, listener, config)
 }
 
