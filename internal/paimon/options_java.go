@@ -1,6 +1,7 @@
 package paimon
 
 import (
+	"cmp"
 	_ "embed" // the table of options
 	"maps"
 	"regexp"
@@ -56,7 +57,7 @@ func optionPattern(key string) string {
 // normalOption checks an option that is to be stored, and returns its value in the one
 // spelling that every engine parses.
 func normalOption(key, value string) (string, error) {
-	if err := checkOptionName(key); err != nil {
+	if err := cmp.Or(checkOptionName(key), checkStaysInside(key, value)); err != nil {
 		return "", err
 	}
 	s := javaOptions()[optionPattern(key)]
