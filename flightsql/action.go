@@ -28,6 +28,8 @@ var actions = map[string]struct {
 		"Sets catalog, schema or what SET does. Takes a SetSessionOptionsRequest, gives a SetSessionOptionsResult."},
 	"GetSessionOptions": {newAction((*service).getSessionOptions, proto.Unmarshal, proto.Marshal),
 		"Lists the session's options. Takes a GetSessionOptionsRequest, gives a GetSessionOptionsResult."},
+	"CancelFlightInfo": {newAction((*service).cancelFlightInfo, proto.Unmarshal, proto.Marshal), "Stops the streams of a FlightInfo"},
+	"CancelQuery":      {newAction((*service).cancelQuery, unpack, pack), "The older form of CancelFlightInfo"},
 	"CloseSession": {newAction((*service).closeSession, proto.Unmarshal, proto.Marshal),
 		"Ends the session. Takes a CloseSessionRequest, gives a CloseSessionResult."},
 }

@@ -37,6 +37,8 @@ type gate struct {
 	server *grpc.Server
 	// around surrounds every handler.
 	around func(ctx context.Context, method string, handle func(context.Context) error) error
+	// watch, if set, stands between a handler and its stream.
+	watch func(contextStream) grpc.ServerStream
 	// open is for a service that needs no login, and whose calls each have one small request.
 	open bool
 }
@@ -74,6 +76,9 @@ func (g gate) stream(method string, handler grpc.StreamHandler) grpc.StreamHandl
 			stream = openStream{stream}
 		}
 		return g.around(stream.Context(), method, func(ctx context.Context) error {
+			if g.watch != nil {
+				return handler(server, g.watch(contextStream{stream, ctx}))
+			}
 			return handler(server, contextStream{stream, ctx})
 		})
 	}

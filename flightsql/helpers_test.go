@@ -51,7 +51,7 @@ func startServer(t *testing.T, changes ...func(*Config)) *testServer {
 	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
-		config := Config{Engine: e, Budget: budget, Version: "v1.2.3", Drain: 50 * time.Millisecond}
+		config := Config{Engine: e, Budget: budget, Version: "v1.2.3", Limits: Limits{Drain: 50 * time.Millisecond}}
 		for _, change := range changes {
 			change(&config)
 		}

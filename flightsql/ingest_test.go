@@ -97,7 +97,7 @@ func TestRacingLoadsBothCreateOrAppend(t *testing.T) {
 }
 
 func TestUnfinishedIngestChangesNothing(t *testing.T) {
-	server := startServer(t, func(config *Config) { config.UploadIdleTime = 200 * time.Millisecond })
+	server := startServer(t, func(config *Config) { config.StallTime = 200 * time.Millisecond })
 	c := server.connect()
 	c.mustIngest(ingestInto("t", "create"), pairs(`[{"a": 1, "b": "kept"}]`))
 	rows := pairs(`[{"a": 2, "b": "lost"}]`)

@@ -10,13 +10,14 @@ import (
 	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/flightd/flightd/internal/activity"
 	"github.com/flightd/flightd/internal/engine"
 	"github.com/flightd/flightd/internal/fault"
 )
 
 // DoPut applies an update, binds parameters or loads a table.
 func (s *service) DoPut(stream flight.FlightService_DoPutServer) error {
-	in := newUpload(stream, s.Budget, s.UploadIdleTime)
+	in := newUpload(stream, activity.ClientOf(stream.Context()).Memory, s.StallTime)
 	defer in.release()
 	descriptor, err := in.descriptor()
 	if errors.Is(err, io.EOF) {
@@ -75,7 +76,11 @@ func (s *service) bind(ctx context.Context, handle []byte, in *upload) (statemen
 	if err != nil {
 		return st, err
 	}
-	if st.params, err = in.readAll(); err != nil {
+	err = st.Await(ctx, func() (err error) {
+		st.params, err = in.readAll()
+		return err
+	})
+	if err != nil {
 		return st, fmt.Errorf("parameters: %w", err)
 	}
 	return st, nil

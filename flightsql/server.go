@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"net"
 	"runtime"
+	"sync/atomic"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/flight"
@@ -19,17 +20,15 @@ import (
 	"github.com/flightd/flightd/internal/engine"
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/memory"
+	"github.com/flightd/flightd/internal/metrics"
 	"github.com/flightd/flightd/internal/seal"
 )
 
 const (
 	// maxReceiveBytes bounds one message from a client: a statement's text or a
 	// batch of rows.
-	maxReceiveBytes       = 256 << 20
-	writeBufferBytes      = 512 << 10
-	defaultUploadIdleTime = 5 * time.Minute
-	// cancelGrace is how long cancelled calls get to clean up at shutdown.
-	cancelGrace = 2 * time.Second
+	maxReceiveBytes  = 256 << 20
+	writeBufferBytes = 512 << 10
 )
 
 // Config is what a server needs.
@@ -39,11 +38,8 @@ type Config struct {
 	Version string
 	Logins  *login.Authenticator // nil lets everyone do everything
 	TLS     *tls.Config          // nil serves in clear
-	// Drain is how long running calls may go on once the server is told to stop.
-	Drain time.Duration
-	// UploadIdleTime ends an upload whose client has gone quiet, since the Go driver
-	// leaves the stream open when its source fails. 0 means five minutes.
-	UploadIdleTime time.Duration
+	Metrics *metrics.Metrics     // may be nil
+	Limits
 	// Key seals tickets, which any server that has it serves. nil means a random one.
 	Key *seal.Key
 	// TicketLifetime is the longest that a ticket lasts. 0 means DefaultTicketLifetime.
@@ -57,11 +53,16 @@ type service struct {
 	callers  identifier
 	tickets  *tickets
 	prepared *registry[statement]
+	calls    atomic.Int64 // under way
+	draining atomic.Bool
 }
 
 // Serve answers calls on listener until ctx ends, and then drains them.
 func Serve(ctx context.Context, listener net.Listener, config Config) error {
-	config.UploadIdleTime = cmp.Or(config.UploadIdleTime, defaultUploadIdleTime)
+	config.StallTime = cmp.Or(config.StallTime, DefaultStallTime)
+	if config.Metrics == nil {
+		config.Metrics = metrics.New()
+	}
 	config.TicketLifetime = cmp.Or(config.TicketLifetime, DefaultTicketLifetime)
 	if config.Key == nil {
 		config.Key = seal.RandomKey()
@@ -75,13 +76,17 @@ func Serve(ctx context.Context, listener net.Listener, config Config) error {
 	server := grpc.NewServer(append(config.transportOptions(),
 		grpc.ForceServerCodecV2(codec{encoding.GetCodecV2(proto.Name)}),
 		grpc.MaxRecvMsgSize(maxReceiveBytes),
+		grpc.MaxConcurrentStreams(config.MaxStreams),
 		grpc.WriteBufferSize(writeBufferBytes),
 		grpc.NumStreamWorkers(uint32(runtime.GOMAXPROCS(0))), // their stacks are grown already
 		// Pings find vanished clients, whose streams would hold memory for ever.
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: 5 * time.Minute, Timeout: 5 * time.Minute}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second, PermitWithoutStream: true}),
 	)...)
-	pb.RegisterFlightServiceServer(gate{server: server, around: s.call}, s)
+	pb.RegisterFlightServiceServer(gate{server: server, around: s.watchCall, watch: s.watchStream}, s)
+	checks, endWatches := serveHealth(server)
+	defer endWatches()
+	listener = &limitedListener{Listener: listener, limit: config.MaxConnections, metrics: config.Metrics}
 
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
@@ -90,22 +95,8 @@ func Serve(ctx context.Context, listener net.Listener, config Config) error {
 		server.Stop()
 		return err
 	case <-ctx.Done():
-		shutDown(server, config.Drain)
+		s.drain(server, checks, endWatches)
 		return nil
-	}
-}
-
-func shutDown(server *grpc.Server, drain time.Duration) {
-	stopped := make(chan struct{})
-	go func() {
-		server.GracefulStop()
-		close(stopped)
-	}()
-	cancelCalls := time.AfterFunc(drain, server.Stop)
-	defer cancelCalls.Stop()
-	select {
-	case <-stopped:
-	case <-time.After(drain + cancelGrace):
 	}
 }
 

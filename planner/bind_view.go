@@ -44,6 +44,9 @@ func (b *binder) named(ref *sql.Table) (plan.Node, *scope, error) {
 	if isInformationSchema(database) {
 		return b.informationTable(ref, name)
 	}
+	if IsQueriesTable(database, name) {
+		return b.queries(ref)
+	}
 	if b.views.loaded[[2]string{database, name}] == nil {
 		if node, s, err := b.table(ref); !errors.Is(err, catalog.ErrView) {
 			return node, s, err
@@ -195,6 +198,9 @@ func (p Planner) Schema(ctx context.Context, database, name string) (*paimon.Sch
 			return nil, err
 		}
 		return &paimon.Schema{Fields: table.fields}, nil
+	}
+	if IsQueriesTable(database, name) {
+		return &paimon.Schema{Fields: queryFields}, nil
 	}
 	schema, err := p.tableSchema(ctx, sql.Name{{Name: database}, {Name: name}})
 	if !errors.Is(err, catalog.ErrView) {

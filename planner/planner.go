@@ -28,6 +28,7 @@ type Planner struct {
 	Catalog  catalog.Catalog
 	Database string            // of names that give none
 	Options  map[string]string // from SET, for every table
+	Queries  QueryLister       // may be nil
 }
 
 // Describe binds a query or a statement that writes rows, without values for its parameters.

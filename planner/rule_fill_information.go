@@ -19,18 +19,25 @@ func (b *binder) informationTable(ref *sql.Table, name string) (plan.Node, *scop
 	if err != nil {
 		return nil, nil, err
 	}
-	name = strings.ToLower(name)
-	if hasVersionOrOptions(ref) {
-		return nil, nil, invalid(ref, "%s.%s has no versions or options", catalog.InformationSchema, name)
+	node, s, err := b.virtualTable(ref, catalog.InformationSchema, strings.ToLower(name), table.fields)
+	if err == nil {
+		b.unfilled[node.Rows] = table
 	}
-	node := &plan.Values{Rows: vector.NewBatch(table.fields)}
-	b.unfilled[node.Rows] = table
-	results := plan.Map(table.fields, func(f types.Field) plan.Result {
+	return node, s, err
+}
+
+// virtualTable binds a table that is stored nowhere, and leaves it to the caller to add its rows.
+func (b *binder) virtualTable(ref *sql.Table, database, name string, fields []types.Field) (*plan.Values, *scope, error) {
+	if hasVersionOrOptions(ref) {
+		return nil, nil, invalid(ref, "%s.%s has no versions or options", database, name)
+	}
+	node := &plan.Values{Rows: vector.NewBatch(fields)}
+	results := plan.Map(fields, func(f types.Field) plan.Result {
 		column := b.newColumn(f.Name, f.Type)
 		node.Header = append(node.Header, column)
-		return plan.Result{Name: f.Name, Column: column, Database: catalog.InformationSchema, Table: name}
+		return plan.Result{Name: f.Name, Column: column, Database: database, Table: name}
 	})
-	s, err := newScope(results, []string{b.Catalog.Name(), catalog.InformationSchema, name}, ref.Alias)
+	s, err := newScope(results, []string{b.Catalog.Name(), database, name}, ref.Alias)
 	return node, s, err
 }
 

@@ -6,25 +6,24 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"os"
 	"runtime/pprof"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/flightd/flightd/flightsql"
 	"github.com/flightd/flightd/internal/demo"
+	"github.com/flightd/flightd/internal/metrics"
 	"github.com/flightd/flightd/internal/version"
 )
-
-// drainTime is how long running calls may go on after SIGINT or SIGTERM.
-const drainTime = 10 * time.Second
 
 type serveFlags struct {
 	warehouse  warehouseFlags
 	security   securityFlags
 	tickets    ticketFlags
+	operation  operationFlags
 	listen     string
 	demo       bool
 	cpuProfile string
@@ -36,7 +35,9 @@ func newServeCommand() *cobra.Command {
 		Use:   "serve",
 		Short: "Serve a warehouse over Arrow Flight SQL",
 		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return f.serve(cmd.Context(), cmd.OutOrStdout()) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return f.serve(cmd.Context(), cmd.OutOrStdout(), cmd.ErrOrStderr())
+		},
 	}
 	f.warehouse.register(cmd)
 	flags := cmd.Flags()
@@ -44,12 +45,12 @@ func newServeCommand() *cobra.Command {
 	flags.BoolVar(&f.demo, "demo", false, "add example tables, in a temporary warehouse unless --warehouse is given")
 	flags.StringVar(&f.cpuProfile, "cpu-profile", "", "write a CPU profile to this `file` on exit")
 	cmd.Flag("cpu-profile").Hidden = true
-	useEnvironment(cmd, append(slices.Concat(f.security.register(cmd), f.tickets.register(cmd)),
+	useEnvironment(cmd, append(slices.Concat(f.security.register(cmd), f.operation.register(cmd), f.tickets.register(cmd)),
 		"warehouse", "allow-path", "memory-limit", "cache-size", "temp-dir", "read-only", "listen", "demo")...)
 	return cmd
 }
 
-func (f *serveFlags) serve(ctx context.Context, out io.Writer) error {
+func (f *serveFlags) serve(ctx context.Context, out, logOut io.Writer) error {
 	if f.demo && f.warehouse.readOnly {
 		return errors.New("--demo adds tables, which --read-only forbids")
 	}
@@ -58,6 +59,14 @@ func (f *serveFlags) serve(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
+	if err := f.operation.check(); err != nil {
+		return err
+	}
+	log, err := f.operation.openLog(logOut)
+	if err != nil {
+		return err
+	}
+	defer log.Flush()
 	secure, err := f.security.open(served...)
 	if err != nil {
 		return err
@@ -67,6 +76,13 @@ func (f *serveFlags) serve(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	defer listener.Close()
+	var webListener net.Listener
+	if f.demo || f.operation.http != "" {
+		if webListener, err = f.security.listen("http", cmp.Or(f.operation.http, "127.0.0.1:0")); err != nil {
+			return err
+		}
+		defer webListener.Close()
+	}
 	if f.demo && f.warehouse.dir == "" {
 		if f.warehouse.dir, err = os.MkdirTemp("", "flightd-demo-"); err != nil {
 			return err
@@ -74,14 +90,21 @@ func (f *serveFlags) serve(ctx context.Context, out io.Writer) error {
 		defer os.RemoveAll(f.warehouse.dir)
 	}
 	f.warehouse.dir = cmp.Or(f.warehouse.dir, defaultWarehouse)
-	engine, budget, err := f.warehouse.open()
+	measures := metrics.New()
+	f.operation.activity.Log, f.operation.activity.Observe = log.Logger, measures.Observe
+	w, err := f.warehouse.open(f.operation.activity)
 	if err != nil {
 		return err
 	}
-	defer engine.Close()
+	defer w.engine.Close()
+	addGauges(measures, w, log)
 	greeting := fmt.Sprintf("flightd serves %s at %s://%s\n", f.warehouse.dir, secure.scheme(), listener.Addr())
+	if webListener != nil {
+		greeting += fmt.Sprintf("Metrics are at %s://%s/metrics\n", secure.webScheme(), webListener.Addr())
+		defer serveInBackground(ctx, f.operation.newWeb(ctx, secure, measures), webListener)()
+	}
 	if f.demo {
-		if err := demo.Build(ctx, engine); err != nil {
+		if err := demo.Build(ctx, w.engine); err != nil {
 			return err
 		}
 		if secure == (security{}) { // they have no login and no TLS
@@ -96,7 +119,7 @@ func (f *serveFlags) serve(ctx context.Context, out io.Writer) error {
 		defer stop()
 	}
 	fmt.Fprint(out, greeting)
-	config := flightsql.Config{Engine: engine, Budget: budget, Version: version.String(), Drain: drainTime}
+	config := flightsql.Config{Engine: w.engine, Budget: w.budget, Version: version.String(), Metrics: measures, Limits: f.operation.server}
 	config.Logins, config.TLS = secure.logins, secure.tls
 	config.Key, config.TicketLifetime = key, f.tickets.lifetime
 	return flightsql.Serve(ctx, listener, config)

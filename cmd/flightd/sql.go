@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/flightd/flightd/internal/activity"
 	"github.com/flightd/flightd/internal/auth"
 	"github.com/flightd/flightd/internal/engine"
 	"github.com/flightd/flightd/internal/fault"
@@ -81,10 +82,11 @@ func (f *sqlFlags) run(cmd *cobra.Command) error {
 		return errors.New("a login needs --server: on a warehouse, no grants apply")
 	}
 	f.warehouse.dir = cmp.Or(f.warehouse.dir, defaultWarehouse)
-	e, _, err := f.warehouse.open()
+	w, err := f.warehouse.open(activity.Config{})
 	if err != nil {
 		return err
 	}
+	e := w.engine
 	defer e.Close()
 	defer e.Settle(cmd.Context()) // no server stays behind to do it
 	return runScript(cmd.Context(), local{e.NewSession(auth.Everyone)}.run, statements, out)

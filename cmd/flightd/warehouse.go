@@ -6,11 +6,13 @@ import (
 	"runtime"
 	"runtime/debug"
 	"strings"
+	"sync/atomic"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/spf13/cobra"
 
 	"github.com/flightd/flightd/catalog"
+	"github.com/flightd/flightd/internal/activity"
 	"github.com/flightd/flightd/internal/cache"
 	"github.com/flightd/flightd/internal/engine"
 	"github.com/flightd/flightd/internal/fault"
@@ -79,41 +81,51 @@ func (f *warehouseFlags) splitMemory() (forCache, forStatements int64, err error
 	return forCache, limit - forCache, nil
 }
 
-// open returns an engine on the warehouse, and the budget it draws on.
-func (f *warehouseFlags) open() (*engine.Engine, *memory.Budget, error) {
+// warehouse is an engine, and what it draws on.
+type warehouse struct {
+	engine  *engine.Engine
+	budget  *memory.Budget
+	cache   *cache.Cache
+	spilled atomic.Int64 // bytes
+}
+
+func (f *warehouseFlags) open(limits activity.Config) (*warehouse, error) {
 	if scheme, _, isURL := strings.Cut(f.dir, "://"); isURL {
-		return nil, nil, fmt.Errorf("%w; give a directory", fault.Unsupportedf("a warehouse at %s://", scheme))
+		return nil, fmt.Errorf("%w; give a directory", fault.Unsupportedf("a warehouse at %s://", scheme))
 	}
 	if f.spill.Path != "" {
 		if err := f.spill.Check(); err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 	}
 	forCache, forStatements, err := f.splitMemory()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	if _, err := os.Stat(f.dir); err != nil && f.readOnly { // NewLocal would make it
-		return nil, nil, fmt.Errorf("--read-only needs a warehouse that exists: %w", err)
+		return nil, fmt.Errorf("--read-only needs a warehouse that exists: %w", err)
 	}
 	local, err := storage.NewLocal(f.dir)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	fs, err := storage.AllowReading(local, f.allowed)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	paceCollector(f.memoryLimit.bytes)
-	budget := memory.NewBudget(forStatements)
-	return engine.New(engine.Config{
-		Catalog:  catalog.NewFilesystem(fs, cache.New(forCache)),
+	w := &warehouse{budget: memory.NewBudget(forStatements), cache: cache.New(forCache)}
+	f.spill.Written = &w.spilled
+	w.engine = engine.New(engine.Config{
+		Catalog:  catalog.NewFilesystem(fs, w.cache),
 		FS:       fs,
-		Budget:   budget,
+		Budget:   w.budget,
+		Activity: limits,
 		Spill:    f.spill,
 		ReadOnly: f.readOnly,
 		Workers:  runtime.GOMAXPROCS(0),
-	}), budget, nil
+	})
+	return w, nil
 }
 
 // ballast is never touched, so it takes no memory. The collector counts it as

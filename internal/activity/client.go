@@ -16,7 +16,7 @@ type Client struct {
 	HangUp context.CancelCauseFunc
 	// Memory, if set, is the account that the call's own buffers draw on. The statement shares it.
 	Memory *memory.Budget
-	// Ticket names what the call fetches, for CancelTicket.
+	// Ticket names what the call fetches, for CancelTickets.
 	Ticket []byte
 
 	waits atomic.Int32

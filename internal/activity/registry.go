@@ -1,7 +1,6 @@
 package activity
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -191,9 +190,9 @@ func (r *Registry) Cancel(by *auth.Principal, id int64) error {
 	return nil
 }
 
-// CancelTicket stops the statements that are fetching a ticket, and reports whether there were any.
-func (r *Registry) CancelTicket(by *auth.Principal, ticket []byte) bool {
-	return len(ticket) > 0 && r.cancel(by, func(s *Statement) bool { return bytes.Equal(s.client.Ticket, ticket) })
+// CancelTickets stops the statements that are fetching one of the tickets, and reports whether there were any.
+func (r *Registry) CancelTickets(by *auth.Principal, tickets map[string]bool) bool {
+	return r.cancel(by, func(s *Statement) bool { return len(s.client.Ticket) > 0 && tickets[string(s.client.Ticket)] })
 }
 
 func (r *Registry) cancel(by *auth.Principal, matches func(*Statement) bool) (found bool) {

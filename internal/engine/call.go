@@ -113,6 +113,9 @@ func (c *call) bind(p procedure, names []string, args []sql.Argument, params *ve
 			return fault.Unsupportedf("the argument %s", name)
 		}
 	}
+	if !strings.HasPrefix(p.params, "table") {
+		return nil
+	}
 	name, err := parseTableName(c.args["table"])
 	if err == nil {
 		c.table, err = c.storedTable(c.ctx, name)

@@ -15,7 +15,9 @@ const (
 
 const maxEndpoints = 1024
 
-func isDeliverySetting(key string) bool { return key == EndpointsSetting || key == CompressionSetting }
+func isDeliverySetting(key string) bool {
+	return key == EndpointsSetting || key == CompressionSetting || key == timeoutSetting
+}
 
 // IsSetting reports whether a session can set a key.
 func IsSetting(key string) bool { return isDeliverySetting(key) || paimon.IsReadOption(key) }
@@ -31,6 +33,8 @@ func CheckSetting(key, value string) error {
 		if value != "none" && value != "lz4" && value != "zstd" {
 			return fault.Invalidf("'%s' is 'none', 'lz4' or 'zstd', not %q", key, value)
 		}
+	case timeoutSetting:
+		return checkTimeout(value)
 	default:
 		return paimon.CheckReadOption(key, value)
 	}

@@ -4,6 +4,7 @@ import (
 	"runtime"
 
 	"github.com/flightd/flightd/catalog"
+	"github.com/flightd/flightd/internal/activity"
 	"github.com/flightd/flightd/internal/exec"
 	"github.com/flightd/flightd/internal/memory"
 	"github.com/flightd/flightd/internal/spill"
@@ -19,6 +20,7 @@ type Config struct {
 	Spill    spill.Dir // for rows beyond the budget
 	Workers  int       // per statement; 0 means one per core
 	ReadOnly bool
+	Activity activity.Config
 }
 
 // Engine is what the sessions of a server share.
@@ -27,6 +29,7 @@ type Engine struct {
 	runner   exec.Runner
 	writer   *write.Writer
 	readOnly bool
+	activity *activity.Registry
 }
 
 // New returns an engine.
@@ -37,6 +40,7 @@ func New(config Config) *Engine {
 	return &Engine{
 		store:    config.Catalog,
 		readOnly: config.ReadOnly,
+		activity: activity.New(config.Activity, config.Budget),
 		runner:   exec.Runner{FS: config.FS, Budget: config.Budget, Spill: config.Spill, Workers: config.Workers},
 		writer:   write.New(config.Budget),
 	}

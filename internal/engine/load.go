@@ -6,8 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flightd/flightd/internal/activity"
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/paimon"
+	"github.com/flightd/flightd/internal/sql"
 	"github.com/flightd/flightd/internal/types"
 	"github.com/flightd/flightd/internal/vector"
 	"github.com/flightd/flightd/planner"
@@ -44,7 +46,19 @@ type Load struct {
 
 // Load writes rows as one commit, and returns their number.
 func (s *Session) Load(ctx context.Context, l Load) (rows int64, err error) {
-	defer fault.Recover(&err)
+	text, source := "INGEST INTO "+quotedName(l.Database, l.Table), l.Rows
+	request := describeStatement(text, nil, sql.Bound)
+	request.Kind = "ingest"
+	err = s.track(ctx, request, func(ctx context.Context, running *activity.Statement) (err error) {
+		l.Rows = func(sink vector.Sink) error { return source(counting(running, sink)) }
+		rows, err = s.load(ctx, l)
+		running.Rows.Store(rows)
+		return err
+	})
+	return rows, err
+}
+
+func (s *Session) load(ctx context.Context, l Load) (rows int64, err error) {
 	if err := s.engine.checkMayWrite(); err != nil {
 		return 0, err
 	}

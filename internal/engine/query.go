@@ -3,7 +3,7 @@ package engine
 import (
 	"context"
 
-	"github.com/flightd/flightd/internal/exec"
+	"github.com/flightd/flightd/internal/activity"
 	"github.com/flightd/flightd/internal/paimon"
 	"github.com/flightd/flightd/internal/plan"
 	"github.com/flightd/flightd/internal/sql"
@@ -12,10 +12,11 @@ import (
 
 // Query is a planned query, pinned to its snapshots.
 type Query struct {
-	runner exec.Runner
-	root   *plan.Output
-	hold   *paimon.Hold
-	close  func() // may be called again
+	session *Session
+	request activity.Request
+	root    *plan.Output
+	hold    *paimon.Hold
+	close   func() // may be called again
 }
 
 // Close lets the query's snapshots expire, as its first Run does on ending.
@@ -29,12 +30,26 @@ func (q *Query) Columns() []Column { return columnsOf(q.root.Results) }
 // serially, perhaps never. The sinks run concurrently; an ordered result uses one.
 // A sink's error stops the query and is returned.
 func (q *Query) Run(ctx context.Context, newSink func() vector.Sink) error {
+	return q.session.track(ctx, q.request, func(ctx context.Context, running *activity.Statement) error {
+		return q.run(ctx, func() vector.Sink { return counting(running, newSink()) })
+	})
+}
+
+// counting adds the rows that pass to a statement's.
+func counting(running *activity.Statement, sink vector.Sink) vector.Sink {
+	return func(b *vector.Batch) error {
+		running.Rows.Add(int64(b.Len))
+		return sink(b)
+	}
+}
+
+func (q *Query) run(ctx context.Context, newSink func() vector.Sink) error {
 	if err := q.hold.Renew(ctx); err != nil {
 		return err
 	}
 	defer q.hold.Release()
 	q.Close()
-	return q.runner.Run(ctx, q.root, newSink)
+	return q.session.engine.runner.Run(ctx, q.root, newSink)
 }
 
 func (s *Session) prepareQuery(ctx context.Context, tree *sql.Query, params int) (*Statement, error) {

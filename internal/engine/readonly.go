@@ -22,5 +22,5 @@ func onlyReads(tree sql.Statement) bool {
 	case *sql.Query, *sql.Explain, *sql.Show, *sql.ShowCreate, *sql.Describe, *sql.Use, *sql.Set, *sql.Reset:
 		return true
 	}
-	return false
+	return cancels(tree)
 }

@@ -50,7 +50,7 @@ func (s *Session) planner() planner.Planner {
 	defer s.mu.Unlock()
 	options := maps.Clone(s.options)
 	maps.DeleteFunc(options, func(key, _ string) bool { return isDeliverySetting(key) })
-	return planner.Planner{Catalog: s.catalog, Database: s.database, Options: options}
+	return planner.Planner{Catalog: s.catalog, Database: s.database, Options: options, Queries: s}
 }
 
 // Use makes an existing database the current one.
@@ -69,6 +69,11 @@ func (s *Session) Use(ctx context.Context, database string) error {
 func (s *Session) Set(key, value string) error {
 	if err := CheckSetting(key, value); err != nil {
 		return err
+	}
+	if key == timeoutSetting {
+		if err := s.engine.checkLowersTimeout(value); err != nil {
+			return err
+		}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

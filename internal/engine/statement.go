@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/flightd/flightd/internal/activity"
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/plan"
 	"github.com/flightd/flightd/internal/sql"
@@ -22,46 +23,42 @@ type Column struct {
 
 // Statement is a prepared statement: either an update or a query.
 type Statement struct {
-	session *Session
-	columns []Column
-	params  []*types.Type
-	update  func(ctx context.Context, params *vector.Batch) (rows int64, err error)
-	query   func(ctx context.Context, params *vector.Batch) (*plan.Output, error)
+	session   *Session
+	request   activity.Request
+	columns   []Column
+	params    []*types.Type
+	update    func(ctx context.Context, params *vector.Batch) (rows int64, err error)
+	query     func(ctx context.Context, params *vector.Batch) (*plan.Output, error)
+	isUnbound bool
 }
 
 // Prepare parses and binds one statement. It runs nothing.
 func (s *Session) Prepare(ctx context.Context, text string) (_ *Statement, err error) {
 	defer fault.Recover(&err)
-	tree, params, err := sql.Parse(text)
-	if err != nil {
-		return nil, err
-	}
-	return s.prepare(ctx, tree, params)
+	return s.parseAndBind(ctx, text, s.prepare)
 }
 
 // PrepareToRun is Prepare for a statement that is about to be run. An INSERT
 // without parameters is bound only then, which spares it a look at the catalog.
 func (s *Session) PrepareToRun(ctx context.Context, text string) (_ *Statement, err error) {
 	defer fault.Recover(&err)
-	tree, params, err := sql.Parse(text)
-	if err != nil {
-		return nil, err
-	}
-	if insert, ok := tree.(*sql.Insert); ok && params == 0 && s.engine.checkMayWrite() == nil {
-		return &Statement{session: s, update: s.inserting(insert)}, nil
-	}
-	return s.prepare(ctx, tree, params)
+	return s.parseAndBind(ctx, text, func(ctx context.Context, tree sql.Statement, params int) (*Statement, error) {
+		if insert, ok := tree.(*sql.Insert); ok && params == 0 && s.engine.checkMayWrite() == nil {
+			return &Statement{session: s, update: s.inserting(insert), isUnbound: true}, nil
+		}
+		return s.prepare(ctx, tree, params)
+	})
 }
 
 // PrepareTable prepares SELECT * of a table, whatever characters its name has.
 func (s *Session) PrepareTable(ctx context.Context, database, table string) (_ *Statement, err error) {
 	defer fault.Recover(&err)
 	start := sql.Pos{Line: 1, Column: 1}
-	return s.prepare(ctx, &sql.Query{Pos: start, Body: &sql.Select{
+	return s.bind(ctx, "SELECT * FROM "+quotedName(database, table), &sql.Query{Pos: start, Body: &sql.Select{
 		Pos:   start,
 		Items: []sql.SelectItem{{Expr: &sql.Star{Pos: start}}},
 		From:  &sql.Table{Pos: start, Name: sql.Name{{Pos: start, Name: database}, {Pos: start, Name: table}}},
-	}}, 0)
+	}}, 0, s.prepare)
 }
 
 func (s *Session) prepare(ctx context.Context, tree sql.Statement, params int) (*Statement, error) {
@@ -136,7 +133,15 @@ func (st *Statement) Params() []*types.Type { return st.params }
 // the number of rows written. params may be nil if the statement has none; its
 // columns may be of any types that cast to those needed.
 func (st *Statement) Execute(ctx context.Context, params *vector.Batch) (rows int64, err error) {
-	defer fault.Recover(&err)
+	err = st.session.track(ctx, st.request, func(ctx context.Context, running *activity.Statement) (err error) {
+		rows, err = st.execute(ctx, params)
+		running.Rows.Store(rows)
+		return err
+	})
+	return rows, err
+}
+
+func (st *Statement) execute(ctx context.Context, params *vector.Batch) (rows int64, err error) {
 	if !st.IsUpdate() {
 		return 0, fault.Invalidf("the statement returns rows; run it as a query")
 	}
@@ -150,8 +155,20 @@ func (st *Statement) Execute(ctx context.Context, params *vector.Batch) (rows in
 
 // Query plans a query for each row of params in turn, on the newest schemas and snapshots.
 // It reads no rows. The snapshots do not expire until the query is run or closed.
-func (st *Statement) Query(ctx context.Context, params *vector.Batch) (_ *Query, err error) {
-	defer fault.Recover(&err)
+func (st *Statement) Query(ctx context.Context, params *vector.Batch) (q *Query, err error) {
+	request := st.request
+	request.Step = "planning"
+	err = st.session.track(ctx, request, func(ctx context.Context, planning *activity.Statement) (err error) {
+		if q, err = st.plan(ctx, params); err == nil {
+			q.request = st.request
+			q.request.ID = planning.ID
+		}
+		return err
+	})
+	return q, err
+}
+
+func (st *Statement) plan(ctx context.Context, params *vector.Batch) (_ *Query, err error) {
 	if st.IsUpdate() {
 		return nil, fault.Invalidf("the statement returns no rows; run it as an update")
 	}
@@ -162,7 +179,7 @@ func (st *Statement) Query(ctx context.Context, params *vector.Batch) (_ *Query,
 		return nil, fault.Invalidf("a query needs a row of parameters, but got none")
 	}
 	ctx, hold := st.session.engine.writer.HoldToRead(ctx)
-	q := &Query{runner: st.session.engine.runner, hold: hold, close: sync.OnceFunc(hold.Release)}
+	q := &Query{session: st.session, hold: hold, close: sync.OnceFunc(hold.Release)}
 	defer func() {
 		if q.root == nil { // after an error or a panic
 			q.Close()

@@ -27,6 +27,8 @@ func (p *parser) statement() Statement {
 		}
 	case "{":
 		return p.escapedProcedure()
+	case "KILL":
+		return p.kill()
 	case "EXPLAIN":
 		return p.explain()
 	case "SET":
@@ -110,6 +112,13 @@ func (p *parser) explain() *Explain {
 		node.Statement = p.query()
 	}
 	return node
+}
+
+// kill parses KILL [QUERY] id as the call that it stands for.
+func (p *parser) kill() *CallProcedure {
+	pos := p.advance()
+	p.skip("QUERY")
+	return &CallProcedure{Pos: pos, Name: Name{{Pos: pos, Name: "cancel_query"}}, Args: []Argument{{Value: p.expr()}}}
 }
 
 func (p *parser) set() *Set {
