@@ -5,7 +5,8 @@
 // split into tasks for a pool of workers: first, if its files overlap, the merge
 // of their keys; then a task per morsel, which is a row group or a part of one.
 // A morsel is read a block at a time: filter columns first, the others only for
-// the rows that are live and pass.
+// the rows that are live and pass. Keys that the predicate lists are found by
+// searching the sorted files (seek.go), and only their rows are merged and read.
 //
 // Sources and plans are immutable, and can be read many times. A [Rewriter] reads
 // the files that a compaction names.

@@ -117,3 +117,15 @@ func (s *segment) holdsFoundKey() bool {
 	found := f.found.Load()
 	return found != nil && len(found.sought) == len(f.keyFields) && f.hasOnlyAdds() && s.deletion == nil
 }
+
+// isTiny reports whether the plan looks up so few keys that starting a second worker
+// would take longer than finding them.
+func (p *Plan) isTiny() bool {
+	const most = 8
+	keys := p.source.keyFields()
+	if len(keys) == 0 || len(p.splits) > most || p.companion != nil {
+		return false
+	}
+	sought := seekKeys(p.request.Predicate, keys)
+	return len(sought) == len(keys) && !slices.ContainsFunc(sought, func(key *predicate.Predicate) bool { return len(key.Values) > most })
+}

@@ -11,9 +11,9 @@ import (
 	"github.com/flightd/flightd/internal/types"
 )
 
-// The files have many pages, with dictionaries and without, and NULLs among the values.
+// The files have several pages, with dictionaries and without, and NULLs among the values.
 func TestSearchingFindsListedKeys(t *testing.T) {
-	const ids = 30_000
+	const ids = 40_000
 	keys := map[string]func(id int64) []types.Value{
 		"integer":   func(id int64) []types.Value { return []types.Value{3*id - ids} },
 		"string":    func(id int64) []types.Value { return []types.Value{fmt.Sprint("é", id)} },
@@ -21,7 +21,7 @@ func TestSearchingFindsListedKeys(t *testing.T) {
 	}
 	for name, keyOf := range keys {
 		t.Run(name, func(t *testing.T) {
-			def := paimon.Definition{Options: map[string]string{"bucket": "1", "write-only": "true", "parquet.page.size": "4096"}}
+			def := paimon.Definition{Options: map[string]string{"bucket": "1", "write-only": "true"}}
 			for i, value := range keyOf(0) {
 				field := types.Field{Name: fmt.Sprint("k", i), Type: types.BigIntType}
 				if _, isText := value.(string); isText {

@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"maps"
 	"path"
 	"slices"
 	"strconv"
 
+	"github.com/flightd/flightd/internal/cache"
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/storage"
 )
@@ -116,17 +118,25 @@ func (t *Table) Snapshots(ctx context.Context) ([]*Snapshot, error) {
 }
 
 func (t *Table) readSnapshot(ctx context.Context, id int64) (*Snapshot, error) {
-	s, name := new(Snapshot), t.numberedPath("snapshot", id)
-	if err := t.readJSON(ctx, name, s); err != nil {
+	name := t.numberedPath("snapshot", id)
+	data, err := t.readReferenced(ctx, name)
+	if err != nil {
 		return nil, err
 	}
-	if err := s.check(); err != nil {
+	s, err := cache.Load(t.Cache, cache.Key{Kind: "snapshot", File: string(data)}, func() (s Snapshot, size int64, err error) {
+		if err = json.Unmarshal(data, &s); err == nil {
+			err = s.check()
+		}
+		return s, int64(len(data)), err
+	})
+	if err != nil {
 		return nil, damaged(name, err)
 	}
 	if s.ID != id {
 		return nil, damaged(name, fmt.Errorf("it holds snapshot %d", s.ID))
 	}
-	return s, nil
+	s.Properties = maps.Clone(s.Properties) // the caller may change its copy
+	return &s, nil
 }
 
 func (s *Snapshot) check() error {

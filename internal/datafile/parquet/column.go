@@ -55,7 +55,8 @@ func (l *leaf) approach(row int64) (moved bool, err error) {
 		l.chunk.open(f.groupOf(row))
 		l.row = f.starts[l.chunk.group]
 	}
-	if row-l.row > vector.BatchRows {
+	// A jump also passes the dictionary's header, which the cache does not hold.
+	if row-l.row > vector.BatchRows || f.pages != nil && l.chunk.offset == l.chunk.start {
 		start := f.starts[l.chunk.group]
 		first, ok, err := l.chunk.jump(row - start)
 		if ok {
