@@ -3,6 +3,8 @@ package flightsql
 import (
 	"context"
 	"maps"
+	"reflect"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/flight"
@@ -28,6 +30,7 @@ type statement struct {
 	session *engine.Session // its own
 	wanted  settings        // what session was made from
 	initial settings        // what session held then
+	schema  func() []byte   // of Columns, serialised once for all runs; may be nil
 }
 
 // statementOf returns the statement that a command names; ok is false for the
@@ -68,6 +71,8 @@ func (s *service) prepareWith(ctx context.Context, prepare preparer, text string
 	}
 	st.text = text
 	st.Statement, err = prepare(st.session, ctx, text)
+	prepared := st.Statement
+	st.schema = sync.OnceValue(func() []byte { return s.resultSchema(prepared.Columns()) })
 	return st, err
 }
 
@@ -124,9 +129,17 @@ func (s *service) pin(ctx context.Context, st statement) (*planned, error) {
 		return nil, err
 	}
 	return &planned{
-		query: query, schema: s.resultSchema(query.Columns()), principal: st.session.Principal(),
+		query: query, schema: s.schemaOfRun(st, query.Columns()), principal: st.session.Principal(),
 		compression: st.wanted[engine.CompressionSetting], parts: 1, bytes: st.bytes(), release: query.Close,
 	}, nil
+}
+
+// schemaOfRun serialises anew only if the columns have changed since st was prepared.
+func (s *service) schemaOfRun(st statement, columns []engine.Column) []byte {
+	if st.schema != nil && reflect.DeepEqual(columns, st.Columns()) {
+		return st.schema()
+	}
+	return s.resultSchema(columns)
 }
 
 func (s *service) resultSchema(columns []engine.Column) []byte {

@@ -25,6 +25,9 @@ type reading struct {
 // Read streams the plan's rows. It calls newWorker, in turn, for each of at most
 // workers goroutines. A single worker reads in a stable order.
 func (p *Plan) Read(ctx context.Context, workers int, newWorker func() ([]Filter, vector.Sink)) error {
+	if p.isTiny() {
+		workers = 1
+	}
 	rows := p.Rows()
 	pool := make([]*worker, max(1, min(int64(workers), rows/leastMorselRows)))
 	for i := range pool {
