@@ -191,7 +191,7 @@ class Issuer:
         if path == "/keys":
             return {"keys": [self._public]}
         if path == "/token":  # so short-lived that a client asks again for every call
-            return {"access_token": self.jwt("robot"), "token_type": "Bearer", "expires_in": 1}
+            return {"access_token": self.jwt("robot"), "refresh_token": "again", "expires_in": 1}
         return {"issuer": self.url, "jwks_uri": f"{self.url}/keys"}
 
     def jwt(self, subject: str, **claims: object) -> str:
