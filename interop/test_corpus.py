@@ -44,10 +44,13 @@ def test_the_corpus_is_whole():
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda c: "{warehouse}/{table}@{snapshot}".format(**c))
-def test_case(connections, case):
+@pytest.mark.parametrize("endpoints", [1, 5])
+def test_case(connections, case, endpoints):
     sql = f"SELECT * FROM {case['table']}"
     if case["snapshot"] is not None:
         sql += f" VERSION AS OF {case['snapshot']}"
-    table = engines.Adbc(connections[case["warehouse"]]).query(sql)
+    adbc = engines.Adbc(connections[case["warehouse"]])
+    adbc.execute(f"SET endpoints = {endpoints}")
+    table = adbc.query(sql)
     assert table.column_names == [column["name"] for column in case["columns"]]
     spelling.assert_same_rows(shorten_long_bytes(spelling.rows(table), table.schema), case["rows"])

@@ -76,7 +76,6 @@ def test_a_large_scan_is_cut_evenly(adbc, second, large):
     parts = partitions(adbc.connection, f"SELECT id FROM {large}")
     tables = [read(second, part) for part in parts]
     assert [table.num_rows for table in tables] == [ROWS // 4] * 4
-    assert max(map(len, parts)) < 1000
     for whole in pa.concat_tables(tables), adbc.query(f"SELECT id FROM {large}"):
         assert whole["id"].sort().to_pylist() == list(range(ROWS))
 
@@ -122,6 +121,7 @@ def test_plain_flight_gets_several_only_on_request(server, large):
             endpoints = client.get_flight_info(descriptor, headers(endpoints="5")).endpoints
             counts = [client.do_get(e.ticket).read_all().num_rows for e in endpoints]
             assert counts == [ROWS // 5] * 5
+            assert len(endpoints[0].ticket.ticket) < 600
 
 
 def test_jdbc_and_the_shell_read_every_endpoint(server, large):
@@ -239,7 +239,9 @@ def test_a_ticket_is_its_users_while_the_grant_lasts(tmp_path, warehouse, large)
         assert rows_of([client.do_get(ticket, ada).read_all()]) == [(ROWS,)]
         server.users.run("revoke", "ada", f"read:{large}")
         server.users.settle()
-        with pytest.raises((flight.FlightError, KeyError), match="what the ticket reads") as refusal:
+        with pytest.raises(
+            (flight.FlightError, KeyError), match="what the ticket reads"
+        ) as refusal:
             client.do_get(ticket, ada).read_all()
         assert "many_rows" not in str(refusal.value)
 
