@@ -3,6 +3,7 @@ package flightsql
 import (
 	"context"
 	"crypto/rand"
+	"regexp"
 	"slices"
 	"strconv"
 
@@ -23,6 +24,9 @@ const (
 	maxPreparedBytes = 256 << 20
 )
 
+// parameterMark finds what may be a parameter, in text that may not parse.
+var parameterMark = regexp.MustCompile(`\?|\$\d`)
+
 func (s *service) createPreparedStatement(
 	ctx context.Context, request *pb.ActionCreatePreparedStatementRequest,
 ) (*pb.ActionCreatePreparedStatementResult, error) {
@@ -30,7 +34,11 @@ func (s *service) createPreparedStatement(
 		return nil, err
 	}
 	st, err := s.prepareText(ctx, request.Query)
-	if err != nil {
+	if fault.KindOf(err) == fault.Unsupported && parameterMark.MatchString(request.Query) {
+		// On UNIMPLEMENTED, Python's ADBC tries again unprepared, and with parameters
+		// that ends in an error about bulk ingestion.
+		return nil, fault.Invalidf("%w", err)
+	} else if err != nil {
 		return nil, err
 	}
 	handle := []byte(rand.Text())

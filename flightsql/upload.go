@@ -219,8 +219,8 @@ func (u *upload) each(sink vector.Sink) error {
 	return tasks.Wait()
 }
 
-// readAll returns all rows once the stream has ended cleanly, or nil if it has
-// no columns.
+// readAll returns all rows, as parameters, once the stream has ended cleanly, or
+// nil if it has no columns.
 func (u *upload) readAll() (*vector.Batch, error) {
 	schema, err := u.open()
 	if err != nil || u.reader == nil {
@@ -241,6 +241,7 @@ func (u *upload) readAll() (*vector.Batch, error) {
 	if err != nil || len(fields) == 0 {
 		return nil, err
 	}
+	arrowconv.DurationsToIntervals(all, schema)
 	return all, nil
 }
 

@@ -37,6 +37,39 @@ def test_path_and_command(client, pypaimon, database):
     spelling.assert_same_rows(rows, [row for row in KEYED.rows() if row[0] < 0])
 
 
+def test_list_flights(client, adbc, database):
+    adbc.execute("CREATE TABLE orders (id INT NOT NULL, price DECIMAL(6, 2))")
+    adbc.execute("INSERT INTO orders VALUES (1, 2.5)")
+    adbc.execute("CREATE VIEW ids AS SELECT id FROM orders")
+
+    def paths(criteria):
+        listed = client.list_flights(criteria.encode())
+        return [b".".join(info.descriptor.path).decode() for info in listed]
+
+    assert paths(database) == [f"{database}.ids", f"{database}.orders"]
+    assert set(paths(database)) <= set(paths(""))
+    [info] = client.list_flights(f"{database}.ord%".encode())
+    table = client.do_get(info.endpoints[0].ticket).read_all()
+    assert table.schema == info.schema == client.get_schema(info.descriptor).schema
+    assert spelling.rows(table) == read(client, info.descriptor) == [[1, "2.50"]]
+
+
+def test_actions_are_described(client):
+    described = {action.type: action.description for action in client.list_actions()}
+    assert "session" in described["CloseSession"]
+    with pytest.raises(pa.ArrowNotImplementedError, match="list_actions"):
+        list(client.do_action("Unknown"))
+
+
+def test_a_header_or_a_session_chooses_the_database(client, adbc, database):
+    adbc.execute("CREATE TABLE t (chosen INT)")
+    session = flight.FlightCallOptions(headers=[client.authenticate_basic_token("any", "thing")])
+    client.get_flight_info(command(f"USE {database}"), session)
+    for options in [session, flight.FlightCallOptions(headers=[(b"database", database.encode())])]:
+        described = client.get_schema(flight.FlightDescriptor.for_path("t"), options)
+        assert described.schema.names == ["chosen"]
+
+
 def test_a_command_writes_once(client, database, pypaimon):
     client.get_flight_info(command(f"CREATE TABLE {database}.t (a INT)"))
     insert = command(f"INSERT INTO {database}.t VALUES (1)")

@@ -5,6 +5,7 @@ change. Only the standard library is used, since this runs before any environmen
 `python3 -m interop.toolchain interop|bench` prints the interpreter of that folder's environment.
 """
 
+import contextlib
 import fcntl
 import functools
 import hashlib
@@ -12,7 +13,7 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -24,14 +25,21 @@ def run(*command: str | Path) -> None:
     subprocess.run(command, check=True, cwd=ROOT, stdout=sys.stderr)
 
 
+@contextlib.contextmanager
+def making(name: str) -> Iterator[None]:
+    """Keeps other processes, such as pytest's workers, from making WORK/name at the same time."""
+    WORK.mkdir(parents=True, exist_ok=True)
+    with open(WORK / f".{name}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
 def cached(name: str, inputs: list[Path], make: Callable[[Path], None]) -> Path:
     """Returns the folder WORK/name, which `make` fills unless it did so for the same inputs."""
     folder = WORK / name
     stamp = folder / ".inputs"
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in inputs)).hexdigest()
-    WORK.mkdir(parents=True, exist_ok=True)
-    with open(WORK / f".{name}.lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with making(name):
         if not stamp.exists() or stamp.read_text() != digest:
             print(f"making {folder}", file=sys.stderr)
             shutil.rmtree(folder, ignore_errors=True)
@@ -88,7 +96,8 @@ def flightd() -> Path:
     if given := os.environ.get("SERVER_BINARY"):
         return Path(given).resolve()
     binary = WORK / "bin/flightd"
-    run("env", "CGO_ENABLED=0", "go", "build", "-o", binary, "./cmd/flightd")
+    with making("bin"):
+        run("env", "CGO_ENABLED=0", "go", "build", "-o", binary, "./cmd/flightd")
     return binary
 
 

@@ -11,7 +11,7 @@ func (b *binder) describing() bool { return b.inferred != nil }
 
 func (b *binder) param(p *sql.Param) expr.Expr {
 	switch {
-	case b.untypedAsNull && b.inferred[p.Index] == nil:
+	case b.untypedAsNull && paramType(b.inferred[p.Index]).IsText():
 		return null
 	case b.describing():
 		return expr.NewParam(p.Index)

@@ -3,7 +3,6 @@ package planner
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/flightd/flightd/catalog"
@@ -37,7 +36,7 @@ func (p Planner) Describe(ctx context.Context, stmt sql.Statement, params int) (
 	b := p.newBinder(ctx, nil)
 	b.inferred = make([]*types.Type, params)
 	results, err := b.describe(stmt)
-	if fault.KindOf(err) == fault.Invalid && slices.Contains(b.inferred, nil) {
+	if fault.KindOf(err) == fault.Invalid && params > 0 {
 		// A parameter without a context was taken as text, but its value may be of a type that fits.
 		again := p.newBinder(ctx, nil)
 		again.inferred, again.untypedAsNull = b.inferred, true
@@ -94,7 +93,7 @@ type binder struct {
 	paramRow      int
 	paramColumns  []*expr.Column // if set, what parameters stand for
 	inferred      []*types.Type  // if set, parameters have no values and get types
-	untypedAsNull bool           // those that have no type yet get none, and stand for NULL
+	untypedAsNull bool           // those that are text, or have no type yet, stand for NULL
 
 	subject *subject // the table that the statement changes, or nil
 
