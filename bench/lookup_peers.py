@@ -30,7 +30,7 @@ class Server(flight.FlightServerBase):
     def __init__(self, peer: peers.Peer) -> None:
         super().__init__("grpc://127.0.0.1:0")
         self._peer = peer
-        self._key = 0
+        self._answer = pa.table({})
         if isinstance(peer, peers.Reader):  # keeps the table open
             vars(peer)["table"] = functools.cache(peer.table)
 
@@ -38,16 +38,19 @@ class Server(flight.FlightServerBase):
         return [PREPARED] if action.type == "CreatePreparedStatement" else []
 
     def do_put(self, context: Any, descriptor: Any, reader: Any, writer: Any) -> None:
-        self._key = reader.read_all()[0][0].as_py()
+        key = reader.read_all()[0][0].as_py()
+        batches = self._peer.run(Query("keyed", column="l_id", low=key, high=key))
+        self._answer = pa.Table.from_batches([batch for batch in batches if len(batch)])
 
     def get_flight_info(self, context: Any, descriptor: Any) -> flight.FlightInfo:
         if b"CommandPreparedStatementQuery" not in descriptor.command:
             raise NotImplementedError
-        return flight.FlightInfo(None, descriptor, [flight.FlightEndpoint(b"row", [])])
+        return flight.FlightInfo(
+            self._answer.schema, descriptor, [flight.FlightEndpoint(b"row", [])], -1, -1
+        )
 
     def do_get(self, context: Any, ticket: flight.Ticket) -> flight.FlightDataStream:
-        batches = self._peer.run(Query("keyed", column="l_id", low=self._key, high=self._key))
-        return flight.RecordBatchStream(pa.Table.from_batches([b for b in batches if len(b)]))
+        return flight.RecordBatchStream(self._answer)
 
 
 if __name__ == "__main__":

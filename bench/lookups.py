@@ -225,7 +225,10 @@ def send(server: processes.Server, data: Data, seconds: float, rate: int) -> dic
 
 def under_load(data: Data, seconds: float, rate: int) -> int:
     """Returns the number of lookups that failed."""
-    print(f"\n| {CONNECTIONS} connections | Scan | Lookups/s | Failed | p50 | p99 | Of no scan's |", end="")
+    print(
+        f"\n| {CONNECTIONS} connections | Scan | Lookups/s | Failed | p50 | p99 | Of no scan's |",
+        end="",
+    )
     print(" Scan, ms | Client's cores |\n|---|---|--:|--:|--:|--:|--:|--:|--:|")
     with flightd(data.warehouse) as server:
         load = functools.partial(send, server, data, seconds)
