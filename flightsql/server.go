@@ -78,7 +78,7 @@ func Serve(ctx context.Context, listener net.Listener, config Config) error {
 		grpc.MaxRecvMsgSize(maxReceiveBytes),
 		grpc.MaxConcurrentStreams(config.MaxStreams),
 		grpc.WriteBufferSize(writeBufferBytes),
-		grpc.NumStreamWorkers(uint32(runtime.GOMAXPROCS(0))), // their stacks are grown already
+		grpc.NumStreamWorkers(uint32(16*runtime.GOMAXPROCS(0))), // their stacks are grown already, and a scan keeps one
 		// Pings find vanished clients, whose streams would hold memory for ever.
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: 5 * time.Minute, Timeout: 5 * time.Minute}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second, PermitWithoutStream: true}),

@@ -231,15 +231,22 @@ func (u *upload) readAll() (*vector.Batch, error) {
 		return nil, err
 	}
 	all := vector.NewBatch(fields)
-	err = u.each(func(b *vector.Batch) error {
-		if err := u.kept.Grow(b.Size(0, b.Len)); err != nil {
-			return err
+	u.stopped = u.stream.Context().Done()
+	for into := &u.slots[0]; ; { // without each's goroutines, which would cost a lookup more than they save
+		if err := u.next(into); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, err
 		}
-		all.Append(b)
-		return nil
-	})
-	if err != nil || len(fields) == 0 {
-		return nil, err
+		if err := u.kept.Grow(into.batch.Size(0, into.batch.Len)); err != nil {
+			return nil, err
+		}
+		if into.batch.Len > 0 {
+			all.Append(into.batch)
+		}
+	}
+	if len(fields) == 0 {
+		return nil, nil
 	}
 	arrowconv.DurationsToIntervals(all, schema)
 	return all, nil
