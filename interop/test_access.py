@@ -424,8 +424,9 @@ def test_running_statements_are_their_users(shop):
         shop.stranger.action("CancelFlightInfo", message(info.serialize()))
         assert [r["id"] for r in shop.admin.sql(running)] == [row["id"]]
         shop.admin.sql(f"CALL sys.cancel_query({row['id']})")
-        with pytest.raises(flight.FlightCancelledError, match="on request"):
-            stream.read_all()
+        # Not read_all, which turns any cancellation into a KeyboardInterrupt.
+        with pytest.raises(pa.ArrowException, match="on request"):
+            sum(chunk.data.num_rows for chunk in stream)
     finally:
         stream.cancel()
 

@@ -68,6 +68,9 @@ var (
 		"ALTER TABLE shop.mine RENAME TO shop.secret", "DROP TABLE shop.secret",
 		"DROP DATABASE vault CASCADE", "CREATE DATABASE vault", "DROP DATABASE vault",
 	}
+	// These need no grant, and reach only the user's own statements unless the user is an admin.
+	// interop/test_access.py tries them on another's.
+	ownStatements = []string{"SELECT * FROM sys.queries", "CALL sys.cancel_query(1)"}
 	// These fail for everyone, and must not say more for what is hidden.
 	mistakes = []string{
 		"SELECT * FROM shop.secrt", "SELECT * FROM vaul.gold", "USE vaul", "SHOW CREATE VIEW shop.secret_vie",
@@ -155,7 +158,7 @@ func newShopWithSecrets(t *testing.T) client {
 
 func TestEveryStatementHasAnAccessDecision(t *testing.T) {
 	covered := map[string]bool{}
-	for _, text := range slices.Concat(openStatements, readStatements, writeStatements) {
+	for _, text := range slices.Concat(openStatements, ownStatements, readStatements, writeStatements) {
 		tree, _, err := sql.Parse(text)
 		if err != nil {
 			t.Fatalf("%s: %v", text, err)
