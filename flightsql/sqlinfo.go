@@ -13,11 +13,7 @@ import (
 	arrowmemory "github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/flightd/flightd/internal/engine"
-	"github.com/flightd/flightd/internal/expr"
 )
-
-// noConversions is an empty map of the types that CONVERT takes.
-type noConversions struct{}
 
 func bitmask[T ~int32](bits ...T) (mask int32) {
 	for _, bit := range bits {
@@ -78,12 +74,12 @@ func sqlInfo(version string) map[pb.SqlInfo]any {
 		pb.SqlInfo_SQL_SCHEMAS_SUPPORTED_ACTIONS:  int32(0),
 		pb.SqlInfo_SQL_CATALOGS_SUPPORTED_ACTIONS: int32(0),
 
-		// These are plain calls: flightd does not read JDBC's escape syntax, {fn ...}.
-		pb.SqlInfo_SQL_NUMERIC_FUNCTIONS:  expr.FunctionNames(expr.NumericFunctions),
-		pb.SqlInfo_SQL_STRING_FUNCTIONS:   expr.FunctionNames(expr.StringFunctions),
-		pb.SqlInfo_SQL_SYSTEM_FUNCTIONS:   expr.FunctionNames(expr.SystemFunctions),
-		pb.SqlInfo_SQL_DATETIME_FUNCTIONS: expr.FunctionNames(expr.DatetimeFunctions),
-		pb.SqlInfo_SQL_SUPPORTS_CONVERT:   noConversions{},
+		// The escapes of JDBC and ODBC.
+		pb.SqlInfo_SQL_NUMERIC_FUNCTIONS:  numericFunctions,
+		pb.SqlInfo_SQL_STRING_FUNCTIONS:   stringFunctions,
+		pb.SqlInfo_SQL_SYSTEM_FUNCTIONS:   systemFunctions,
+		pb.SqlInfo_SQL_DATETIME_FUNCTIONS: datetimeFunctions,
+		pb.SqlInfo_SQL_SUPPORTS_CONVERT:   supportedConversions(),
 
 		// The language.
 		pb.SqlInfo_SQL_DDL_CATALOG:                                  false,
@@ -174,7 +170,16 @@ func appendInfoValue(union *array.DenseUnionBuilder, value any) {
 		list := member(4).(*array.ListBuilder)
 		list.Append(true)
 		list.ValueBuilder().(*array.StringBuilder).AppendValues(v, nil)
-	case noConversions:
-		member(5).(*array.MapBuilder).Append(true)
+	case conversions:
+		entries := member(5).(*array.MapBuilder)
+		entries.Append(true)
+		targets := entries.ItemBuilder().(*array.ListBuilder)
+		for _, from := range slices.Sorted(maps.Keys(v)) {
+			entries.KeyBuilder().(*array.Int32Builder).Append(int32(from))
+			targets.Append(true)
+			for _, to := range v[from] {
+				targets.ValueBuilder().(*array.Int32Builder).Append(int32(to))
+			}
+		}
 	}
 }

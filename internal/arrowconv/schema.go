@@ -133,11 +133,14 @@ func precisionAndScale(t *types.Type) (precision, scale int) {
 
 // Parameter returns the field that declares a parameter. JDBC builds its vector
 // from it, so it is nullable and concrete, and a timestamp has milliseconds,
-// which JDBC writes whatever the unit.
+// which JDBC writes whatever the unit. An integer has 64 bits, since JDBC would
+// silently cut a larger value to fit.
 func Parameter(name string, t *types.Type) arrow.Field {
 	switch {
 	case t.Kind == types.Null:
 		t = types.StringType
+	case t.IsInteger():
+		t = &types.Type{Kind: types.BigInt}
 	case t.IsTimestamp():
 		t = &types.Type{Kind: t.Kind, Precision: 3}
 	}

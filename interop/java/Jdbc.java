@@ -1,35 +1,58 @@
 import com.fasterxml.jackson.databind.JsonNode;
+import java.lang.reflect.InvocationTargetException;
 import java.math.BigDecimal;
 import java.sql.*;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Calendar;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
+import java.util.TimeZone;
+import java.util.TreeMap;
+import java.util.concurrent.ForkJoinPool;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
 
-/** One connection of the Flight SQL JDBC driver, to the URL that the argument gives. */
+/** One connection of the Flight SQL JDBC driver, at first to the URL that the argument gives. */
 final class Jdbc {
-  private final Connection connection;
+  private Connection connection;
+  private Statement started;
+  private Future<Object> outcome;
 
   private Jdbc(Connection connection) {
     this.connection = connection;
   }
 
   public static void main(String[] arguments) throws Exception {
-    try (Connection connection = DriverManager.getConnection(arguments[0])) {
-      var jdbc = new Jdbc(connection);
-      Requests.serve(
-          Map.of(
-              "execute", jdbc::execute,
-              "query", jdbc::query,
-              "batch", jdbc::batch,
-              "metadata", jdbc::metadata));
-    }
+    var jdbc = new Jdbc(DriverManager.getConnection(arguments[0]));
+    Requests.serve(
+        Map.of(
+            "connect", jdbc::connect,
+            "execute", jdbc::execute,
+            "query", jdbc::query,
+            "update", jdbc::update,
+            "batch", jdbc::batch,
+            "get", jdbc::get,
+            "start", jdbc::start,
+            "cancel", jdbc::cancel,
+            "metadata", jdbc::metadata,
+            "allMetadata", jdbc::allMetadata));
+    jdbc.connection.close();
   }
 
-  /** Runs "sql" as a plain statement; returns its result set or its update count. */
+  /** Replaces the connection by one to "url". */
+  private Object connect(JsonNode request) throws SQLException {
+    Connection previous = connection;
+    connection = DriverManager.getConnection(request.get("url").asText());
+    previous.close();
+    return null;
+  }
+
+  /** Runs "sql" as a plain statement, within any "timeout"; returns its result set or count. */
   private Object execute(JsonNode request) throws SQLException {
     try (Statement statement = connection.createStatement()) {
+      statement.setQueryTimeout(request.path("timeout").asInt());
       boolean hasRows = statement.execute(request.get("sql").asText());
       return hasRows ? spell(statement.getResultSet()) : statement.getUpdateCount();
     }
@@ -45,6 +68,85 @@ final class Jdbc {
       }
       return results;
     }
+  }
+
+  /** Prepares "sql" once, and returns the rows changed for each list in "parameters". */
+  private Object update(JsonNode request) throws SQLException {
+    try (var statement = connection.prepareStatement(request.get("sql").asText())) {
+      var counts = new ArrayList<>();
+      for (JsonNode parameters : request.get("parameters")) {
+        bind(statement, parameters);
+        counts.add(statement.executeUpdate());
+      }
+      return counts;
+    }
+  }
+
+  /** Returns the rows of "sql", each column read by the ResultSet method that "getters" names. */
+  private Object get(JsonNode request) throws Exception {
+    try (var statement = connection.createStatement();
+        var results = statement.executeQuery(request.get("sql").asText())) {
+      var rows = new ArrayList<>();
+      while (results.next()) {
+        var row = new ArrayList<>();
+        for (JsonNode name : request.get("getters")) {
+          int column = row.size() + 1;
+          Object value =
+              name.asText().equals("UtcTimestamp")
+                  ? results.getTimestamp(column, utc())
+                  : ResultSet.class
+                      .getMethod("get" + name.asText(), int.class)
+                      .invoke(results, column);
+          row.add(results.wasNull() ? null : spell(value));
+        }
+        rows.add(row);
+      }
+      return rows;
+    }
+  }
+
+  /** Starts to read the query "sql" on another thread. */
+  private Object start(JsonNode request) throws SQLException {
+    started = connection.createStatement();
+    String sql = request.get("sql").asText();
+    outcome = ForkJoinPool.commonPool().submit(() -> spell(started.executeQuery(sql)));
+    return null;
+  }
+
+  /** Cancels the started query, and gives its outcome. */
+  private Object cancel(JsonNode request) throws Exception {
+    started.cancel();
+    return outcome.get(1, TimeUnit.MINUTES);
+  }
+
+  /** Calls every method of DatabaseMetaData, and returns their "values" and "errors" by name. */
+  private Object allMetadata(JsonNode request) throws Exception {
+    var values = new TreeMap<String, Object>();
+    var errors = new TreeMap<String, String>();
+    Map<Class<?>, Object> samples =
+        Map.of(int.class, ResultSet.TYPE_FORWARD_ONLY, boolean.class, true);
+    for (var method : DatabaseMetaData.class.getDeclaredMethods()) {
+      Object[] arguments = Arrays.stream(method.getParameterTypes()).map(samples::get).toArray();
+      if (method.getName().matches("get(Primary|Imported|Exported)Keys|getCrossReference")) {
+        for (int i = 2; i < arguments.length; i += 3) {
+          arguments[i - 1] = request.get("database").asText();
+          arguments[i] = request.get("table").asText();
+        }
+      } else if (method.getName().equals("supportsTransactionIsolationLevel")) {
+        arguments[0] = Connection.TRANSACTION_SERIALIZABLE;
+      }
+      String name = method.getName() + (arguments.length > 0 ? "/" + arguments.length : "");
+      try {
+        values.put(name, spell(method.invoke(connection.getMetaData(), arguments)));
+      } catch (InvocationTargetException e) {
+        errors.put(name, e.getCause().toString());
+      }
+    }
+    return Map.of("values", values, "errors", errors);
+  }
+
+  private static Calendar utc() {
+    return Calendar.getInstance(TimeZone.getTimeZone("UTC"));
   }
 
   /** Runs "sql" as one batch of the lists in "parameters"; returns the rows changed. */
@@ -82,6 +184,9 @@ final class Jdbc {
       switch (parameter.path(0).asText("Null")) {
         case "Null" -> statement.setNull(i, Types.NULL);
         case "Boolean" -> statement.setBoolean(i, Boolean.parseBoolean(text));
+        case "Byte" -> statement.setByte(i, Byte.parseByte(text));
+        case "Short" -> statement.setShort(i, Short.parseShort(text));
+        case "Float" -> statement.setFloat(i, Float.parseFloat(text));
         case "Int" -> statement.setInt(i, Integer.parseInt(text));
         case "Long" -> statement.setLong(i, Long.parseLong(text));
         case "Double" -> statement.setDouble(i, Double.parseDouble(text));
@@ -90,6 +195,12 @@ final class Jdbc {
         case "Bytes" -> statement.setBytes(i, HexFormat.of().parseHex(text));
         case "Date" -> statement.setDate(i, Date.valueOf(text));
         case "Timestamp" -> statement.setTimestamp(i, Timestamp.valueOf(text));
+        case "UtcTimestamp" -> statement.setTimestamp(i, Timestamp.valueOf(text), utc());
+        case "Time" -> statement.setTime(i, Time.valueOf(text));
+        case "Array" -> {
+          Object[] elements = Requests.JSON.convertValue(parameter.get(1), Integer[].class);
+          statement.setArray(i, statement.getConnection().createArrayOf("INTEGER", elements));
+        }
         default -> throw new IllegalArgumentException("no setter for " + parameter);
       }
     }
@@ -122,6 +233,7 @@ final class Jdbc {
           Map.of(
               "name", metadata.getColumnLabel(i),
               "type", JDBCType.valueOf(metadata.getColumnType(i)).getName(),
+              "code", metadata.getColumnType(i),
               "precision", metadata.getPrecision(i),
               "scale", metadata.getScale(i)));
     }
