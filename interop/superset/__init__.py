@@ -1,0 +1,1 @@
+"""Apache Superset, in headless Chromium, against flightd: `make superset`."""
