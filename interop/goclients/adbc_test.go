@@ -22,7 +22,7 @@ type connection struct {
 }
 
 func connect(t *testing.T) connection {
-	db := must(flightsql.NewDriver(memory.DefaultAllocator).NewDatabase(map[string]string{adbc.OptionKeyURI: "grpc://" + address}))
+	db := must(flightsql.NewDriver(memory.DefaultAllocator).NewDatabase(map[string]string{adbc.OptionKeyURI: "grpc://" + serve(t)}))
 	c := connection{must(db.Open(t.Context())), t, t.Context()}
 	t.Cleanup(func() { check(errors.Join(c.Close(), db.Close())) })
 	c.update("CREATE DATABASE " + t.Name())

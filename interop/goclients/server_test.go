@@ -2,9 +2,8 @@ package goclients
 
 import (
 	"bufio"
+	"bytes"
 	"fmt"
-	"io"
-	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,53 +11,41 @@ import (
 	"testing"
 )
 
-// address is the host and port of the server that all tests share.
-var address string
+// binary is $SERVER_BINARY, or else built from the checkout.
+var binary string
 
 func TestMain(m *testing.M) {
-	if err := withServer(func() { m.Run() }); err != nil {
-		log.Fatal(err)
-	}
-}
-
-// withServer serves a new warehouse with $SERVER_BINARY, or else with the checkout.
-func withServer(run func()) error {
-	dir, err := os.MkdirTemp("", "goclients")
-	if err != nil {
-		return err
-	}
+	dir := must(os.MkdirTemp("", "goclients"))
 	defer os.RemoveAll(dir)
-	binary := os.Getenv("SERVER_BINARY")
-	if binary == "" {
+	if binary = os.Getenv("SERVER_BINARY"); binary == "" {
 		binary = filepath.Join(dir, "flightd")
 		build := exec.Command("go", "build", "-o", binary, "./cmd/flightd")
-		build.Dir, build.Env = "../..", append(os.Environ(), "CGO_ENABLED=0")
-		if output, err := build.CombinedOutput(); err != nil {
-			return fmt.Errorf("building flightd: %w: %s", err, output)
-		}
+		build.Dir, build.Env, build.Stderr = "../..", append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
+		check(build.Run())
 	}
-	server := exec.Command(binary, "serve", "--listen", "127.0.0.1:0", "--warehouse", filepath.Join(dir, "warehouse"))
-	output, err := server.StdoutPipe()
-	if err != nil {
-		return err
-	}
-	if err := server.Start(); err != nil {
-		return err
-	}
-	defer func() {
+	m.Run()
+}
+
+// serve starts a server on an empty warehouse, and returns its address.
+func serve(t *testing.T, flags ...string) string {
+	server := exec.Command(binary, append([]string{"serve", "--listen", "127.0.0.1:0", "--warehouse", t.TempDir()}, flags...)...)
+	var log bytes.Buffer
+	server.Stderr = &log
+	output := must(server.StdoutPipe())
+	check(server.Start())
+	stop := func() {
 		_ = server.Process.Kill()
 		_ = server.Wait()
-	}()
+	}
+	t.Cleanup(stop)
 	url := regexp.MustCompile(`grpc://(127\.0\.0\.1:\d+)`)
 	for lines := bufio.NewScanner(output); lines.Scan(); {
 		if match := url.FindStringSubmatch(lines.Text()); match != nil {
-			address = match[1]
-			go func() { _, _ = io.Copy(io.Discard, output) }()
-			run()
-			return nil
+			return match[1]
 		}
 	}
-	return fmt.Errorf("%s ended without printing its address", binary)
+	stop()
+	panic("the server printed no address, but: " + log.String())
 }
 
 func must[T any](value T, err error) T {

@@ -1,7 +1,12 @@
 package goclients
 
 import (
+	"crypto/rand"
 	"database/sql"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -17,17 +22,26 @@ func init() {
 	sql.Register("adbc", sqldriver.Driver{Driver: flightsql.NewDriver(memory.DefaultAllocator)})
 }
 
+// Each driver's source, from an address, a user and a password.
+var sources = map[string]string{
+	"adbc":      "uri=grpc://%s;username=%s;password=%s;adbc.flight.sql.rpc.call_header.typed-parameters=false",
+	"flightsql": "flightsql://%[2]s:%[3]s@%[1]s?typed-parameters=false",
+}
+
 func TestDatabaseSQL(t *testing.T) {
-	const header = ";adbc.flight.sql.rpc.call_header."
-	for driver, source := range map[string]string{
-		"adbc":      "uri=grpc://" + address + header + "typed-parameters=false" + header + "database=via_adbc",
-		"flightsql": "flightsql://" + address + "?typed-parameters=false&database=via_flightsql",
-	} {
+	users, password := filepath.Join(t.TempDir(), "users.json"), rand.Text()
+	add := exec.Command(binary, "user", "add", "ada", "--users", users, "--grant", "write:default.*")
+	add.Stdin, add.Stderr = strings.NewReader(password), os.Stderr
+	check(add.Run())
+	for driver, source := range sources {
 		t.Run(driver, func(t *testing.T) {
-			setUp := must(sql.Open("flightsql", "flightsql://"+address))
-			defer setUp.Close()
-			must(setUp.Exec("CREATE DATABASE via_" + driver))
-			db := must(sql.Open(driver, source))
+			address := serve(t, "--users", users)
+			stranger := must(sql.Open(driver, fmt.Sprintf(source, address, "ada", "wrong")))
+			defer stranger.Close()
+			if _, err := stranger.Exec("CREATE TABLE t (id INT)"); err == nil || !strings.Contains(err.Error(), "Unauthenticated") {
+				t.Errorf("a wrong password gave %v", err)
+			}
+			db := must(sql.Open(driver, fmt.Sprintf(source, address, "ada", password)))
 			defer db.Close()
 			useDatabase(t, db)
 			// ADBC's closes a statement with its rows, and cannot bind to one that is not prepared.
