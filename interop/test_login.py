@@ -1,12 +1,18 @@
 """Passwords, tokens, OIDC and certificates, through ADBC and pyarrow.flight."""
 
+import os
+import pty
+import subprocess
+import termios
 import time
 
 import pytest
+import requests
 from adbc_driver_flightsql import dbapi
 from adbc_driver_manager import AdbcStatusCode
 from pyarrow import flight
 
+from interop import toolchain
 from interop.secured import Authority, Issuer, SecuredServer, basic, bearer
 
 
@@ -41,7 +47,7 @@ def server(tmp_path_factory, issuer):
 
 @pytest.fixture(scope="module")
 def mutual(tmp_path_factory):
-    with start(tmp_path_factory, mutual=True) as server:
+    with start(tmp_path_factory, "--http", "127.0.0.1:0", mutual=True) as server:
         server.users.run("add", "ada", "--no-password", "--grant", "read:shop.*")
         fill(server.adbc(certificate=server.authority.issue("admin")))
         yield server
@@ -202,3 +208,58 @@ def test_connections_without_the_right_tls_fail(mutual, tmp_path):
     for client in (mutual.flight(), mutual.flight(foreign), in_clear):
         with pytest.raises(flight.FlightUnavailableError):
             fetch(client, basic("admin", mutual.admin_password), "SELECT 1")
+
+
+def test_http_has_the_same_logins_and_tls(mutual):
+    url = mutual.wait_for(r"(https://127\.0\.0\.1:\d+)\D") + "/metrics"
+
+    def status(name, **options):
+        pair = name and mutual.authority.issue(name)
+        with requests.Session() as session:
+            session.trust_env = False
+            cert = pair and (pair.cert, pair.key)
+            return session.get(url, verify=mutual.authority.cert, cert=cert, **options).status_code
+
+    assert [status(name) for name in ("admin", "ada", "proxy")] == [200, 403, 401]
+    assert status("proxy", auth=("admin", mutual.admin_password)) == 200
+    assert status("admin", auth=("admin", "not the password")) == 401
+    with pytest.raises(requests.ConnectionError):
+        status(None, auth=("admin", mutual.admin_password))
+
+
+def test_the_log_holds_no_credentials(tmp_path_factory, issuer, capfd):
+    with start(tmp_path_factory, *issuer.flags, "--log-level", "debug") as server:
+        password, token = server.admin_password, server.users.token("admin")
+        jwt, client = issuer.jwt("unlisted"), server.flight()
+        session = client.authenticate_basic_token("admin", password)[1].decode().split()[1]
+        for options in (basic("admin", password), bearer(token), bearer(session)):
+            fetch(client, options, "SELECT 1")
+        for options in (basic(password, "admin"), bearer(token + "x"), bearer(jwt)):
+            with pytest.raises(flight.FlightUnauthenticatedError):
+                fetch(client, options, "SELECT 1")
+        server.process.terminate()
+        server.process.wait()
+    log = capfd.readouterr().err
+    assert log.count("login failed") == 3
+    assert not [secret for secret in (password, token, jwt, session) if secret[-20:] in log]
+
+
+def test_a_prompt_hides_the_password(server):
+    keyboard, terminal = pty.openpty()
+    command = [toolchain.flightd(), "user", "add", "typist", "--users", server.users.path]
+    with subprocess.Popen(command, stdin=terminal, stderr=subprocess.PIPE) as process:
+        for prompt in (b"Password: ", b"\nAgain: "):
+            assert process.stderr.read(len(prompt)) == prompt
+            deadline = time.monotonic() + 30
+            while (echoes := termios.tcgetattr(terminal)[3] & termios.ECHO) and (
+                time.monotonic() < deadline
+            ):
+                time.sleep(0.01)
+            os.write(keyboard, b"typed password\n")
+        process.communicate()
+    assert (process.returncode, echoes) == (0, 0)
+    assert termios.tcgetattr(terminal)[3] & termios.ECHO
+    os.close(keyboard)
+    os.close(terminal)
+    server.users.run("grant", "typist", "read:shop.*")
+    expect_shop_reader(server.adbc(username="typist", password="typed password"))
