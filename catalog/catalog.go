@@ -79,8 +79,11 @@ func (c Catalog) Table(ctx context.Context, db, name string) (*paimon.Table, err
 		return nil, err
 	}
 	if c.user.MayRead(db, object.table) { // an exact name needs no listing
-		if t, err := c.store.Table(ctx, db, name); err == nil && t.Database == db && baseName(t.Name) == object.table {
+		switch t, err := c.store.Table(ctx, db, name); {
+		case err == nil && t.Database == db && baseName(t.Name) == object.table:
 			return t, nil
+		case errors.Is(err, ErrView) && c.exactView(ctx, db, object.table) != nil:
+			return nil, errIsView(db, object.table)
 		}
 	}
 	db, table, err := c.resolve(ctx, db, object.table, false)
@@ -103,6 +106,9 @@ func baseName(name string) string {
 // View loads a view. Its text may name what is hidden from the user, so it is shown
 // only through the planner's StoredView.
 func (c Catalog) View(ctx context.Context, db, name string) (*paimon.View, error) {
+	if v := c.exactView(ctx, db, name); v != nil {
+		return v, nil
+	}
 	db, name, err := c.resolve(ctx, db, name, true)
 	if err != nil {
 		return nil, err
@@ -112,6 +118,16 @@ func (c Catalog) View(ctx context.Context, db, name string) (*paimon.View, error
 		return nil, notFound(describe("view", db, name), name, nil)
 	}
 	return v, c.censor(err)
+}
+
+// exactView returns the readable view that is spelled just so, or nil. It looks into no table.
+func (c Catalog) exactView(ctx context.Context, db, name string) *paimon.View {
+	if c.user.MayRead(db, name) {
+		if v, err := c.store.View(ctx, db, name); err == nil && v.Database == db && v.Name == name {
+			return v
+		}
+	}
+	return nil
 }
 
 // resolve returns names for a table or a view that cannot lead the store to a hidden one.
