@@ -1,9 +1,13 @@
 """Flight SQL's calls, spelled out over pyarrow.flight, for tests that need each one alone."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import pyarrow as pa
+from adbc_driver_flightsql import DatabaseOptions
 from pyarrow import flight
+
+from interop.secured import SecuredServer
 
 Value = str | bytes | int
 
@@ -44,12 +48,23 @@ def command(name: str, *values: Value | None) -> flight.FlightDescriptor:
 class Caller:
     """A connection, and the credentials that go with each call."""
 
-    def __init__(self, client: flight.FlightClient, headers: list[tuple[bytes, bytes]]) -> None:
-        self.client, self.headers = client, headers
-        self.options = flight.FlightCallOptions(headers=headers, timeout=60)
+    def __init__(
+        self, server: SecuredServer, client: flight.FlightClient, headers: dict[str, str]
+    ) -> None:
+        self.server, self.client, self.headers = server, client, headers
+        pairs = [(name.encode(), value.encode()) for name, value in headers.items()]
+        self.options = flight.FlightCallOptions(headers=pairs, timeout=60)
 
     def with_header(self, name: str, value: str) -> "Caller":
-        return Caller(self.client, [*self.headers, (name.encode(), value.encode())])
+        return Caller(self.server, self.client, self.headers | {name: value})
+
+    def poll(self, text: str) -> pa.Schema:
+        """Only ADBC calls PollFlightInfo."""
+        prefix = DatabaseOptions.RPC_CALL_HEADER_PREFIX.value
+        options: dict[str, Any] = {prefix + name: value for name, value in self.headers.items()}
+        with self.server.adbc(**options) as connection, connection.cursor() as cursor:
+            cursor.adbc_statement.set_options(**{"adbc.statement.exec.incremental": "true"})
+            return cursor.adbc_execute_partitions(text)[1]
 
     def info(self, descriptor: flight.FlightDescriptor) -> flight.FlightInfo:
         return self.client.get_flight_info(descriptor, self.options)

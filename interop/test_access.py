@@ -15,7 +15,6 @@ from contextlib import closing
 import adbc_driver_manager
 import pyarrow as pa
 import pytest
-from adbc_driver_flightsql import DatabaseOptions
 from pyarrow import flight
 
 from interop.flight_calls import Caller, command, message, packed
@@ -40,14 +39,6 @@ def exchange(c):
     writer, reader = c.client.do_exchange(path("shop", "open"), c.options)
     with writer:
         reader.read_all()
-
-
-def poll(c, query):
-    """Only ADBC calls PollFlightInfo."""
-    options = {DatabaseOptions.AUTHORIZATION_HEADER.value: v.decode() for _, v in c.headers}
-    with c.server.adbc(**options) as connection, connection.cursor() as cursor:
-        cursor.adbc_statement.set_options(**{"adbc.statement.exec.incremental": "true"})
-        return cursor.adbc_execute_partitions(query)[1]
 
 
 def flights(c, criteria=b""):
@@ -102,7 +93,14 @@ LISTINGS = {
         "SHOW VIEWS IN shop",
         *(
             f"SELECT * FROM information_schema.{name}"
-            for name in "schemata tables views columns table_constraints key_column_usage".split()
+            for name in [
+                "schemata",
+                "tables",
+                "views",
+                "columns",
+                "table_constraints",
+                "key_column_usage",
+            ]
         ),
     ]
 }
@@ -147,7 +145,7 @@ READS = {
     "database header": lambda c, t: c.with_header("database", t[:-1] + "db").sql("SELECT 1"),
     "GetSchema of a path": lambda c, t: c.schema(path("shop", t)),
     "GetSchema of SQL": lambda c, t: c.schema(text(f"SELECT * FROM shop.{t}")),
-    "PollFlightInfo": lambda c, t: poll(c, f"SELECT * FROM shop.{t}"),
+    "PollFlightInfo": lambda c, t: c.poll(f"SELECT * FROM shop.{t}"),
 } | each_way(
     QUERIES,
     "SELECT * FROM shop.{t}",
@@ -231,10 +229,8 @@ class Shop:
         self.admin.sql(f"CREATE VIEW shop.report AS SELECT v AS hidden_column FROM {HIDDEN}")
 
     def caller(self, authorization):
-        headers = [(b"authorization", authorization.encode())] if authorization else []
-        caller = Caller(self.client, headers)
-        caller.server = self.server
-        return caller
+        headers = {"authorization": authorization} if authorization else {}
+        return Caller(self.server, self.client, headers)
 
     def add(self, name, *grants):
         self.server.users.add(name, *grants)
@@ -359,8 +355,8 @@ def test_a_ticket_serves_only_its_user_and_only_unaltered(shop):
 def test_an_expired_ticket(shop, tmp_path):
     flags = "--warehouse", shop.warehouse, "--read-only", "--ticket-lifetime", "1ms"
     with SecuredServer(tmp_path, *flags) as server:
-        header = b"authorization", f"Bearer {server.users.token('admin')}".encode()
-        admin = Caller(server.flight(), [header])
+        headers = {"authorization": "Bearer " + server.users.token("admin")}
+        admin = Caller(server, server.flight(), headers)
         ticket = ticket_of(admin)
         time.sleep(0.01)
         kind, told = outcome(admin.get, ticket)
@@ -388,7 +384,7 @@ def test_a_handle_serves_only_its_user(shop):
             assert (kind, "hidden" in told) == ("not found", False)
     for handle in handles:
         shop.stranger.close(handle)
-    elsewhere = Caller(shop.server.flight(), shop.writer.headers)
+    elsewhere = Caller(shop.server, shop.server.flight(), shop.writer.headers)
     for use in uses:
         use(elsewhere)
 
@@ -440,9 +436,9 @@ def test_http_routes(shop, route):
     )
 
     def status(caller):
-        headers = {name.decode(): value.decode() for name, value in caller.headers}
+        request = urllib.request.Request(url, headers=caller.headers)
         try:
-            response = opener.open(urllib.request.Request(url, headers=headers), timeout=60)
+            response = opener.open(request, timeout=60)
         except urllib.error.HTTPError as error:
             response = error
         with closing(response):
