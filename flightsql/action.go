@@ -28,8 +28,10 @@ var actions = map[string]struct {
 		"Sets catalog, schema or what SET does. Takes a SetSessionOptionsRequest, gives a SetSessionOptionsResult."},
 	"GetSessionOptions": {newAction((*service).getSessionOptions, proto.Unmarshal, proto.Marshal),
 		"Lists the session's options. Takes a GetSessionOptionsRequest, gives a GetSessionOptionsResult."},
-	"CancelFlightInfo": {newAction((*service).cancelFlightInfo, proto.Unmarshal, proto.Marshal), "Stops the streams of a FlightInfo"},
-	"CancelQuery":      {newAction((*service).cancelQuery, unpack, pack), "The older form of CancelFlightInfo"},
+	"CancelFlightInfo": {newAction((*service).cancelFlightInfo, proto.Unmarshal, proto.Marshal),
+		"Stops the streams of a FlightInfo. Takes a CancelFlightInfoRequest, gives a CancelFlightInfoResult."},
+	"CancelQuery": {newAction((*service).cancelQuery, unpack, pack),
+		"The older CancelFlightInfo. Takes an ActionCancelQueryRequest, gives an ActionCancelQueryResult."},
 	"CloseSession": {newAction((*service).closeSession, proto.Unmarshal, proto.Marshal),
 		"Ends the session. Takes a CloseSessionRequest, gives a CloseSessionResult."},
 }

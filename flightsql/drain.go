@@ -42,7 +42,9 @@ func serveHealth(server *grpc.Server) (checks *health.Server, endWatches func())
 func (s *service) drain(server *grpc.Server, checks *health.Server, endWatches func()) {
 	s.draining.Store(true)
 	checks.Shutdown()
-	slog.Info("draining", "calls", s.calls.Load(), "drain_time", s.Drain.String())
+	if calls := s.calls.Load(); calls > 0 {
+		slog.Info("draining", "calls", calls, "drain_time", s.Drain.String())
+	}
 	deadline := time.Now().Add(s.Drain)
 	for s.calls.Load() > 0 && time.Now().Before(deadline) {
 		time.Sleep(drainingPoll)

@@ -21,6 +21,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/flightd/flightd/catalog"
+	"github.com/flightd/flightd/internal/activity"
 	"github.com/flightd/flightd/internal/engine"
 	"github.com/flightd/flightd/internal/memory"
 	"github.com/flightd/flightd/internal/storage"
@@ -42,9 +43,13 @@ type testServer struct {
 }
 
 func startServer(t *testing.T, changes ...func(*Config)) *testServer {
+	return startLimited(t, activity.Config{}, changes...)
+}
+
+func startLimited(t *testing.T, limits activity.Config, changes ...func(*Config)) *testServer {
 	dir := t.TempDir()
 	fs, budget := must(storage.NewLocal(dir)), memory.NewBudget(256<<20)
-	e := engine.New(engine.Config{Catalog: catalog.NewFilesystem(fs, nil), FS: fs, Budget: budget, Workers: 2})
+	e := engine.New(engine.Config{Catalog: catalog.NewFilesystem(fs, nil), FS: fs, Budget: budget, Workers: 2, Activity: limits})
 	t.Cleanup(e.Close)
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
 	ctx, cancel := context.WithCancel(context.Background())

@@ -9,6 +9,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/flightd/flightd/internal/activity"
 	"github.com/flightd/flightd/internal/fault"
 )
 
@@ -37,6 +38,9 @@ func toStatus(method string, err error) error {
 	var fromGRPC interface{ GRPCStatus() *status.Status }
 	if errors.As(err, &fromGRPC) {
 		return fromGRPC.GRPCStatus().Err()
+	}
+	if errors.Is(err, activity.ErrStopping) {
+		return status.Error(codes.Unavailable, err.Error())
 	}
 	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
 		return status.FromContextError(err).Err()

@@ -13,9 +13,8 @@ import (
 	arrowmemory "github.com/apache/arrow-go/v18/arrow/memory"
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
+	"github.com/flightd/flightd/internal/activity"
 	"github.com/flightd/flightd/internal/arrowconv"
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/memory"
@@ -55,7 +54,7 @@ type slot struct {
 
 func newUpload(stream grpc.ServerStream, budget *memory.Budget, idleTime time.Duration) *upload {
 	u := &upload{
-		stream: stream, budget: budget, idleTime: idleTime,
+		stream: stream, budget: budget, idleTime: idleTime, stopped: stream.Context().Done(),
 		dictionaries: map[int64]*memory.Reservation{}, kept: budget.Reserve(uploadPurpose),
 	}
 	for i := range u.slots {
@@ -97,7 +96,7 @@ func (u *upload) receive() (*flight.FlightData, error) {
 	case <-u.stopped:
 		return nil, context.Canceled
 	case <-time.After(u.idleTime):
-		return nil, status.Errorf(codes.DeadlineExceeded, "the upload was idle for %s", u.idleTime)
+		return nil, activity.Overdue("the upload was idle for %s (--stall-timeout)", u.idleTime)
 	}
 }
 

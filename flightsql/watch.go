@@ -90,7 +90,7 @@ func (w *watchedStream) RecvMsg(message any) error {
 		w.client.Ticket = m.Ticket
 	}
 	w.client.EndWait(size)
-	return asCancellation(err)
+	return streamError(err)
 }
 
 func (w *watchedStream) SendMsg(message any) (err error) {
@@ -114,7 +114,7 @@ func (w *watchedStream) SendMsg(message any) (err error) {
 	if w.sent += size; err == nil {
 		w.metrics.SentBytes.Add(float64(size))
 	}
-	return asCancellation(err)
+	return streamError(err)
 }
 
 // sendOrAbandon sends from another goroutine, since only the handler's return frees a blocked
@@ -144,12 +144,15 @@ func (w *watchedStream) sendOrAbandon(message any) error {
 	return w.abandoned
 }
 
-// asCancellation translates gRPC's ways to say that the client has left.
-func asCancellation(err error) error {
-	if code := status.Code(err); code == codes.Canceled || code == codes.Unavailable {
+// streamError gives a stream's errors the forms that the engine knows, for its log.
+func streamError(err error) error {
+	switch status.Code(err) { //nolint:exhaustive // the others are faults of the server's
+	case codes.Canceled, codes.Unavailable:
 		return context.Canceled
-	} else if code == codes.DeadlineExceeded {
+	case codes.DeadlineExceeded:
 		return context.DeadlineExceeded
+	case codes.ResourceExhausted:
+		return fault.New(fault.Limit, "%w", err)
 	}
 	return err
 }

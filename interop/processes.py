@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import Any, Self
 from interop import toolchain
 
 START_SECONDS = 60
+STATEMENT_LINE = re.compile('msg=statement |"msg":"statement"')
 
 
 class Child:
@@ -34,7 +36,11 @@ class Server(Child):
         # Output goes to a file, so that a server never waits for someone to read it.
         self._output, path = tempfile.mkstemp()
         os.unlink(path)
-        self.process = subprocess.Popen(command, stdout=self._output, cwd=toolchain.ROOT)
+        self._log, path = tempfile.mkstemp()
+        os.unlink(path)
+        self.process = subprocess.Popen(
+            command, stdout=self._output, stderr=self._log, cwd=toolchain.ROOT
+        )
         try:
             self.url = self.wait_for(r"(grpc(?:\+tls)?://127\.0\.0\.1:\d+)\D")
         except BaseException:
@@ -44,6 +50,9 @@ class Server(Child):
     def __exit__(self, *exception: object) -> None:
         super().__exit__()
         os.close(self._output)
+        with open(self._log, errors="replace") as log:
+            log.seek(0)
+            sys.stderr.writelines(line for line in log if not STATEMENT_LINE.search(line))
 
     @property
     def jdbc_url(self) -> str:
@@ -51,6 +60,9 @@ class Server(Child):
 
     def output(self) -> str:
         return os.pread(self._output, 1 << 20, 0).decode()
+
+    def log(self) -> str:
+        return os.pread(self._log, os.fstat(self._log).st_size, 0).decode()
 
     def wait_for(self, pattern: str) -> str:
         """Waits for the pattern in the server's output, and returns its first group."""
