@@ -96,6 +96,7 @@ func TestSaturatedServerCanBeOverseen(t *testing.T) {
 func TestTimedOutWriteIsWholeOrAbsent(t *testing.T) {
 	c := startServer(t).connect(flight.NewClientCookieMiddleware())
 	c.update("CREATE TABLE t (id INT, n BIGINT, PRIMARY KEY (id) NOT ENFORCED) WITH ('bucket' = '1')")
+	c.expectQuery("SELECT count(*) FROM t", "0")
 	var landed []string
 	for ms := 1; ms <= 40; ms++ {
 		c.update(fmt.Sprintf("SET 'statement-timeout' = '%d ms'", ms))
