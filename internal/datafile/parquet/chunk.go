@@ -20,34 +20,14 @@ import (
 // words without testing for the end.
 const padding = codec.Slack
 
-// page is a decompressed data page. It is read-only, and may be in the cache.
+// page is a decompressed data page. Apart from its marks it is read-only, and may be in the cache.
 type page struct {
 	count      int    // of levels: the rows, in a column that does not repeat
 	reps, defs []byte // hybrid runs
 	values     []byte // PLAIN with a byte per boolean, or dictionary codes
 	isCoded    bool
 	end        int64 // the offset of the next page
-
-	marking sync.Once
-	marks   []uint32
-}
-
-// markStep is the number of strings from one mark to the next.
-const markStep = 32
-
-// stringMarks returns the offsets of some of a page's PLAIN strings, from the first on.
-func (p *page) stringMarks() []uint32 {
-	p.marking.Do(func() {
-		p.marks = make([]uint32, 0, p.count/markStep+1)
-		var err error
-		for i, rest := 0, p.values; i <= p.count && err == nil; i++ {
-			if i%markStep == 0 {
-				p.marks = append(p.marks, uint32(len(p.values)-len(rest)))
-			}
-			_, rest, err = cutSized(rest)
-		}
-	})
-	return p.marks
+	marks      marks
 }
 
 // buffers are what reading a leaf needs, whichever it is.
@@ -142,7 +122,7 @@ func (c *chunk) nextPage(skip int64) (p *page, skipped int64, err error) {
 			into = new(buffers)
 		}
 		if err = c.decodePage(p, &h, into); err == nil {
-			c.file.pages.Put(key, p, int64(cap(into.page)+cap(into.plain)+4*p.count/markStep))
+			c.file.pages.Put(key, p, int64(cap(into.page)+cap(into.plain)+marksSize(p.count)))
 		}
 		return p, skipped, err
 	}

@@ -176,10 +176,15 @@ func (c *column) seek(row int64) error {
 	}
 	count := int(row - c.row)
 	if c.row, c.left = row, c.left-count; c.chunk.node.def > 0 {
-		var err error
-		if count, err = c.defs.skipBools(count); err != nil {
+		var skipped, set int
+		if len(c.defs.data) == len(c.page.defs) {
+			skipped, set = c.defs.leap(&c.page.marks.defs, c.page.count, count)
+		}
+		more, err := c.defs.skipBools(count - skipped)
+		if err != nil {
 			return err
 		}
+		count = set + more
 	}
 	return c.values.skip(count)
 }

@@ -41,15 +41,19 @@ func (v *values) start(p *page, c *chunk) error {
 func (v *values) skip(count int) (err error) {
 	switch {
 	case v.dictionary != nil:
+		if len(v.codes.data) == len(v.page.values)-1 {
+			skipped, _ := v.codes.leap(&v.page.marks.codes, v.page.count, count)
+			count -= skipped
+		}
 		return v.codes.skip(count)
 	case v.width > 0:
 		_, err = v.take(count)
 		return err
 	}
-	if count >= markStep && len(v.plain) == len(v.page.values) {
-		marks := v.page.stringMarks()
-		mark := min(count/markStep, len(marks)-1)
-		v.plain, count = v.plain[marks[mark]:], count-mark*markStep
+	if len(v.plain) == len(v.page.values) {
+		var skipped int
+		v.plain, skipped = v.page.leapStrings(count)
+		count -= skipped
 	}
 	for ; count > 0 && err == nil; count-- {
 		_, v.plain, err = cutSized(v.plain)
