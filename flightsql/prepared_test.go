@@ -16,7 +16,8 @@ import (
 
 func TestIdleHandlesExpire(t *testing.T) {
 	var config Config
-	startServer(t, func(c *Config) { config = *c }).connect().expectQuery("SELECT 1", "1")
+	first := startServer(t, func(c *Config) { config = *c }).connect()
+	first.expect(must(first.GetSqlInfo(first.ctx, []arrowsql.SqlInfo{100})), "100 [3,86400000]")
 	// A second server, in memory, runs on the test's clock.
 	synctest.Test(t, func(t *testing.T) {
 		listener := bufconn.Listen(1 << 16)

@@ -51,6 +51,9 @@ func sqlInfo(version string) map[pb.SqlInfo]any {
 		pb.SqlInfo_FLIGHT_SQL_SERVER_CANCEL:         false,
 		pb.SqlInfo_FLIGHT_SQL_SERVER_BULK_INGESTION: true,
 
+		// Despite its name, this is how long a prepared statement may be idle.
+		pb.SqlInfo_FLIGHT_SQL_SERVER_STATEMENT_TIMEOUT: int32(sessionIdleTime.Milliseconds()),
+
 		// Each statement is atomic, and there are no transactions beyond that.
 		pb.SqlInfo_FLIGHT_SQL_SERVER_TRANSACTION:                   noTransactions,
 		pb.SqlInfo_FLIGHT_SQL_SERVER_INGEST_TRANSACTIONS_SUPPORTED: false,
