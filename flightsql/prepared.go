@@ -52,8 +52,8 @@ func (s *service) createPreparedStatement(
 }
 
 // parameterSchema returns nil to a call with the header typed-parameters: false.
-// Go's database/sql drivers convert no value to a declared type, not even an int
-// to INT, but without a schema they send what they are given.
+// Go's database/sql drivers convert no value to a declared type, such as text to a
+// DATE, but without a schema they send what they are given.
 func parameterSchema(ctx context.Context, st statement) []byte {
 	if slices.Contains(metadata.ValueFromIncomingContext(ctx, "typed-parameters"), "false") {
 		return nil

@@ -90,7 +90,7 @@ func TestBoundRows(t *testing.T) {
 	insert := c.statement("INSERT INTO items VALUES (?, ?)")
 	check(insert.Prepare(c.ctx))
 	parameters := must(insert.GetParameterSchema())
-	expect(t, []any{parameters.Field(0).Type, parameters.Field(1).Type}, "[int32 utf8]")
+	expect(t, []any{parameters.Field(0).Type, parameters.Field(1).Type}, "[int64 utf8]")
 	check(insert.Bind(c.ctx, batch(`[{"id": 3, "name": "three"}, {"id": 4}]`, idField, nameField)))
 	expect(t, must(insert.ExecuteUpdate(c.ctx)), "2")
 
