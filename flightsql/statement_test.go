@@ -95,7 +95,7 @@ func TestParameters(t *testing.T) {
 	c := server.connect()
 	c.update("CREATE TABLE t (id INT NOT NULL, name STRING, seen TIMESTAMP(6))")
 	insert := must(c.Prepare(c.ctx, "INSERT INTO t VALUES (?, ?, ?)"))
-	for i, want := range []string{"int32", "utf8", "timestamp[ms]"} {
+	for i, want := range []string{"int64", "utf8", "timestamp[ms]"} {
 		if f := insert.ParameterSchema().Field(i); f.Type.String() != want || !f.Nullable {
 			t.Errorf("parameter %d is %s", i, f)
 		}

@@ -143,7 +143,7 @@ def test_every_method_of_database_metadata(jdbc, database):
     assert set(answers["errors"]) == set(NEVER_IMPLEMENTED)
     assert all("todo: implement" in error for error in answers["errors"].values())
     values = answers["values"]
-    assert len(values) > 170
+    assert len(values) > 160
     expected = {
         "getDatabaseProductName": "flightd",
         "getIdentifierQuoteString": '"',

@@ -93,6 +93,20 @@ def test_values_that_the_driver_reads_but_cannot_bind(jdbc):
     assert rows == [['{"k":1}', '{"a":2}', nanos]]
 
 
+def test_the_manuals_ways_round_the_drivers_binding(jdbc):
+    jdbc.call(
+        "execute", sql="CREATE TABLE t (m MAP<STRING, INT>, r ROW<a INT, b INT>, n TIMESTAMP(9))"
+    )
+    nanos = "2024-02-29 01:02:03.123456789"
+    sql = """INSERT INTO t VALUES (map(?, CAST(? AS INT)), row(?::INT, ?::INT),
+        CAST(CAST(? AS STRING) AS TIMESTAMP(9)))"""
+    given = [["String", "k"], ["Int", 1], ["Int", 2], ["Int", 3], ["String", nanos]]
+    jdbc.call("update", sql=sql, parameters=[given])
+    sql = "SELECT * FROM t WHERE r.a < CAST(? AS DOUBLE)"
+    (result,) = jdbc.call("query", sql=sql, parameters=[[["Double", 2.5]]])
+    assert result["rows"] == [['{"k":1}', '{"a":2,"b":3}', nanos]]
+
+
 def test_an_integer_that_does_not_fit_is_not_cut(jdbc):
     jdbc.call("execute", sql="CREATE TABLE t AS SELECT 44::TINYINT AS tiny, 1::INT AS id")
     sql = "SELECT id FROM t WHERE id = ?"
