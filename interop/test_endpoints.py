@@ -2,6 +2,7 @@
 
 import contextlib
 import datetime
+import decimal
 import secrets
 import socket
 import subprocess
@@ -287,3 +288,31 @@ def test_compression_on_request(server, codec):
         cursor.execute(sql)
         assert rows_of([cursor.fetch_arrow_table()]) == expected
         assert (sum(sizes) < table.nbytes / 2) == bool(codec)
+
+
+def test_stalled_later_streams_leave_room_for_the_first(warehouse, large):
+    sql = f"SELECT id, repeat('x', 60 + n) FROM {large}"
+    with (
+        processes.flightd("--warehouse", warehouse, "--max-running", "1") as server,
+        dbapi.connect(server.url, autocommit=True) as connection,
+        connection.cursor() as cursor,
+    ):
+        for endpoints in "auto", "16":
+            cursor.execute(f"SET endpoints = '{endpoints}'")
+            cursor.execute(sql)
+            assert sum(batch.num_rows for batch in cursor.fetch_record_batch()) == ROWS
+
+
+def test_parameters_of_any_type_travel(adbc, second):
+    day, price = datetime.date(2024, 2, 29), decimal.Decimal("12345678901234567890.5")
+    values = (None, True, -0.5, price, b"\xff\x00", day, "ü<", [1, None])
+    [part] = partitions(adbc.connection, f"SELECT {', '.join('?' * len(values))}", *values)
+    assert read_in_turn([second], [part]) == [values]
+
+
+def test_a_long_statement_stays_on_its_server(adbc, second, large):
+    sql = f"SELECT id FROM {large} WHERE CAST(n AS STRING) <> '{'x' * 70_000}'"
+    [part] = partitions(adbc.connection, sql)
+    assert read(adbc.connection, part).num_rows == ROWS
+    with pytest.raises(adbc_driver_manager.Error, match="64 KiB"):
+        read(second, part)
