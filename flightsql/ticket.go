@@ -26,9 +26,8 @@ const DefaultTicketLifetime = 30 * time.Minute
 // A ticket is sealed, and holds the id under which its server caches the planned
 // query, the number of its part, and a recipe in JSON.
 const (
-	ticketPurpose = "ticket"
-	idBytes       = 16
-	ticketHead    = idBytes + 2
+	idBytes    = 16
+	ticketHead = idBytes + 2
 
 	// A longer statement, with its parameters, stays on its server and has one ticket.
 	maxTicketStatement = 64 << 10
@@ -105,7 +104,7 @@ func (s *service) issue(ctx context.Context, st statement, isPlain bool, info *f
 	info.Schema = p.schema
 	for part := range p.parts {
 		binary.BigEndian.PutUint16(content[idBytes:], uint16(part))
-		ticket, err := pack(&pb.TicketStatementQuery{StatementHandle: s.Key.Seal(ticketPurpose, content, expires)})
+		ticket, err := pack(&pb.TicketStatementQuery{StatementHandle: s.Key.Seal(s.ticketPurpose(), content, expires)})
 		if err != nil {
 			return err
 		}
@@ -116,14 +115,17 @@ func (s *service) issue(ctx context.Context, st statement, isPlain bool, info *f
 	return nil
 }
 
+// ticketPurpose names the version, since another may read a recipe or cut a scan otherwise.
+func (s *service) ticketPurpose() string { return "ticket " + s.Version }
+
 // openTicket returns what a ticket holds.
 func (s *service) openTicket(handle []byte) (id string, part int, recipe []byte, err error) {
-	switch content, err := s.Key.Open(ticketPurpose, handle, time.Now()); {
+	switch content, err := s.Key.Open(s.ticketPurpose(), handle, time.Now()); {
 	case errors.Is(err, seal.ErrExpired):
 		return "", 0, nil, fault.New(fault.NotFound, "the ticket has expired; run the query again")
 	case err != nil:
 		return "", 0, nil, fault.New(fault.NotFound,
-			"the ticket is damaged, or was issued under another key (--ticket-key-file); run the query again")
+			"the ticket is damaged, or was issued under another key (--ticket-key-file) or by another version; run the query again")
 	default:
 		return string(content[:idBytes]), int(binary.BigEndian.Uint16(content[idBytes:])), content[ticketHead:], nil
 	}
@@ -143,7 +145,7 @@ func (s *service) redeem(ctx context.Context, handle []byte) (*result, error) {
 	var r recipe
 	switch err := json.Unmarshal(data, &r); {
 	case err != nil:
-		return nil, fault.Invalidf("the ticket is from another version of flightd; run the query again")
+		return nil, err
 	case !callerOf(ctx).principal.Is(r.User):
 		return nil, fault.New(fault.Denied, "the ticket belongs to another user")
 	case r.Parts == 0:
