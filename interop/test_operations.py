@@ -149,6 +149,26 @@ def test_one_slot_serves_all_endpoints_of_a_result(tmp_path):
         assert sum(len(batch) for batch in cursor.fetch_record_batch()) == 1_000_000
 
 
+def test_the_defaults_serve_200_connections_beside_stalled_and_busy_ones(tmp_path):
+    def fetch(client, text):
+        info = client.get_flight_info(flight.FlightDescriptor.for_command(text))
+        return client.do_get(info.endpoints[0].ticket).read_all()
+
+    def look_up(key):
+        text = f"SELECT n FROM t WHERE n = {key}"
+        return {fetch(clients[key], text)["n"][0].as_py() for _ in range(3)}
+
+    with processes.flightd("--warehouse", tmp_path, "--http", "127.0.0.1:0") as server:
+        clients = [flight.connect(server.url) for _ in range(200)]
+        fetch(clients[0], "CREATE TABLE t AS SELECT range AS n FROM range(200)")
+        streams = [clients[0].do_get(flight.Ticket(text)) for text in (ENDLESS_ROWS, ENDLESS_WORK)]
+        with ThreadPoolExecutor(200) as pool:
+            assert list(pool.map(look_up, range(200))) == [{key} for key in range(200)]
+        assert "flightd_connections 200\n" in get(server, "/metrics")[1]
+        for stream in streams:
+            stream.cancel()
+
+
 def test_the_drain_is_bounded(tmp_path):
     flags = ["--warehouse", tmp_path, "--http", "127.0.0.1:0", "--drain-time", "2s"]
     with processes.flightd(*flags) as server, flight.connect(server.url) as client:
