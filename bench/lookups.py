@@ -232,7 +232,8 @@ def under_load(data: Data, seconds: float, rate: int) -> int:
     print(" Scan, ms | Client's cores |\n|---|---|--:|--:|--:|--:|--:|--:|--:|")
     with flightd(data.warehouse) as server:
         load = functools.partial(send, server, data, seconds)
-        failures = int(load(0)["failures"])  # warms the cache
+        # A cache that was still filling would flatter the ratios.
+        failures = int(send(server, data, seconds * 3, 0)["failures"])
         for label, pace in {"paced": rate, "flat out": 0}.items():
             p99 = {}
             for name, query in SCANS.items():
