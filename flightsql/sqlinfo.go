@@ -48,7 +48,7 @@ func sqlInfo(version string) map[pb.SqlInfo]any {
 		pb.SqlInfo_FLIGHT_SQL_SERVER_ARROW_VERSION:  arrow.PkgVersion,
 		pb.SqlInfo_FLIGHT_SQL_SERVER_SQL:            true,
 		pb.SqlInfo_FLIGHT_SQL_SERVER_SUBSTRAIT:      false,
-		pb.SqlInfo_FLIGHT_SQL_SERVER_CANCEL:         false,
+		pb.SqlInfo_FLIGHT_SQL_SERVER_CANCEL:         true,
 		pb.SqlInfo_FLIGHT_SQL_SERVER_BULK_INGESTION: true,
 
 		// Despite its name, this is how long a prepared statement may be idle.
