@@ -182,12 +182,18 @@ def main() -> None:
         app.running(Path(folder, "superset")) as superset,
     ):
         password = server.users.add("analyst", "read:shop.*")
+        secure = json.dumps({"connect_args": {"token": server.users.token("analyst")}})
         with server.adbc(username="admin", password=server.admin_password) as connection:
             load(connection)
         form = {
             "sqlalchemy_uri": server.url.replace("grpc+tls://", f"flightd://analyst:{password}@"),
             "server_cert": server.authority.cert.read_text(),
         }
+        by_token = form | {
+            "sqlalchemy_uri": server.url.replace("grpc+tls:", "flightd:"),
+            "masked_encrypted_extra": secure,
+        }
+        check("token", superset.api("database/test_connection/", **by_token)["message"], "OK")
         database, dataset = browse(superset, form)
         check_grains(superset, draw(superset, dataset, screenshot))
         check_sql_lab(superset, database)

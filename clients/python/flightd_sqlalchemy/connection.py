@@ -53,11 +53,11 @@ def connect(
     connection = dbapi.connect(
         f"{scheme}://{address}:{port}", db_kwargs=options | (db_kwargs or {}), autocommit=True
     )
+    # The driver dials only at the first statement, so one is sent here, where a failure is tidied.
+    first = 'USE "{}"'.format(database.replace('"', '""')) if database else "SELECT 1"
     try:
-        if database:
-            with connection.cursor() as cursor:
-                # Unlike the driver's option for it, USE says why it refuses a name.
-                cursor.execute('USE "{}"'.format(database.replace('"', '""')))
+        with connection.cursor() as cursor:
+            cursor.execute(first)
     except BaseException:
         connection.close()
         raise

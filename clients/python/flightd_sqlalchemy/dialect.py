@@ -18,7 +18,7 @@ class FlightdDialect(default.DefaultDialect):
     preparer = compiler.IdentifierPreparer
     statement_compiler = compiler.StatementCompiler
     ddl_compiler = compiler.DDLCompiler
-    type_compiler = column_types.TypeCompiler  # type: ignore[assignment]  # 1.4's name; 2 reads it
+    type_compiler = column_types.TypeCompiler  # 1.4's name, which 2 also reads
     colspecs = dict.fromkeys([types.LargeBinary, types.BINARY, types.VARBINARY], column_types.Bytes)
 
     supports_statement_cache = True
@@ -47,11 +47,11 @@ class FlightdDialect(default.DefaultDialect):
         return getattr(e, "status_code", None) in lost
 
     def do_execute(self, cursor: Any, statement: str, parameters: Any, context: Any = None) -> None:
-        if context and (context.isinsert or context.isupdate or context.isdelete):
-            # This is the driver's way to the count of changed rows.
-            cursor.executemany(statement, [parameters] if parameters else None)
-        else:
-            cursor.execute(statement, parameters)
+        cursor.execute(statement, parameters)
+        if not cursor.description:
+            # A write has a result without columns, which SQLAlchemy would keep open for its rows.
+            # An empty batch runs nothing, but drops that result and keeps the count.
+            cursor.executemany(statement, [])
 
     def get_isolation_level(self, dbapi_connection: Any) -> Any:
         return "AUTOCOMMIT"

@@ -116,3 +116,10 @@ class FlightdEngineSpec(BaseEngineSpec):
             arguments = extra.setdefault("engine_params", {}).setdefault("connect_args", {})
             arguments["tls_ca"] = create_ssl_cert_file(database.server_cert)
         return extra
+
+    @staticmethod
+    def update_params_from_encrypted_extra(database: Any, params: dict[str, Any]) -> None:
+        """Adds a token to the other arguments, such as the certificate, and keeps those."""
+        arguments = params.get("connect_args", {})
+        BaseEngineSpec.update_params_from_encrypted_extra(database, params)
+        params["connect_args"] = arguments | params.get("connect_args", {})
