@@ -36,7 +36,7 @@ COLUMNS = [
     Column("BYTES", "VARBINARY", "Bytes", "c328"),
     Column("BLOB", "LONGVARBINARY", "Bytes", "ab" * 5000),
     Column("DATE", "DATE", "Date", "1969-12-31"),
-    Column("TIME(3)", "TIME", "Time", "23:59:58", 86_398_000),
+    Column("TIME(3)", "TIME", "Time", "23:59:58", "23:59:58.000"),
     Column("TIMESTAMP(3)", "TIMESTAMP", "Timestamp", STAMP, STORED_STAMP),
     Column("TIMESTAMP(6)", "TIMESTAMP", "Timestamp", STAMP, STORED_STAMP),
     Column("TIMESTAMP(9)", "TIMESTAMP", "Timestamp", STAMP, STORED_STAMP),
