@@ -200,8 +200,13 @@ func TestFailuresAreStatuses(t *testing.T) {
 	expectStatus(t, err, codes.InvalidArgument, "zero")
 }
 
+// anyone admits calls that come over no connection.
+type anyone struct{ identifier }
+
+func (anyone) identify(context.Context) (*caller, error) { return &caller{}, nil }
+
 func TestPanicAndLongMessage(t *testing.T) {
-	err := new(service).call(t.Context(), handshakeMethod, func(context.Context) error {
+	err := (&service{callers: anyone{}}).call(t.Context(), handshakeMethod, func(context.Context) error {
 		panic(strings.Repeat("é", 2*maxStatusBytes) + " the cause")
 	})
 	expectStatus(t, err, codes.Internal, "the cause")
