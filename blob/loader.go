@@ -77,7 +77,7 @@ func (l *Loader) findRun(src *vector.Vector, row int) {
 		}
 		if len(l.run) > 0 {
 			first, last := l.run[0], l.run[len(l.run)-1]
-			adjacent := ref.offset == last.offset+last.length+framingSize && bytes.Equal(ref.uri, first.uri)
+			adjacent := ref.offset >= last.end() && ref.offset <= last.end()+framingSize && bytes.Equal(ref.uri, first.uri)
 			if !adjacent || ref.offset+ref.length-first.offset > readSize {
 				return
 			}
@@ -95,7 +95,7 @@ func (l *Loader) loadRun(ctx context.Context, dst *vector.Vector) error {
 		return err
 	}
 	kept := len(dst.Data)
-	records := vector.Grow(&dst.Data, int(last.offset+last.length+trailerSize-first.offset))
+	records := vector.Grow(&dst.Data, int(last.end()-first.offset))
 	dst.Data = dst.Data[:kept]
 	if err := f.read(records, first.offset); err != nil {
 		return err
@@ -103,8 +103,10 @@ func (l *Loader) loadRun(ctx context.Context, dst *vector.Vector) error {
 	for i, ref := range l.run {
 		record := records[ref.offset-first.offset:]
 		payload := record[:ref.length]
-		if err := l.verify(f, ref, emptyChecksum.add(payload), record[ref.length:][:trailerSize]); err != nil {
-			return err
+		if ref.trailer > 0 {
+			if err := l.verify(f, ref, emptyChecksum.add(payload), record[ref.length:][:trailerSize]); err != nil {
+				return err
+			}
 		}
 		if place := dst.ExtendBytes(len(payload)); i > 0 {
 			copy(place, payload)
@@ -113,8 +115,22 @@ func (l *Loader) loadRun(ctx context.Context, dst *vector.Vector) error {
 	return nil
 }
 
-// stream hands a payload to emit in pieces, and returns its checksum. Damage is
-// reported only after the last piece.
+// Stream hands the payload of a value, of any size, to emit in pieces, which are
+// lent; an empty payload is one empty piece. A damaged record is reported in
+// place of its last piece.
+func (l *Loader) Stream(ctx context.Context, value []byte, emit func(piece []byte) error) error {
+	if ref, ok := asReference(value); ok {
+		_, err := l.stream(ctx, ref, emit)
+		return err
+	}
+	for rest := value[1:]; ; rest = rest[readSize:] {
+		if err := emit(rest[:min(len(rest), readSize)]); err != nil || len(rest) <= readSize {
+			return err
+		}
+	}
+}
+
+// stream is Stream, and returns the checksum of a record with that payload.
 func (l *Loader) stream(ctx context.Context, ref reference, emit func([]byte) error) (checksum, error) {
 	sum := emptyChecksum
 	for done := int64(0); ; {
@@ -123,16 +139,18 @@ func (l *Loader) stream(ctx context.Context, ref reference, emit func([]byte) er
 			return 0, err
 		}
 		n := min(ref.length-done, readSize)
-		piece := vector.Resize(&l.piece, int(n)+trailerSize)
+		piece := vector.Resize(&l.piece, int(n+ref.trailer))
 		if err := f.read(piece, ref.offset+done); err != nil {
 			return 0, err
 		}
-		if err := emit(piece[:n]); err != nil {
-			return 0, err
+		sum, done = sum.add(piece[:n]), done+n
+		if done == ref.length && ref.trailer > 0 {
+			if err := l.verify(f, ref, sum, piece[n:]); err != nil {
+				return 0, err
+			}
 		}
-		sum = sum.add(piece[:n])
-		if done += n; done == ref.length {
-			return sum, l.verify(f, ref, sum, piece[n:])
+		if err := emit(piece[:n]); err != nil || done == ref.length {
+			return sum, err
 		}
 	}
 }
@@ -159,7 +177,7 @@ func (l *Loader) fileOf(ctx context.Context, ref reference) (openFile, error) {
 	}
 	f := l.open[at]
 	l.open = append(slices.Delete(l.open, at, at+1), f)
-	if ref.offset < magicSize || ref.length < 0 || ref.length > f.Size()-trailerSize-ref.offset {
+	if ref.offset < 0 || ref.length < 0 || ref.length > f.Size()-ref.trailer-ref.offset {
 		return f, fault.Corruptf("blob file %s has no value of %d bytes at offset %d", f.path, ref.length, ref.offset)
 	}
 	return f, nil

@@ -11,6 +11,7 @@ import (
 const (
 	inlineTag = iota // the payload follows
 	recordTag        // the payload's offset and length follow, then the file's URI
+	rangeTag         // likewise, but no checksum follows the bytes in the file
 )
 
 const referenceHead = 1 + 8 + 8
@@ -23,27 +24,78 @@ func AppendInline(v *vector.Vector, payload []byte) {
 }
 
 // AppendRecord adds a reference to a record of a .blob file; d addresses the
-// record's whole payload.
+// record's whole payload, which is checked when it is read.
 func AppendRecord(v *vector.Vector, d Descriptor) {
-	value := v.ExtendBytes(referenceHead + len(d.URI))
-	value[0] = recordTag
-	binary.LittleEndian.PutUint64(value[1:], uint64(d.Offset))
-	binary.LittleEndian.PutUint64(value[9:], uint64(d.Length))
-	copy(value[referenceHead:], d.URI)
+	putReference(v.ExtendBytes(referenceHead+len(d.URI)), recordTag, d.URI, d.Offset, d.Length)
+}
+
+// AppendRange adds a reference to bytes that have no checksum of their own: a
+// part of a record, an element of a collection, or a stretch of any other file.
+// d.Length must not be -1.
+func AppendRange(v *vector.Vector, d Descriptor) {
+	putReference(v.ExtendBytes(referenceHead+len(d.URI)), rangeTag, d.URI, d.Offset, d.Length)
+}
+
+// Record is the value that AppendRecord adds.
+func Record(d Descriptor) []byte {
+	return putReference(make([]byte, referenceHead+len(d.URI)), recordTag, d.URI, d.Offset, d.Length)
+}
+
+// Range is the value that AppendRange adds.
+func Range(d Descriptor) []byte {
+	return putReference(make([]byte, referenceHead+len(d.URI)), rangeTag, d.URI, d.Offset, d.Length)
+}
+
+func putReference[URI string | []byte](value []byte, tag byte, uri URI, offset, length int64) []byte {
+	value[0] = tag
+	binary.LittleEndian.PutUint64(value[1:], uint64(offset))
+	binary.LittleEndian.PutUint64(value[9:], uint64(length))
+	copy(value[referenceHead:], uri)
+	return value
+}
+
+// AppendPart adds the bytes [from, to) of a value, which has that many, and reads nothing.
+func AppendPart(v *vector.Vector, value []byte, from, to int64) {
+	ref, ok := asReference(value)
+	switch {
+	case !ok:
+		AppendInline(v, value[1:][from:to])
+	case to-from == ref.length:
+		v.AppendBytes(value)
+	default:
+		putReference(v.ExtendBytes(len(value)), rangeTag, ref.uri, ref.offset+from, to-from)
+	}
 }
 
 // reference is a Descriptor that borrows its URI from a value.
 type reference struct {
 	uri            []byte
 	offset, length int64
+	trailer        int64 // the bytes after the payload that check it, if any
 }
 
 func asReference(value []byte) (reference, bool) {
-	if len(value) == 0 || value[0] != recordTag {
+	if len(value) == 0 || value[0] == inlineTag {
 		return reference{}, false
 	}
-	return reference{uri: value[referenceHead:], offset: readInt(value[1:]), length: readInt(value[9:])}, true
+	ref := reference{uri: value[referenceHead:], offset: readInt(value[1:]), length: readInt(value[9:])}
+	if value[0] == recordTag {
+		ref.trailer = trailerSize
+	}
+	return ref, true
 }
+
+// end is where a read of ref stops.
+func (ref reference) end() int64 { return ref.offset + ref.length + ref.trailer }
+
+// DescriptorOf says where a value's payload lies, unless the value holds it.
+func DescriptorOf(value []byte) (Descriptor, bool) {
+	ref, ok := asReference(value)
+	return Descriptor{URI: string(ref.uri), Offset: ref.offset, Length: ref.length}, ok
+}
+
+// IsRecord reports whether a value refers to the whole payload of a record.
+func IsRecord(value []byte) bool { return len(value) > 0 && value[0] == recordTag }
 
 // PayloadSize is the number of bytes that a value stands for. The slot of a
 // NULL is safe to pass.
