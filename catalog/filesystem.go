@@ -21,8 +21,9 @@ import (
 // Filesystem is Paimon's filesystem catalog: a table is the directory
 // <database>.db/<table>, if that holds a schema.
 type Filesystem struct {
-	fs    storage.FS
-	cache *cache.Cache
+	fs        storage.FS
+	cache     *cache.Cache
+	blobPaths []string
 	// naming is held from finding a name free to taking it, and shared by new tables,
 	// among which the storage decides. Between processes, a table hides a view.
 	naming sync.RWMutex
@@ -30,8 +31,11 @@ type Filesystem struct {
 
 var _ Store = (*Filesystem)(nil)
 
-// NewFilesystem returns the catalog of a warehouse.
-func NewFilesystem(fs storage.FS, c *cache.Cache) *Filesystem { return &Filesystem{fs: fs, cache: c} }
+// NewFilesystem returns the catalog of a warehouse. Any user's descriptors may name the
+// files in blobPaths, which are directories of fs.
+func NewFilesystem(fs storage.FS, c *cache.Cache, blobPaths ...string) *Filesystem {
+	return &Filesystem{fs: fs, cache: c, blobPaths: blobPaths}
+}
 
 // Name implements Store.
 func (c *Filesystem) Name() string { return "paimon" }

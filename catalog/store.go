@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/flightd/flightd/blob"
 	"github.com/flightd/flightd/internal/paimon"
 	"github.com/flightd/flightd/internal/types"
 )
@@ -55,6 +56,9 @@ type Store interface {
 	ReplaceTable(ctx context.Context, old, draft *paimon.Table) error
 	// DropDatabase deletes a database, which must be empty unless cascade is set.
 	DropDatabase(ctx context.Context, name string, cascade bool) error
+
+	// Blobs returns a resolver of descriptors into the tables that mayRead accepts.
+	Blobs(mayRead func(db, table string) bool) *blob.Resolver
 
 	// Views returns the names of a database's views, sorted. None is a table's too.
 	Views(ctx context.Context, db string) ([]string, error)

@@ -54,7 +54,7 @@ func (f *serveFlags) serve(ctx context.Context, out, logOut io.Writer) error {
 	if f.demo && f.warehouse.readOnly {
 		return errors.New("--demo adds tables, which --read-only forbids")
 	}
-	served := append([]string{cmp.Or(f.warehouse.dir, defaultWarehouse)}, f.warehouse.allowed...)
+	served := slices.Concat([]string{cmp.Or(f.warehouse.dir, defaultWarehouse)}, f.warehouse.allowed, f.warehouse.blobPaths)
 	key, err := f.tickets.open(served)
 	if err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -31,6 +32,7 @@ const (
 type warehouseFlags struct {
 	dir         string
 	allowed     []string
+	blobPaths   []string
 	spill       spill.Dir
 	memoryLimit byteSize
 	cacheSize   byteSize
@@ -43,6 +45,8 @@ func (f *warehouseFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.dir, "warehouse", "", "the `directory` of the tables (default "+defaultWarehouse+")")
 	flags.StringArrayVar(&f.allowed, "allow-path", nil,
 		"a `directory` outside the warehouse whose files tables may name; only read; may be repeated")
+	flags.StringArrayVar(&f.blobPaths, "blob-path", nil,
+		"a `directory` outside the warehouse whose files every user may read through blob descriptors; may be repeated")
 	flags.BoolVar(&f.readOnly, "read-only", false, "refuse every write, and change nothing in the warehouse")
 	flags.Var(&f.memoryLimit, "memory-limit",
 		"memory for statements and the cache together, by default half of the machine's or the cgroup's")
@@ -109,7 +113,11 @@ func (f *warehouseFlags) open(limits activity.Config) (*warehouse, error) {
 	if err != nil {
 		return nil, err
 	}
-	fs, err := storage.AllowReading(local, f.allowed)
+	fs, err := storage.AllowReading(local, slices.Concat(f.allowed, f.blobPaths))
+	if err != nil {
+		return nil, err
+	}
+	blobDirs, err := f.blobDirs(fs)
 	if err != nil {
 		return nil, err
 	}
@@ -117,7 +125,7 @@ func (f *warehouseFlags) open(limits activity.Config) (*warehouse, error) {
 	w := &warehouse{budget: memory.NewBudget(forStatements), cache: cache.New(forCache)}
 	f.spill.Written = &w.spilled
 	w.engine = engine.New(engine.Config{
-		Catalog:  catalog.NewFilesystem(fs, w.cache),
+		Catalog:  catalog.NewFilesystem(fs, w.cache, blobDirs...),
 		FS:       fs,
 		Budget:   w.budget,
 		Activity: limits,

@@ -292,8 +292,9 @@ func (l *Local) Path(uri string) (string, error) {
 	if len(uri) > len(scheme) && strings.EqualFold(uri[:len(scheme)], scheme) {
 		plain = uri[len(scheme):]
 	}
+	namesHost := plain != uri && strings.HasPrefix(plain, "//") && !strings.HasPrefix(plain, "///")
 	for _, dir := range []string{l.dir, l.realDir} {
-		if name, err := filepath.Rel(dir, plain); err == nil && filepath.IsLocal(name) {
+		if name, err := filepath.Rel(dir, plain); err == nil && filepath.IsLocal(name) && !namesHost {
 			return filepath.ToSlash(name), nil
 		}
 	}

@@ -31,6 +31,17 @@ func (l *Local) surelyLacks(name string) bool {
 	return errors.Is(err, unix.ENOENT)
 }
 
+// surelyDirect is a quick way to learn that a name is a regular file's, and passes no link.
+func (l *Local) surelyDirect(name string) bool {
+	fd, err := l.openBeneath(name, unix.O_PATH, 0)
+	if err != nil {
+		return false
+	}
+	defer unix.Close(fd) //nolint:errcheck // nothing was written
+	var info unix.Stat_t
+	return unix.Fstat(fd, &info) == nil && info.Mode&unix.S_IFMT == unix.S_IFREG
+}
+
 func (l *Local) openBeneath(name string, flags int, mode fs.FileMode) (fd int, err error) {
 	how := unix.OpenHow{
 		Flags: uint64(flags | unix.O_CLOEXEC), Mode: uint64(mode), Resolve: unix.RESOLVE_BENEATH | unix.RESOLVE_NO_SYMLINKS,

@@ -12,3 +12,5 @@ func (l *Local) openFile(name string, flags int, mode fs.FileMode) (*os.File, er
 }
 
 func (*Local) surelyLacks(string) bool { return false }
+
+func (*Local) surelyDirect(string) bool { return false }

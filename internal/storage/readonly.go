@@ -8,7 +8,7 @@ import (
 )
 
 // withReadOnly is a warehouse and some directories outside it. The path of a file in
-// those is absolute, so every method but Open refuses it.
+// those is absolute, so it can only be opened.
 type withReadOnly struct {
 	FS
 	dirs []*Local
@@ -20,11 +20,11 @@ func AllowReading(warehouse FS, dirs []string) (FS, error) {
 	all := &withReadOnly{FS: warehouse} // a pointer, as file systems are compared
 	for _, dir := range dirs {
 		if _, err := os.Stat(dir); err != nil { // NewLocal would make it
-			return nil, fmt.Errorf("--allow-path: %w", err)
+			return nil, fmt.Errorf("--allow-path or --blob-path: %w", err)
 		}
 		local, err := NewLocal(dir)
 		if err != nil {
-			return nil, fmt.Errorf("--allow-path: %w", err)
+			return nil, err
 		}
 		all.dirs = append(all.dirs, local)
 	}
@@ -59,11 +59,22 @@ func (w withReadOnly) URI(path string) string {
 	return w.FS.URI(path)
 }
 
-func (w withReadOnly) Open(ctx context.Context, path string) (File, error) {
+// holder returns the file system that has a path, and the path in it.
+func (w withReadOnly) holder(path string) (FS, string) {
 	if filepath.IsAbs(path) {
 		if dir, name := w.find(path); dir != nil {
-			return dir.Open(ctx, name)
+			return dir, name
 		}
 	}
-	return w.FS.Open(ctx, path)
+	return w.FS, path
+}
+
+func (w withReadOnly) Open(ctx context.Context, path string) (File, error) {
+	fs, name := w.holder(path)
+	return fs.Open(ctx, name)
+}
+
+func (w withReadOnly) OpenDirect(ctx context.Context, path string) (File, error) {
+	fs, name := w.holder(path)
+	return fs.OpenDirect(ctx, name)
 }

@@ -13,6 +13,9 @@ import (
 type FS interface {
 	// Open opens a file for reading.
 	Open(ctx context.Context, path string) (File, error)
+	// OpenDirect is Open for a path that a user gave. It follows no symbolic link, and
+	// fails with fs.ErrNotExist unless the path is a regular file's.
+	OpenDirect(ctx context.Context, path string) (File, error)
 	// Exists reports whether there is a file or directory at path.
 	Exists(ctx context.Context, path string) (bool, error)
 	// List returns a directory's entries in any order, and none if it is missing.
