@@ -46,7 +46,7 @@ func newServeCommand() *cobra.Command {
 	flags.StringVar(&f.cpuProfile, "cpu-profile", "", "write a CPU profile to this `file` on exit")
 	cmd.Flag("cpu-profile").Hidden = true
 	useEnvironment(cmd, append(slices.Concat(f.security.register(cmd), f.operation.register(cmd), f.tickets.register(cmd)),
-		"warehouse", "allow-path", "memory-limit", "cache-size", "temp-dir", "read-only", "listen", "demo")...)
+		"warehouse", "allow-path", "blob-path", "memory-limit", "cache-size", "temp-dir", "read-only", "listen", "demo")...)
 	return cmd
 }
 
