@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/flightd/flightd/internal/expr"
-	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/plan"
 	"github.com/flightd/flightd/internal/sql"
 	"github.com/flightd/flightd/internal/types"
@@ -21,14 +20,13 @@ func (b *binder) result(q *sql.Query) (*plan.Output, error) {
 	for i := range root.Results {
 		result := &root.Results[i]
 		var value expr.Expr = result.Column
-		switch t := value.Type(); {
-		case t.Kind == types.Blob && b.descriptors[result.Column.ID]:
+		switch {
+		case holdsBlob(value) && b.descriptors[result.Column.ID]:
 			result.Blob = plan.BlobDescriptor
-		case t.Kind == types.Blob:
-			result.Blob = plan.BlobPayload
 		case holdsBlob(value):
-			return nil, fault.Unsupportedf("a BLOB inside the %s %q", t.Kind, result.Name)
-		case !concrete(t).Equal(t):
+			result.Blob = plan.BlobPayload
+		}
+		if t := value.Type(); !concrete(t).Equal(t) {
 			if value, err = expr.Cast(value, concrete(t), false); err != nil {
 				return nil, err
 			}

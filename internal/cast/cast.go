@@ -107,6 +107,8 @@ type converter func(dst, src *vector.Vector, ok []bool)
 
 func converterOf(from, to *types.Type) (converter, error) {
 	switch {
+	case to.Kind == types.Blob && (from.IsText() || from.IsBinary()):
+		return toInlineBlob, nil
 	case from.Find(types.Blob) != nil || to.Find(types.Blob) != nil || from.Find(types.Opaque) != nil ||
 		from.IsText() && to.IsNested():
 		return nil, fault.Unsupportedf("a cast from %s to %s", from.Name(), to.Name())

@@ -17,7 +17,7 @@ func Common(a, b *types.Type) (*types.Type, bool) {
 		return commonNested(a, b)
 	case a.Kind == types.Null:
 		return Nullable(b), true
-	case a.Equal(b), a.Kind == types.Date && b.IsTimestamp():
+	case a.Equal(b), a.Kind == types.Date && b.IsTimestamp(), a.IsBinary() && b.Kind == types.Blob:
 	case a.IsFloating() && b.Kind == types.Decimal:
 		b = a
 	case isExact(a) && b.Kind == types.Decimal:

@@ -23,6 +23,9 @@ func nested(from, to *types.Type, m mode) (Func, error) {
 	if len(from.Fields) != len(to.Fields) || from.Kind != to.Kind && (!isMap(from) || !isMap(to)) {
 		return nil, errNoCast(from, to)
 	}
+	if isMap(to) && to.Fields[0].Type.HasBlob() {
+		return nil, fault.Unsupportedf("a BLOB as the key of a map")
+	}
 	c := &nestedCast{to: to, mode: m, live: vector.New(from)}
 	for i, f := range from.Fields {
 		child, err := lookup(f.Type, to.Fields[i].Type, m)

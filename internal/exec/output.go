@@ -8,7 +8,6 @@ import (
 	"github.com/flightd/flightd/internal/expr"
 	"github.com/flightd/flightd/internal/memory"
 	"github.com/flightd/flightd/internal/plan"
-	"github.com/flightd/flightd/internal/types"
 	"github.com/flightd/flightd/internal/vector"
 )
 
@@ -48,7 +47,7 @@ func (r Runner) newBlobResolver(results []plan.Result) *blobResolver {
 		results:  results,
 		loader:   blob.NewLoader(r.FS),
 		memory:   r.Budget.Reserve("reading a BLOB"),
-		resolved: plan.Map(results, func(plan.Result) *vector.Vector { return vector.New(types.BlobType) }),
+		resolved: make([]*vector.Vector, len(results)),
 	}
 }
 
@@ -73,9 +72,7 @@ func (r *blobResolver) push(ctx context.Context, b *vector.Batch, next vector.Si
 			return err
 		}
 		if size > payloadBytes {
-			for _, v := range r.resolved {
-				v.Data = nil // the next reservation may not cover this buffer
-			}
+			clear(r.resolved) // the next reservation may not cover these buffers
 		}
 		from = to
 	}
@@ -88,8 +85,8 @@ func (r *blobResolver) cut(b *vector.Batch, from int) (to int, size int64) {
 	for to = from; to < b.Len; to++ {
 		var row int64
 		for i, column := range b.Columns {
-			if r.results[i].Blob == plan.BlobPayload && !column.IsNull(to) {
-				row += blob.PayloadSize(column.Bytes(to))
+			if r.results[i].Blob == plan.BlobPayload {
+				row += blob.RowPayloadSize(column, to)
 			}
 		}
 		if to > from && size+row > payloadBytes {
@@ -107,12 +104,15 @@ func (r *blobResolver) resolve(ctx context.Context, b *vector.Batch) (err error)
 		if result.Blob == plan.BlobReference {
 			continue
 		}
+		if r.resolved[i] == nil {
+			r.resolved[i] = vector.New(result.Column.Type())
+		}
 		dst := r.resolved[i]
 		dst.Reset()
 		if result.Blob == plan.BlobPayload {
-			err = r.loader.Load(ctx, dst, b.Columns[i])
+			err = r.loader.LoadNested(ctx, dst, b.Columns[i])
 		} else {
-			err = blob.Describe(dst, b.Columns[i])
+			err = blob.Convert(dst, b.Columns[i], blob.Describe)
 		}
 		if err != nil {
 			return err

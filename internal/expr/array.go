@@ -12,11 +12,12 @@ import (
 	"github.com/flightd/flightd/internal/vector"
 )
 
-var arrayFunctions = []function{
+var arrayFunctions = slices.Concat([]function{
 	arrayFunction("contains has", "(array, value): it has that element", bindArrayContains),
 	arrayFunction("position indexof", "(array, value): where that element first is, from 1, or NULL", bindArrayPosition),
 	arrayFunction("has_any", "(a, b): they share an element that is not NULL", overlapping(true)),
 	arrayFunction("has_all", "(a, b): a has each element of b that is not NULL", overlapping(false)),
+}, movingBlobs([]function{
 	arrayFunction("extract element", "(array, position): array[position]", calling("subscript")),
 	arrayFunction("slice", "(array or text, from, to) or array[from:to]: includes both ends, which count as in array[i]",
 		taking(3, 3, bindSlice)),
@@ -27,6 +28,7 @@ var arrayFunctions = []function{
 		slices.Reverse(positions)
 		return positions
 	}, vector.Order{}))),
+}), []function{
 	arrayFunction("distinct", "(array): the first of each element that is not NULL",
 		taking(1, 1, rearranging(distinctElements, vector.Order{}))),
 	arrayFunction("sort", "(array[, 'ASC' or 'DESC'[, 'NULLS FIRST' or 'NULLS LAST']]): in order", taking(1, 3, bindArraySort)),
@@ -39,8 +41,8 @@ var arrayFunctions = []function{
 	},
 	{name: "range", doc: "range([start, ]end[, step]): integers or timestamps, before end", bind: series(false)},
 	{name: "generate_series", doc: "generate_series([start, ]end[, step]): as range, but up to end", bind: series(true)},
-	{name: "flatten", doc: "flatten(array of arrays): joins them", total: true, bind: taking(1, 1, bindFlatten)},
-}
+	{name: "flatten", doc: "flatten(array of arrays): joins them", total: true, blobs: true, bind: taking(1, 1, bindFlatten)},
+})
 
 // arrayFunction makes a function of each of the names after both array_ and list_.
 func arrayFunction(names, doc string, bind binder) function {

@@ -7,7 +7,7 @@ import (
 	"github.com/flightd/flightd/internal/vector"
 )
 
-var mapFunctions = total([]function{
+var mapFunctions = total(movingBlobs([]function{
 	{name: "map_keys", doc: "map_keys(map): an array of its keys", bind: taking(1, 1, mapSide(0))},
 	{name: "map_values", doc: "map_values(map): an array of its values", bind: taking(1, 1, mapSide(1))},
 	{name: "map_entries", doc: "map_entries(map): an array of rows of key and value", bind: taking(1, 1, bindMapEntries)},
@@ -21,7 +21,7 @@ var mapFunctions = total([]function{
 		doc: "element_at(map, key): an array of its value, or an empty one; element_at(array, position): array[position]",
 	},
 	{name: "named_struct", doc: "named_struct('name', value, ...) or {'name': value, ...}: a row", bind: bindNamedRow},
-})
+}))
 
 func isMap(e Expr) bool { return e.Type().Kind == types.Map || e.Type().Kind == types.Multiset }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/flightd/flightd/internal/vector"
 )
 
-var nestedFunctions = []function{
+var nestedFunctions = movingBlobs([]function{
 	{
 		name: "array", aliases: []string{"list_value", "array_value"}, total: true, doc: "[value, ...]: an array",
 		bind: bindArray,
@@ -34,6 +34,14 @@ var nestedFunctions = []function{
 		name: "cardinality", aliases: []string{"array_length", "array_size", "size"}, doc: "cardinality(array or map): its elements", total: true,
 		bind: taking(1, 1, bindCardinality),
 	},
+})
+
+// movingBlobs marks all of a table as taking BLOBs, which it moves and never compares.
+func movingBlobs(table []function) []function {
+	for i := range table {
+		table[i].blobs = true
+	}
+	return table
 }
 
 func bindArray(c *Call) (Expr, error) {
@@ -83,6 +91,9 @@ func bindMap(c *Call) (_ Expr, err error) {
 		}
 	}
 	t := cast.Nullable(types.MapOf(c.Args[0].Type().Fields[0].Type, c.Args[1].Type().Fields[0].Type))
+	if t.Fields[0].Type.HasBlob() {
+		return nil, fault.Unsupportedf("a BLOB as the key of a map")
+	}
 	return c.returning(t, func(result *types.Type) kernel {
 		var keys cast.KeyChecker
 		return filling(result, func(out *vector.Vector, args []*vector.Vector, n int) error {
