@@ -119,7 +119,7 @@ func TestLoadAndCopyInAnyOrder(t *testing.T) {
 	fs := storagetest.Local(t, t.TempDir())
 	var payloads []types.Value
 	values := vector.New(types.BlobType)
-	for file := range maxOpenFiles + 3 {
+	for file := range 11 {
 		part := []types.Value{"", nil, string(descriptorOfA)}
 		for range 20 {
 			data := make([]byte, r.IntN(1<<r.IntN(19)))

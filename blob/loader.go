@@ -2,117 +2,135 @@ package blob
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"io/fs"
 	"slices"
+	"sync"
 
-	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/storage"
 	"github.com/flightd/flightd/internal/vector"
 )
 
 const (
-	// readSize bounds a read of several records, or a piece of a copy, so that
+	// readSize bounds a read of several records, or a piece of a stream, so that
 	// the bytes are still in the core's cache when they are checked and moved.
 	readSize = 512 << 10
-	// maxOpenFiles serves a few columns, or the layers of an updated one.
-	maxOpenFiles = 8
+	// maxGap is the most unwanted bytes between two values that one read serves.
+	maxGap = 8 << 10
 )
 
-// Loader reads the payloads that references name. It belongs to one worker.
-type Loader struct {
-	fs      storage.FS
-	open    []openFile  // the most recently used last
-	run     []reference // adjacent records that wait to be read
-	piece   []byte
-	trailer []byte
-}
+type readBuffer [readSize + trailerSize]byte
 
-type openFile struct {
-	storage.File
-	uri, path string
-}
+var readBuffers = sync.Pool{New: func() any { return new(readBuffer) }}
+
+// Loader reads the payloads that references name. All but Close is safe for concurrent use.
+type Loader struct{ files openFiles }
 
 // NewLoader returns a loader of files in fs.
-func NewLoader(fs storage.FS) *Loader { return &Loader{fs: fs} }
-
-// Close closes the files that l holds open. It can be used again.
-func (l *Loader) Close() {
-	for _, f := range l.open {
-		f.Close()
-	}
-	l.open = nil
+func NewLoader(fs storage.FS) *Loader {
+	return &Loader{files: openFiles{fs: fs, byURI: map[string]*openFile{}}}
 }
 
-// Load appends the payload of each value of src to dst, as plain bytes. The
-// caller bounds their size; see PayloadSize.
+// Close closes the files that l holds open. It can be used again.
+func (l *Loader) Close() { l.files.closeAll() }
+
+// wanted is a reference, and the row that its payload is for.
+type wanted struct {
+	reference
+	row int
+}
+
+// Load appends the payload of each value of src to dst, as plain bytes. The caller bounds their
+// size; see PayloadSize. Values that lie close in a file share a read, whatever their order.
 func (l *Loader) Load(ctx context.Context, dst, src *vector.Vector) error {
-	for row := 0; row < src.Len; {
-		if l.findRun(src, row); len(l.run) > 0 {
-			if err := l.loadRun(ctx, dst); err != nil {
-				return err
-			}
-			row += len(l.run)
+	refs, size := make([]wanted, 0, src.Len), int64(0)
+	for row := range src.Len {
+		if src.IsNull(row) {
 			continue
 		}
+		if ref, ok := asReference(src.Bytes(row)); ok {
+			refs = append(refs, wanted{ref, dst.Len + row})
+		}
+		size += PayloadSize(src.Bytes(row))
+	}
+	for _, ref := range refs {
+		if ref.length < 0 || ref.length > readSize { // before a damaged length is taken for the room to make
+			if err := l.files.use(ctx, ref.uri, func(f *openFile) error { return f.check(ref.reference) }); err != nil {
+				return err
+			}
+		}
+	}
+	dst.Data = slices.Grow(dst.Data, int(size))
+	for row := range src.Len {
 		if src.IsNull(row) {
 			dst.AppendNulls(1)
+		} else if ref, ok := asReference(src.Bytes(row)); ok {
+			dst.ExtendBytes(int(ref.length))
 		} else {
 			dst.AppendBytes(src.Bytes(row)[1:])
 		}
-		row++
 	}
-	return nil
+	if len(refs) == 0 {
+		return nil
+	}
+	runs := findRuns(refs)
+	return readAll(len(runs), func(i int) error {
+		return l.files.use(ctx, runs[i][0].uri, func(f *openFile) error { return f.loadRun(dst, runs[i]) })
+	})
 }
 
-// findRun collects the references from row on that one read can serve.
-func (l *Loader) findRun(src *vector.Vector, row int) {
-	l.run = l.run[:0]
-	for ; row < src.Len && !src.IsNull(row); row++ {
-		ref, ok := asReference(src.Bytes(row))
-		if !ok {
-			return
+// findRuns sorts references, and cuts them into those that one read can serve.
+func findRuns(refs []wanted) (runs [][]wanted) {
+	slices.SortFunc(refs, func(a, b wanted) int { return cmp.Or(bytes.Compare(a.uri, b.uri), cmp.Compare(a.offset, b.offset)) })
+	start, end := 0, refs[0].end()
+	for i := 1; i < len(refs); i++ {
+		first, ref := refs[start], refs[i]
+		if end = max(end, refs[i-1].end()); ref.offset-end > maxGap || max(end, ref.end())-first.offset > readSize ||
+			!bytes.Equal(ref.uri, first.uri) {
+			runs, start, end = append(runs, refs[start:i]), i, ref.end()
 		}
-		if len(l.run) > 0 {
-			first, last := l.run[0], l.run[len(l.run)-1]
-			adjacent := ref.offset >= last.end() && ref.offset <= last.end()+framingSize && bytes.Equal(ref.uri, first.uri)
-			if !adjacent || ref.offset+ref.length-first.offset > readSize {
-				return
-			}
-		}
-		l.run = append(l.run, ref)
 	}
+	return append(runs, refs[start:])
 }
 
-// loadRun reads the run into dst, framing and all, and then closes the gaps.
-// The first payload lands in place, so a large one is never moved.
-func (l *Loader) loadRun(ctx context.Context, dst *vector.Vector) error {
-	first, last := l.run[0], l.run[len(l.run)-1]
-	f, err := l.fileOf(ctx, last)
-	if err != nil {
+// loadRun fills the places that dst has for a run's payloads.
+func (f *openFile) loadRun(dst *vector.Vector, run []wanted) error {
+	start, end := run[0].offset, int64(0)
+	for _, ref := range run {
+		if err := f.check(ref.reference); err != nil {
+			return err
+		}
+		end = max(end, ref.end())
+	}
+	if len(run) == 1 && (run[0].trailer == 0 || end-start > readSize) {
+		return f.loadInPlace(dst.Bytes(run[0].row), run[0].reference)
+	}
+	buffer := readBuffers.Get().(*readBuffer)
+	defer readBuffers.Put(buffer)
+	if err := f.read(buffer[:end-start], start); err != nil {
 		return err
 	}
-	kept := len(dst.Data)
-	records := vector.Grow(&dst.Data, int(last.end()-first.offset))
-	dst.Data = dst.Data[:kept]
-	if err := f.read(records, first.offset); err != nil {
-		return err
-	}
-	for i, ref := range l.run {
-		record := records[ref.offset-first.offset:]
-		payload := record[:ref.length]
+	for _, ref := range run {
+		record := buffer[ref.offset-start : ref.end()-start]
 		if ref.trailer > 0 {
-			if err := l.verify(f, ref, emptyChecksum.add(payload), record[ref.length:][:trailerSize]); err != nil {
+			if err := f.verify(ref.reference, emptyChecksum.add(record[:ref.length]), record[ref.length:]); err != nil {
 				return err
 			}
 		}
-		if place := dst.ExtendBytes(len(payload)); i > 0 {
-			copy(place, payload)
-		}
+		copy(dst.Bytes(ref.row), record)
 	}
 	return nil
+}
+
+func (f *openFile) loadInPlace(place []byte, ref reference) error {
+	if err := f.read(place, ref.offset); err != nil || ref.trailer == 0 {
+		return err
+	}
+	trailer := make([]byte, trailerSize)
+	if err := f.read(trailer, ref.offset+ref.length); err != nil {
+		return err
+	}
+	return f.verify(ref, emptyChecksum.add(place), trailer)
 }
 
 // Stream hands the payload of a value, of any size, to emit in pieces, which are
@@ -132,80 +150,37 @@ func (l *Loader) Stream(ctx context.Context, value []byte, emit func(piece []byt
 
 // stream is Stream, and returns the checksum of a record with that payload.
 func (l *Loader) stream(ctx context.Context, ref reference, emit func([]byte) error) (checksum, error) {
+	var buffers []*readBuffer
+	pieces := Prefetcher[*readBuffer]{Depth: MaxDepth, NewSlot: func() *readBuffer {
+		buffers = append(buffers, readBuffers.Get().(*readBuffer))
+		return buffers[len(buffers)-1]
+	}}
 	sum := emptyChecksum
-	for done := int64(0); ; {
-		f, err := l.fileOf(ctx, ref)
-		if err != nil {
-			return 0, err
-		}
-		n := min(ref.length-done, readSize)
-		piece := vector.Resize(&l.piece, int(n+ref.trailer))
-		if err := f.read(piece, ref.offset+done); err != nil {
-			return 0, err
-		}
-		sum, done = sum.add(piece[:n]), done+n
-		if done == ref.length && ref.trailer > 0 {
-			if err := l.verify(f, ref, sum, piece[n:]); err != nil {
-				return 0, err
+	err := l.files.use(ctx, ref.uri, func(f *openFile) error {
+		err := f.check(ref)
+		for from := int64(0); err == nil && (from == 0 || from < ref.length); from += readSize {
+			n, trailer := min(ref.length-from, readSize), int64(0)
+			if from+n == ref.length {
+				trailer = ref.trailer
 			}
+			err = pieces.Add(func(piece *readBuffer) error {
+				if err := ctx.Err(); err != nil {
+					return err
+				}
+				return f.read(piece[:n+trailer], ref.offset+from)
+			}, func(piece *readBuffer) error {
+				if sum = sum.add(piece[:n]); trailer > 0 {
+					if err := f.verify(ref, sum, piece[n:n+trailer]); err != nil {
+						return err
+					}
+				}
+				return emit(piece[:n])
+			})
 		}
-		if err := emit(piece[:n]); err != nil || done == ref.length {
-			return sum, err
-		}
+		return cmp.Or(err, pieces.Finish())
+	})
+	for _, buffer := range buffers {
+		readBuffers.Put(buffer)
 	}
-}
-
-func (l *Loader) verify(f openFile, ref reference, sum checksum, trailer []byte) error {
-	l.trailer = sum.appendTrailer(l.trailer[:0], ref.length)
-	if !bytes.Equal(l.trailer, trailer) {
-		return fault.Corruptf("blob file %s: the value at offset %d fails its checksum", f.path, ref.offset)
-	}
-	return nil
-}
-
-// fileOf returns the open file that holds the whole of ref's record.
-func (l *Loader) fileOf(ctx context.Context, ref reference) (openFile, error) {
-	if err := ctx.Err(); err != nil {
-		return openFile{}, err
-	}
-	at := slices.IndexFunc(l.open, func(f openFile) bool { return f.uri == string(ref.uri) })
-	if at < 0 {
-		if err := l.openFile(ctx, string(ref.uri)); err != nil {
-			return openFile{}, err
-		}
-		at = len(l.open) - 1
-	}
-	f := l.open[at]
-	l.open = append(slices.Delete(l.open, at, at+1), f)
-	if ref.offset < 0 || ref.length < 0 || ref.length > f.Size()-ref.trailer-ref.offset {
-		return f, fault.Corruptf("blob file %s has no value of %d bytes at offset %d", f.path, ref.length, ref.offset)
-	}
-	return f, nil
-}
-
-func (l *Loader) openFile(ctx context.Context, uri string) error {
-	path, err := l.fs.Path(uri)
-	if err != nil {
-		return err
-	}
-	f, err := l.fs.Open(ctx, path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return fault.Corruptf("blob file %s is missing", path)
-	}
-	if err != nil {
-		return err
-	}
-	if len(l.open) == maxOpenFiles {
-		l.open[0].Close()
-		l.open = slices.Delete(l.open, 0, 1)
-	}
-	l.open = append(l.open, openFile{File: f, uri: uri, path: path})
-	return nil
-}
-
-func (f openFile) read(dst []byte, offset int64) error {
-	if err := readFull(f.File, dst, offset); err != nil {
-		return fmt.Errorf("blob file %s: %w", f.path, err)
-	}
-	return nil
+	return sum, err
 }
