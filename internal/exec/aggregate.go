@@ -31,14 +31,8 @@ func (r Runner) aggregate(ctx context.Context, node *plan.Aggregate, out consume
 	a := r.newAggregation(node, plan.Map(inputs, func(e expr.Expr) types.Field { return types.Field{Type: e.Type()} }), 0)
 	defer a.close()
 	err := r.run(ctx, node.Input, consumer{workers: r.Workers, newSink: func() vector.Sink {
-		rows, w := newProjector(inputs, node.Input), a.newWorker(newGroups(node))
-		return func(b *vector.Batch) error {
-			b, err := rows.eval(b)
-			if err != nil {
-				return err
-			}
-			return w.add(ctx, b)
-		}
+		w := a.newWorker(newGroups(node))
+		return newProjector(inputs, node.Input).into(func(b *vector.Batch) error { return w.add(ctx, b) })
 	}})
 	if err != nil {
 		return err

@@ -144,3 +144,29 @@ func (p *projector) eval(b *vector.Batch) (_ *vector.Batch, err error) {
 	}
 	return &p.result, nil
 }
+
+// paced cuts batches for next, which evaluates p, so that large values come few at a time.
+func (p *projector) paced(next vector.Sink) vector.Sink {
+	return func(b *vector.Batch) error {
+		for from, to := 0, b.Len; from < b.Len; from, to = to, b.Len {
+			for _, evaluator := range p.evaluators {
+				to = min(to, from+evaluator.Rows())
+			}
+			if err := next(b.Slice(from, to)); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+// into returns a sink that gives next the values of its rows.
+func (p *projector) into(next vector.Sink) vector.Sink {
+	return p.paced(func(b *vector.Batch) error {
+		result, err := p.eval(b)
+		if err != nil {
+			return err
+		}
+		return next(result)
+	})
+}

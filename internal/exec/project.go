@@ -16,12 +16,6 @@ func (r Runner) project(ctx context.Context, node *plan.Project, out consumer) e
 func (c consumer) computing(exprs []expr.Expr, input plan.Node) consumer {
 	return c.after(func(next vector.Sink) vector.Sink {
 		columns := newProjector(exprs, input)
-		return func(b *vector.Batch) error {
-			result, err := columns.eval(b)
-			if err != nil {
-				return err
-			}
-			return next(result)
-		}
+		return columns.into(next)
 	})
 }

@@ -31,9 +31,9 @@ func (r Runner) sort(ctx context.Context, node *plan.Sort, out consumer) error {
 	err := r.run(ctx, node.Input, consumer{workers: r.Workers, newSink: func() vector.Sink {
 		w := &sorter{sorting: s, ctx: ctx, keys: s.newEncoder(), open: s.newRun()}
 		if sorters = append(sorters, w); node.Top > 0 {
-			return (&topN{sorter: w, n: node.Top}).add
+			return w.keys.values.paced((&topN{sorter: w, n: node.Top}).add)
 		}
-		return w.add
+		return w.keys.values.paced(w.add)
 	}})
 	if err == nil {
 		err = inParallel(ctx, len(sorters), len(sorters), func(_, i int) error { return sorters[i].seal() })

@@ -15,13 +15,13 @@ const maxBufferedValues = 256 * vector.BatchRows
 
 // Evaluator evaluates one expression for one worker.
 type Evaluator struct {
-	typ      *types.Type
-	root     node
-	columns  []int
-	mostRows int
-	joined   *vector.Vector
-	truth    []bool
-	rows     []int32
+	typ     *types.Type
+	root    node
+	columns []int
+	pace    *pace
+	joined  *vector.Vector
+	truth   []bool
+	rows    []int32
 }
 
 // A node lends a value for each row of a batch, which is not empty. Only a
@@ -32,23 +32,23 @@ type node interface {
 
 // Compile prepares e for batches whose columns are those of layout.
 func Compile(e Expr, layout []ColumnID) *Evaluator {
-	c := &compiler{layout: layout}
-	return &Evaluator{
-		typ:      e.Type(),
-		root:     c.expanded(e),
-		mostRows: max(1, maxBufferedValues/max(1, countCalls(e))),
-		columns:  c.usedSince(0),
-	}
+	c := &compiler{layout: layout, pace: &pace{}}
+	root := c.expanded(e)
+	c.pace.start(max(1, maxBufferedValues/max(1, countCalls(e))))
+	return &Evaluator{typ: e.Type(), root: root, pace: c.pace, columns: c.usedSince(0)}
 }
 
 // Columns lists the positions in the layout that are read; the others may be nil.
 func (e *Evaluator) Columns() []int { return e.columns }
 
+// Rows is how many rows the next batch may have if its values are to stay small.
+func (e *Evaluator) Rows() int { return e.pace.rows }
+
 // Eval returns a value for each row of b. Strings may have a dictionary, whose
 // entries need not be distinct.
 func (e *Evaluator) Eval(b *vector.Batch) (*vector.Vector, error) {
-	if b.Len > 0 && b.Len <= e.mostRows {
-		return e.root.eval(b)
+	if b.Len > 0 && b.Len <= e.Rows() {
+		return e.pace.eval(e.root, b)
 	}
 	if e.joined == nil {
 		e.joined = vector.New(e.typ)
@@ -56,11 +56,11 @@ func (e *Evaluator) Eval(b *vector.Batch) (*vector.Vector, error) {
 	e.joined.Reset()
 	part := &vector.Batch{Columns: make([]*vector.Vector, len(b.Columns))}
 	for from := 0; from < b.Len; from += part.Len {
-		part.Len = min(e.mostRows, b.Len-from)
+		part.Len = min(e.Rows(), b.Len-from)
 		for _, i := range e.columns {
 			part.Columns[i] = b.Columns[i].Slice(from, from+part.Len)
 		}
-		v, err := e.root.eval(part)
+		v, err := e.pace.eval(e.root, part)
 		if err != nil {
 			return nil, err
 		}
@@ -86,6 +86,7 @@ func (e *Evaluator) Select(b *vector.Batch) ([]int32, error) {
 
 type compiler struct {
 	layout []ColumnID
+	pace   *pace
 	used   []int // the position of each column compiled so far
 }
 
@@ -107,7 +108,7 @@ func (c *compiler) compile(e Expr) node {
 		c.used = append(c.used, position)
 		return columnNode(position)
 	case *Call:
-		return c.call(e)
+		return c.pace.watch(c.call(e), e.typ)
 	}
 	return failingNode{fault.Invalidf("parameter %s has no value", e)}
 }
@@ -140,7 +141,11 @@ func (c *compiler) call(call *Call) node {
 func (c *compiler) expanded(e Expr) node {
 	n := c.compile(e)
 	if constant, ok := n.(constantNode); ok {
-		return &repeatNode{one: constant.one, out: vector.New(e.Type())}
+		repeated := &repeatNode{one: constant.one, out: vector.New(e.Type())}
+		if bytesHeld(constant.one) > paceBytes/vector.BatchRows {
+			return c.pace.watch(repeated, e.Type())
+		}
+		return repeated
 	}
 	return n
 }
