@@ -28,6 +28,11 @@ func serveHealth(server *grpc.Server) (checks *health.Server, endWatches func())
 	around := func(ctx context.Context, method string, handle func(context.Context) error) (err error) {
 		defer func() { err = toStatus(method, err) }()
 		defer fault.Recover(&err)
+		from := connectionOf(ctx)
+		if !from.countChecks(1) {
+			return fault.New(fault.Limit, "a connection may have %d health checks at once", maxChecks)
+		}
+		defer from.countChecks(-1)
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		defer context.AfterFunc(ended, cancel)()

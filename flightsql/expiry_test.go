@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"google.golang.org/grpc/codes"
+
+	"github.com/flightd/flightd/internal/auth"
 )
 
 func TestTicketKeepsItsSnapshotUntilFetched(t *testing.T) {
@@ -28,7 +30,7 @@ func TestUnfetchedTicketsLetGo(t *testing.T) {
 		all, released := newTickets(time.Hour), make(chan int, 2)
 		all.waiting.maxCount = 1
 		for n := range 2 {
-			all.keep(fmt.Sprint(n), &planned{release: func() { released <- n }}, time.Minute)
+			all.keep(fmt.Sprint(n), &planned{principal: auth.Everyone, release: func() { released <- n }}, time.Minute)
 		}
 		if len(released) != 1 || <-released != 0 {
 			t.Fatal("the ticket that was pushed out keeps its snapshots")

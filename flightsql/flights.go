@@ -25,17 +25,15 @@ func (s *service) ListFlights(criteria *flight.Criteria, stream flight.FlightSer
 	if table != "" {
 		wanted.TableNameFilterPattern = &table
 	}
-	rows, err := s.listRows(stream.Context(), wanted)
-	if err != nil {
-		return err
-	}
-	for _, r := range rows {
-		database, table, schema := r[1].(string), r[2].(string), r[4].(string)
-		if err := stream.Send(tableFlight(database, table, []byte(schema))); err != nil {
-			return err
+	return s.list(stream.Context(), wanted, func(rows []row) error {
+		for _, r := range rows {
+			database, table, schema := r[1].(string), r[2].(string), r[4].(string)
+			if err := stream.Send(tableFlight(database, table, []byte(schema))); err != nil {
+				return err
+			}
 		}
-	}
-	return nil
+		return nil
+	})
 }
 
 func tableFlight(database, table string, schema []byte) *flight.FlightInfo {

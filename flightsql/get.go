@@ -86,6 +86,9 @@ func (s *service) DoGet(ticket *flight.Ticket, stream flight.FlightService_DoGet
 	if c, ok := command.(*pb.CommandGetSqlInfo); ok {
 		return s.sendSQLInfo(c.Info, stream)
 	}
+	if schemaOfListing(command) != nil {
+		return s.sendListing(command, stream)
+	}
 	r, err := s.resultOf(stream.Context(), command)
 	if err != nil {
 		return err
@@ -105,7 +108,7 @@ func (s *service) resultOf(ctx context.Context, command proto.Message) (*result,
 	case err != nil:
 		return nil, err
 	case !isStatement:
-		return s.list(ctx, command)
+		return nil, refuse(command)
 	case st.IsUpdate():
 		return nil, fault.Invalidf("a ticket may only read; send this statement in a command descriptor to get_flight_info")
 	}

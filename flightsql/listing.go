@@ -8,11 +8,13 @@ import (
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/flight"
 	"github.com/apache/arrow-go/v18/arrow/flight/flightsql/schema_ref"
 	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/flightd/flightd/catalog"
+	"github.com/flightd/flightd/internal/activity"
 	"github.com/flightd/flightd/internal/arrowconv"
 	"github.com/flightd/flightd/internal/engine"
 	"github.com/flightd/flightd/internal/fault"
@@ -63,24 +65,56 @@ func listingSchema(command proto.Message) ([]byte, error) {
 	return serialize(schema), nil
 }
 
-func (s *service) list(ctx context.Context, command proto.Message) (*result, error) {
+func (s *service) sendListing(command proto.Message, stream flight.FlightService_DoGetServer) error {
 	schema := schemaOfListing(command)
-	if schema == nil {
-		return nil, refuse(command)
-	}
-	rows, err := s.listRows(ctx, command)
-	if err != nil {
-		return nil, err
-	}
 	fields, err := arrowconv.ImportFields(schema.Fields())
 	if err != nil {
-		return nil, err
+		return err
 	}
-	b := vector.NewBatch(fields)
+	return s.list(stream.Context(), command, func(rows []row) error {
+		b := vector.NewBatch(fields)
+		for _, r := range rows {
+			b.AppendValues(r...)
+		}
+		return rowsResult(serialize(schema), b).send(stream)
+	})
+}
+
+// list gives send a listing's rows. One that reads the catalog does so within a statement's
+// limits. The others are small, and drivers need them to connect to a server that is full.
+func (s *service) list(ctx context.Context, command proto.Message, send func([]row) error) error {
+	work := func(ctx context.Context, _ *activity.Statement) error {
+		rows, err := s.listRows(ctx, command)
+		if err != nil {
+			return err
+		}
+		held := s.Budget.For(ctx).Reserve("a listing")
+		defer held.Release()
+		if err := held.Resize(listingBytes(rows)); err != nil {
+			return err
+		}
+		return send(rows)
+	}
+	switch command.(type) {
+	case *pb.CommandGetDbSchemas, *pb.CommandGetTables, *pb.CommandGetPrimaryKeys:
+		name := strings.TrimPrefix(string(command.ProtoReflect().Descriptor().Name()), "Command")
+		return s.Engine.Activity().Run(ctx, activity.Request{
+			User: callerOf(ctx).principal, Kind: "metadata", Step: "listing", Text: name, Redact: func() string { return name },
+		}, work)
+	}
+	return work(ctx, nil)
+}
+
+// listingBytes counts text twice, since it is copied to be sent.
+func listingBytes(rows []row) (size int64) {
+	const cellBytes = 32
 	for _, r := range rows {
-		b.AppendValues(r...)
+		for _, cell := range r {
+			text, _ := cell.(string)
+			size += cellBytes + 2*int64(len(text))
+		}
 	}
-	return rowsResult(serialize(schema), b), nil
+	return size
 }
 
 // plainSession sees what the caller may, under no settings.
@@ -138,6 +172,9 @@ func (s *service) listTables(ctx context.Context, c *pb.CommandGetTables) (rows 
 			return nil, err
 		}
 		for _, table := range tables {
+			if err := ctx.Err(); err != nil {
+				return nil, err
+			}
 			r := row{s.Engine.CatalogName(), database, table, typeOf[table]}
 			if c.IncludeSchema {
 				r = append(r, string(s.tableSchema(ctx, database, table)))

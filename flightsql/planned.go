@@ -54,9 +54,10 @@ const (
 type tickets struct{ waiting, fetched *registry[*planned] }
 
 func newTickets(lifetime time.Duration) *tickets {
+	user := func(p *planned) string { return p.principal.Name }
 	t := &tickets{
-		waiting: newRegistry[*planned](maxWaitingQueries, maxPlannedBytes, lifetime),
-		fetched: newRegistry[*planned](maxFetchedQueries, maxPlannedBytes, lifetime),
+		waiting: newRegistry[*planned](maxWaitingQueries, maxPlannedBytes, lifetime).sharedBy(user),
+		fetched: newRegistry[*planned](maxFetchedQueries, maxPlannedBytes, lifetime).sharedBy(user),
 	}
 	t.waiting.onDrop = func(_ string, p *planned) { p.release() }
 	return t

@@ -77,6 +77,8 @@ func preparedKey(user *auth.Principal, handle []byte) string {
 	return strconv.Itoa(len(user.Name)) + ":" + user.Name + string(handle)
 }
 
+func (st statement) user() string { return st.session.Principal().Name }
+
 func (s *service) keepPrepared(handle []byte, st statement) {
 	s.prepared.put(preparedKey(st.session.Principal(), handle), st, st.bytes())
 }

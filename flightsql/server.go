@@ -44,6 +44,8 @@ type Config struct {
 	Key *seal.Key
 	// TicketLifetime is the longest that a ticket lasts. 0 means DefaultTicketLifetime.
 	TicketLifetime time.Duration
+
+	loginTime time.Duration // that a connection has for its first login; tests shorten it
 }
 
 // service answers Flight's calls.
@@ -60,6 +62,7 @@ type service struct {
 // Serve answers calls on listener until ctx ends, and then drains them.
 func Serve(ctx context.Context, listener net.Listener, config Config) error {
 	config.StallTime = cmp.Or(config.StallTime, DefaultStallTime)
+	config.loginTime = cmp.Or(config.loginTime, defaultLoginTime)
 	if config.Metrics == nil {
 		config.Metrics = metrics.New()
 	}
@@ -71,7 +74,7 @@ func Serve(ctx context.Context, listener net.Listener, config Config) error {
 		Config:   config,
 		callers:  newIdentifier(config.Logins),
 		tickets:  newTickets(config.TicketLifetime),
-		prepared: newRegistry[statement](maxPrepared, maxPreparedBytes, sessionIdleTime),
+		prepared: newRegistry[statement](maxPrepared, maxPreparedBytes, sessionIdleTime).sharedBy(statement.user),
 	}
 	server := grpc.NewServer(append(config.transportOptions(),
 		grpc.ForceServerCodecV2(codec{encoding.GetCodecV2(proto.Name)}),
@@ -86,7 +89,7 @@ func Serve(ctx context.Context, listener net.Listener, config Config) error {
 	pb.RegisterFlightServiceServer(gate{server: server, around: s.watchCall, watch: s.watchStream}, s)
 	checks, endWatches := serveHealth(server)
 	defer endWatches()
-	listener = &limitedListener{Listener: listener, limit: config.MaxConnections, metrics: config.Metrics}
+	listener = limitConnections(listener, config)
 
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()

@@ -42,6 +42,8 @@ var (
 type session struct {
 	mu     sync.Mutex
 	chosen settings // by USE, SET and session options; replaced, never changed
+	// entered is the database that the session's calls last found, perhaps by a header.
+	entered string
 	// closed keeps a token that is a login from opening its session again.
 	closed atomic.Bool
 }

@@ -57,10 +57,32 @@ func callSettings(ctx context.Context) settings {
 	return wanted
 }
 
+// newEngineSession refuses a missing database, unless the caller's session was in it before it went.
 func (s *service) newEngineSession(ctx context.Context, wanted settings) (*engine.Session, error) {
-	es := s.Engine.NewSession(callerOf(ctx).principal)
+	session, database := callerOf(ctx).session, wanted[schemaOption]
+	if session == nil || database == "" {
+		return s.restore(ctx, wanted, false)
+	}
+	session.mu.Lock()
+	wasThere := session.entered == database || session.chosen[schemaOption] == database
+	session.mu.Unlock()
+	es, err := s.restore(ctx, wanted, wasThere)
+	if err == nil && !wasThere {
+		session.mu.Lock()
+		defer session.mu.Unlock()
+		session.entered = database
+	}
+	return es, err
+}
+
+// restore returns an engine session with the given settings.
+func (s *service) restore(ctx context.Context, wanted settings, mayLackDatabase bool) (*engine.Session, error) {
+	es := s.plainSession(ctx)
 	for key, value := range wanted {
-		if err := s.applySetting(ctx, es, key, value); err != nil {
+		err := s.applySetting(ctx, es, key, value)
+		if key == schemaOption && mayLackDatabase && fault.KindOf(err) == fault.NotFound {
+			es.StayIn(value)
+		} else if err != nil {
 			return nil, fmt.Errorf("setting %q: %w", key, err)
 		}
 	}

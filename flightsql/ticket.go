@@ -167,7 +167,7 @@ func (s *service) replan(ctx context.Context, r recipe) (*planned, error) {
 	st := statement{text: r.Text, path: r.Path, params: r.Params, wanted: r.Settings}
 	var p *planned
 	var err error
-	if st.session, err = s.newEngineSession(ctx, r.Settings); err == nil {
+	if st.session, err = s.restore(ctx, r.Settings, true); err == nil {
 		err = st.prepareAgain(ctx)
 	}
 	if err == nil {

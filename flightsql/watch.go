@@ -44,14 +44,16 @@ func (s *service) watchCall(ctx context.Context, method string, handle func(cont
 	defer hangUp(nil)
 	from := connectionOf(ctx)
 	client := &activity.Client{Address: from.client, HangUp: hangUp, Memory: s.Budget.Account()}
-	switch {
-	case from.isSpare:
-		client.Refusal = activity.Overload("the server has %d connections (--max-connections); close some, and connect again",
-			s.MaxConnections)
-	case s.draining.Load() && method != doGetMethod: // a result that was promised can still be fetched
-		client.Refusal = activity.ErrStopping
-	}
-	err := s.call(activity.WithClient(ctx, client), method, handle)
+	err := s.call(activity.WithClient(ctx, client), method, func(ctx context.Context) error {
+		switch {
+		case !from.seat():
+			client.Refusal = activity.Overload("the server has %d connections (--max-connections); close some, and connect again",
+				s.MaxConnections)
+		case s.draining.Load() && method != doGetMethod: // a result that was promised can still be fetched
+			client.Refusal = activity.ErrStopping
+		}
+		return handle(ctx)
+	})
 	if status.Code(err) == codes.Unauthenticated {
 		s.Metrics.FailedLogins.Inc()
 	}

@@ -46,7 +46,7 @@ type Load struct {
 
 // Load writes rows as one commit, and returns their number.
 func (s *Session) Load(ctx context.Context, l Load) (rows int64, err error) {
-	text, source := "INGEST INTO "+quotedName(l.Database, l.Table), l.Rows
+	text, source := "INGEST INTO "+sql.QuoteName(l.Database, l.Table), l.Rows
 	request := describeStatement(text, nil, sql.Bound)
 	request.Kind = "ingest"
 	err = s.track(ctx, request, func(ctx context.Context, running *activity.Statement) (err error) {

@@ -59,10 +59,15 @@ func (s *Session) Use(ctx context.Context, database string) error {
 	if err != nil {
 		return err
 	}
+	s.StayIn(database)
+	return nil
+}
+
+// StayIn is Use for a database that may have gone. Names that give no database then fail.
+func (s *Session) StayIn(database string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.database = database
-	return nil
 }
 
 // Set says how results are delivered, or overrides an option of every table that the session reads.

@@ -54,7 +54,7 @@ func (s *Session) PrepareToRun(ctx context.Context, text string) (_ *Statement, 
 func (s *Session) PrepareTable(ctx context.Context, database, table string) (_ *Statement, err error) {
 	defer fault.Recover(&err)
 	start := sql.Pos{Line: 1, Column: 1}
-	return s.bind(ctx, "SELECT * FROM "+quotedName(database, table), &sql.Query{Pos: start, Body: &sql.Select{
+	return s.bind(ctx, "SELECT * FROM "+sql.QuoteName(database, table), &sql.Query{Pos: start, Body: &sql.Select{
 		Pos:   start,
 		Items: []sql.SelectItem{{Expr: &sql.Star{Pos: start}}},
 		From:  &sql.Table{Pos: start, Name: sql.Name{{Pos: start, Name: database}, {Pos: start, Name: table}}},

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"strings"
 	"sync"
 	"time"
 
@@ -45,12 +44,6 @@ func kindOf(tree sql.Statement) string {
 		return "session"
 	}
 	return "ddl"
-}
-
-// quotedName spells a table's name as SQL.
-func quotedName(database, table string) string {
-	quote := func(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
-	return quote(database) + "." + quote(table)
 }
 
 // parseAndBind returns the statement that prepare makes of text, and reports one that fails.

@@ -14,13 +14,12 @@ import (
 	"net/http"
 	"time"
 
-	"golang.org/x/net/netutil"
-
 	"github.com/flightd/flightd/internal/auth"
 )
 
 const (
-	maxConnections = 1024
+	maxIdle        = 1024 // connections whose request, if any, has not reached the guard
+	maxRequests    = 1024
 	maxHeaderBytes = 32 << 10
 	headerTime     = 10 * time.Second
 	// transferTime bounds a request and a response. A handler that streams moves
@@ -63,8 +62,11 @@ func (s *Server) HandleWithoutLogin(pattern string, handler http.Handler) {
 
 // Serve answers requests on listener until ctx ends.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	room := newRoom(maxIdle, maxRequests)
 	server := &http.Server{
-		Handler:           s,
+		Handler:           room.around(s),
+		ConnState:         room.watch,
+		ConnContext:       withConn,
 		MaxHeaderBytes:    maxHeaderBytes,
 		ReadHeaderTimeout: headerTime,
 		ReadTimeout:       transferTime,
@@ -72,7 +74,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		IdleTimeout:       idleTime,
 		ErrorLog:          slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug), // strangers cause these
 	}
-	if listener = netutil.LimitListener(listener, maxConnections); s.config.TLS != nil {
+	if s.config.TLS != nil {
 		listener = tls.NewListener(listener, s.config.TLS)
 	}
 	failed := make(chan error, 1)

@@ -14,6 +14,7 @@ import (
 	"github.com/flightd/flightd/internal/auth"
 	"github.com/flightd/flightd/internal/auth/users"
 	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/lobby"
 )
 
 func refusef(format string, args ...any) error {
@@ -165,5 +166,5 @@ func (a *Authenticator) basic(ctx context.Context, d *directory, encoded string,
 	if known { // an unknown name may be a password in the wrong field
 		login.Name = name
 	}
-	return login, a.passwords.check(ctx, attempt{name, known, originOf(c.Peer)}, user.passwordHash, password)
+	return login, a.passwords.check(ctx, attempt{name, known, lobby.OriginOf(c.Peer)}, user.passwordHash, password)
 }

@@ -141,13 +141,3 @@ func TestAFloodOfNamesIsBounded(t *testing.T) {
 		}
 	})
 }
-
-func TestOrigins(t *testing.T) {
-	for peer, want := range map[string]string{
-		"192.0.2.1:5": "192.0.2.1", "[::ffff:192.0.2.1]:5": "192.0.2.1", "[2001:db8:1:2:3::4%eth0]:5": "2001:db8:1:2::",
-	} {
-		if got := originOf(peer).String(); got != want {
-			t.Errorf("%s: got %s", peer, got)
-		}
-	}
-}

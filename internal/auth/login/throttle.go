@@ -48,16 +48,6 @@ func (a allowance) spend(forgotten, now time.Time) time.Time {
 	return forgotten.Add(a.interval)
 }
 
-// originOf returns a peer's IPv4 address or its IPv6 /64, which one machine can have to itself.
-func originOf(peer string) netip.Addr {
-	parsed, _ := netip.ParseAddrPort(peer) // peers without an address share one origin
-	address := parsed.Addr().Unmap()
-	if address.Is6() {
-		return netip.PrefixFrom(address, 64).Masked().Addr()
-	}
-	return address
-}
-
 // attempt is a try at a name's password.
 type attempt struct {
 	name   string
