@@ -27,7 +27,7 @@ func NewWriter(w io.Writer, loader *Loader) *Writer {
 	return &Writer{out: bufio.NewWriterSize(w, writeSize), loader: loader}
 }
 
-// Append adds one row of a BLOB vector. A reference is copied as its payload,
+// Append adds one row of BLOBs or of collections of them. A reference is copied as its payload,
 // in pieces, and is checked on the way.
 func (w *Writer) Append(ctx context.Context, v *vector.Vector, row int) error {
 	w.rows++
@@ -35,26 +35,29 @@ func (w *Writer) Append(ctx context.Context, v *vector.Vector, row int) error {
 		w.index.add(Null)
 		return nil
 	}
-	value := v.Bytes(row)
 	if err := w.write(recordMagic); err != nil {
 		return err
 	}
-	sum, err := w.writePayload(ctx, value)
+	sum, length, err := w.writePayload(ctx, v, row)
 	if err != nil {
 		return err
 	}
-	length := PayloadSize(value)
 	w.index.add(length + framingSize)
 	w.records += length + framingSize
 	w.trailer = sum.appendTrailer(w.trailer[:0], length)
 	return w.write(w.trailer)
 }
 
-func (w *Writer) writePayload(ctx context.Context, value []byte) (checksum, error) {
-	if ref, ok := asReference(value); ok {
-		return w.loader.stream(ctx, ref, w.write)
+func (w *Writer) writePayload(ctx context.Context, v *vector.Vector, row int) (_ checksum, length int64, err error) {
+	if v.Type.IsNested() {
+		return w.writeCollection(ctx, v, row)
 	}
-	return emptyChecksum.add(value[1:]), w.write(value[1:])
+	value := v.Bytes(row)
+	if ref, ok := asReference(value); ok {
+		sum, err := w.loader.stream(ctx, ref, w.write)
+		return sum, ref.length, err
+	}
+	return emptyChecksum.add(value[1:]), PayloadSize(value), w.write(value[1:])
 }
 
 func (w *Writer) write(data []byte) error {

@@ -9,10 +9,12 @@ import (
 )
 
 // blobColumn gives each row a reference into the newest .blob file that has a
-// value for it. It reads those files' indexes and no payload.
+// value for it. It reads the indexes of those files and of collections, and no payload.
 type blobColumn struct {
-	files, nearby []*blobFile // newest first
-	out           *vector.Vector
+	files, nearby  []*blobFile // newest first
+	out            *vector.Vector
+	loader         *blob.Loader
+	collectionSize int64 // 0 until needed
 }
 
 type blobFile struct {
@@ -26,7 +28,7 @@ type blobIndex struct {
 }
 
 func (s *segment) blobColumn(field types.Field) *blobColumn {
-	c := &blobColumn{out: vector.New(field.Type)}
+	c := &blobColumn{out: vector.New(field.Type), loader: blob.NewLoader(s.source.table.FS)}
 	for _, p := range s.pieces(field) {
 		c.files = append(c.files, &blobFile{piece: p})
 	}
@@ -67,10 +69,15 @@ func (c *blobColumn) appendRow(row int64) error {
 		if length == blob.Null {
 			break
 		}
-		if length != blob.Placeholder {
-			blob.AppendRecord(c.out, blob.Descriptor{URI: f.index.uri, Offset: offset, Length: length})
-			return nil
+		if length == blob.Placeholder {
+			continue
 		}
+		record := blob.Descriptor{URI: f.index.uri, Offset: offset, Length: length}
+		if c.out.Type.IsNested() {
+			return c.loader.AppendCollection(f.ctx, c.out, record)
+		}
+		blob.AppendRecord(c.out, record)
+		return nil
 	}
 	c.out.AppendNulls(1)
 	return nil
@@ -98,5 +105,20 @@ func (f *blobFile) loadIndex() (err error) {
 	return err
 }
 
-func (*blobColumn) RowSize() int64 { return 256 }
-func (*blobColumn) Close()         {}
+// RowSize judges collections, whose sizes no index tells, by the first of them.
+func (c *blobColumn) RowSize() int64 {
+	const perReference = 256
+	if !c.out.Type.IsNested() || len(c.files) == 0 {
+		return perReference
+	}
+	if c.collectionSize == 0 {
+		c.collectionSize = 16 * perReference
+		sample := blobColumn{files: c.files, out: vector.New(c.out.Type), loader: c.loader}
+		if first, err := sample.Read(max(0, c.files[0].rows.From), 1, nil); err == nil { // else a real read reports it
+			c.collectionSize += first.Size(0, 1)
+		}
+	}
+	return c.collectionSize
+}
+
+func (c *blobColumn) Close() { c.loader.Close() }

@@ -78,7 +78,7 @@ func (p *Plan) IdentifyCut(w io.Writer) {
 
 // Bytes is the size of the plan's files, but for those of columns that it does not read.
 func (p *Plan) Bytes() (size int64) {
-	readsBlobs := slices.ContainsFunc(p.request.Columns, func(f types.Field) bool { return f.Type.Kind == types.Blob })
+	readsBlobs := slices.ContainsFunc(p.request.Columns, func(f types.Field) bool { return f.Type.HasBlob() })
 	for _, branch := range p.branches() {
 		for _, s := range branch.splits {
 			for _, e := range s.entries {

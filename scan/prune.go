@@ -152,7 +152,7 @@ func (p *pruner) stats(partition []types.Value, field types.Field, files []*entr
 		}
 		file, stored := &e.File, e.fields[at]
 		switch key := indexOfID(e.keyFields, field.ID); {
-		case e.isDedicated() || field.Type.Kind == types.Blob || !keepsValues(stored.Type, field.Type):
+		case e.isDedicated() || field.Type.HasBlob() || !keepsValues(stored.Type, field.Type):
 			return predicate.Stats{}
 		case key >= 0:
 			return p.decode(file.Name, file.KeyStats, key, len(e.keyFields), stored, file.Rows)

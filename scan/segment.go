@@ -60,7 +60,10 @@ func (s *segment) storedColumn(field types.Field) (datafile.Column, error) {
 	if i := indexOfID(s.source.partitionFields, field.ID); i >= 0 {
 		return newConstant(field.Type, s.partition[i]), nil
 	}
-	if field.Type.Kind == types.Blob {
+	switch mode := s.source.schema.BlobMode(field); {
+	case mode.IsPointer():
+		return s.pointerColumn(field)
+	case mode == paimon.ManagedBlobs:
 		return s.blobColumn(field), nil
 	}
 	for _, f := range s.files {

@@ -153,13 +153,8 @@ func (d *Draft) adoptNew(prefix string, f types.Field) (types.Field, error) {
 // AddColumn adds a column or a ROW's field.
 func (d *Draft) AddColumn(path []string, t *types.Type, comment string, place Place) error {
 	f := types.Field{Name: path[len(path)-1], Type: t, Comment: comment}
-	switch isBlob, err := cutBlobDirective(&f); {
-	case err != nil:
+	if err := d.Options.applyBlobDirective(&f); err != nil {
 		return err
-	case isBlob && !t.IsBinary() && t.Kind != types.Blob:
-		return fault.Invalidf("blob column %q must be BLOB or BYTES, not %s", f.Name, t.Name())
-	case isBlob:
-		f.Type = types.BlobType.WithNotNull(t.NotNull)
 	}
 	return d.among(path, func(s *siblings) error {
 		f, err := d.adoptNew(s.prefix, f)
@@ -233,7 +228,7 @@ func (d *Draft) MoveColumn(path []string, place Place) error {
 func (d *Draft) SetColumnComment(path []string, comment string) error {
 	return d.edit(path, func(s *siblings, i int) error {
 		s.fields[i].Comment = comment
-		if isBlob, err := cutBlobDirective(&s.fields[i]); isBlob || err != nil {
+		if mode, err := cutBlobDirective(&s.fields[i]); mode != NoBlobs || err != nil {
 			return fault.Invalidf("a comment cannot change the type of column %q", s.prefix+s.fields[i].Name)
 		}
 		return s.checkInRow()

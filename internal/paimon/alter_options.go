@@ -48,6 +48,8 @@ func (d *Draft) checkOptionChange(key string) error {
 	switch {
 	case key == "type" || key == "path" || key == "primary-key" || key == "partition" || key == BranchOption:
 		return fault.Invalidf("option %q cannot be changed", key)
+	case !d.HasData && slices.Contains(blobOptions[:], key):
+		return d.checkBlobLists()
 	case !d.HasData:
 		return nil
 	case known != nil && known.immutable || slices.Contains(alsoFixed, key):
@@ -135,14 +137,9 @@ func (o Options) renameColumn(from, to string) error {
 	return nil
 }
 
-// dropColumn takes a column off the list of blobs. No other option may name it.
+// dropColumn takes a column off the lists of blobs. No other option may name it.
 func (o Options) dropColumn(name string) error {
-	const blobs = "blob-field"
-	if list := splitList(o[blobs]); slices.Contains(list, name) {
-		if o[blobs] = strings.Join(slices.DeleteFunc(list, func(n string) bool { return n == name }), ","); o[blobs] == "" {
-			delete(o, blobs)
-		}
-	}
+	o.dropBlobColumn(name)
 	for _, key := range o.keys() {
 		if slices.Contains(columnsInOption(key, o[key]), name) {
 			return fault.Invalidf("column %q cannot be dropped while option %q names it", name, key)

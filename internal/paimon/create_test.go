@@ -126,7 +126,7 @@ func TestCreateRefusesTypes(t *testing.T) {
 		{types.ArrayOf(types.NullType), fault.Invalid, "no type"},
 		{types.RowOf(), fault.Invalid, "at least one"},
 		{types.DecimalOf(40, 0), fault.Invalid, "precision"},
-		{types.ArrayOf(types.BlobType), fault.Unsupported, "BLOB inside ARRAY"},
+		{types.ArrayOf(types.ArrayOf(types.BlobType)), fault.Unsupported, "BLOB inside ARRAY"},
 		{types.MultisetOf(types.IntType), fault.Unsupported, "MULTISET"},
 	} {
 		_, err := newSchema(Definition{Fields: append(columns("k INT"), types.Field{Name: "v", Type: c.typ})})

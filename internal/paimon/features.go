@@ -61,13 +61,14 @@ func (s *Schema) checkRowTracking() error {
 }
 
 func (s *Schema) checkBlobs() error {
+	if err := s.checkBlobTypes(); err != nil {
+		return err
+	}
 	blobs := 0
 	for _, f := range s.Fields {
 		switch {
-		case f.Type.Find(types.Blob) == nil:
+		case s.BlobMode(f) != ManagedBlobs:
 			continue
-		case f.Type.Kind != types.Blob:
-			return fault.Unsupportedf("a BLOB inside %s (column %q)", f.Type.Kind, f.Name)
 		case len(s.PrimaryKeys) > 0:
 			return fault.Unsupportedf("a BLOB column (%q) in a primary-key table", f.Name)
 		case !s.Options.DataEvolution():

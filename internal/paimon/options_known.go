@@ -64,6 +64,9 @@ var knownOptions = []option{
 	known(reading, "row-tracking.enabled", boolean, "false").fixed(),
 	known(reading, "data-evolution.enabled", boolean, "false").fixed(),
 	known(reading, "blob-field", anyText, "").fixed(),
+	known(reading, "blob-descriptor-field", anyText, "").formerly("blob.stored-descriptor-fields").fixed(),
+	known(reading, "blob-view-field", anyText, "").fixed(),
+	known(reading, "blob-view.resolve.enabled", boolean, "true"),
 	known(reading, "blob-as-descriptor", boolean, "false"),
 	known(reading, "partition.legacy-name", boolean, "true").fixed(),
 	known(reading, "partition.default-name", anyText, "__DEFAULT_PARTITION__").fixed(),
@@ -105,8 +108,6 @@ var knownOptions = []option{
 	refused(reading, "query-auth.enabled", boolean, "false"),
 
 	// These change how a column is stored.
-	refused(reading, "blob-descriptor-field", anyText, "").formerly("blob.stored-descriptor-fields").fixed(),
-	refused(reading, "blob-view-field", anyText, "").fixed(),
 	refused(writing, "vector.file.format", anyText, ""),
 	refused(writing, "fields.*.map.storage-layout", anyText, "default"),
 

@@ -61,7 +61,8 @@ var tuningOptions = map[string]syntax{
 
 // statementOptions are the others that SET and hints may give.
 var statementOptions = append(
-	[]string{"blob-as-descriptor", "file-index.read.enabled", BranchOption, ModeOption, DynamicOverwriteOption}, selectors...)
+	[]string{"blob-as-descriptor", "blob-view.resolve.enabled", "file-index.read.enabled", BranchOption, ModeOption, DynamicOverwriteOption},
+	selectors...)
 
 // IsReadOption reports whether SET and hints may give an option at all.
 func IsReadOption(key string) bool {

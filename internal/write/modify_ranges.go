@@ -141,7 +141,7 @@ func (e *rangeEditor) finishPart(ctx context.Context, part scan.Part) error {
 	if u != nil {
 		sequence = newest
 	}
-	isBlob := func(f types.Field) bool { return f.Type.Kind == types.Blob }
+	isBlob := func(f types.Field) bool { return w.table.Schema.BlobMode(f) == paimon.ManagedBlobs }
 	if err := w.copyColumns(ctx, slices.DeleteFunc(slices.Clone(fields), isBlob), ranges, sequence); err != nil {
 		return err
 	}
@@ -214,7 +214,7 @@ func (w *rangeWriter) cut(ctx context.Context, ranges datafile.Ranges) error {
 	}
 	for _, l := range layers {
 		fields := w.table.Schema.Fields
-		c := slices.IndexFunc(fields, func(f types.Field) bool { return f.Name == l.column && f.Type.Kind == types.Blob })
+		c := slices.IndexFunc(fields, func(f types.Field) bool { return f.Name == l.column && f.Type.HasBlob() })
 		if c < 0 { // the column has been dropped
 			continue
 		}

@@ -120,7 +120,7 @@ func (o *output) writeMain(ctx context.Context, rows *vector.Batch) error {
 		*meta.DeleteRows += countRetractions(kindsOf(rows))
 		stored.Columns = append(stored.Columns, o.sequencesOf(rows), rows.Columns[len(rows.Columns)-1])
 	}
-	stored.Columns = append(stored.Columns, o.values.of(rows).Columns...)
+	stored.Columns = append(stored.Columns, o.storedValues(rows)...)
 	meta.Rows += int64(rows.Len)
 	return o.main.Write(stored)
 }

@@ -46,7 +46,7 @@ func newTarget(table *paimon.Table) *target {
 		if slices.Contains(s.PrimaryKeys, f.Name) {
 			t.input[i].Type = f.Type.WithNotNull(true)
 		}
-		if f.Type.Kind == types.Blob {
+		if s.BlobMode(f) == paimon.ManagedBlobs {
 			t.blobs.add(f, i)
 		} else {
 			t.values.add(f, i)
