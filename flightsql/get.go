@@ -79,6 +79,9 @@ func (s *service) GetSchema(ctx context.Context, descriptor *flight.FlightDescri
 
 // DoGet only reads, so a client may repeat it.
 func (s *service) DoGet(ticket *flight.Ticket, stream flight.FlightService_DoGetServer) error {
+	if isBlobTicket(ticket.Ticket) {
+		return s.sendBlobs(ticket.Ticket, stream)
+	}
 	command, err := parseCommand(ticket.Ticket)
 	if err != nil {
 		return err

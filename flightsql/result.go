@@ -40,8 +40,7 @@ func (r *result) send(stream flight.FlightService_DoGetServer) error {
 	if r.release != nil {
 		defer r.release()
 	}
-	// A serialised schema is an IPC stream: 8 bytes of prefix, the message, and 8 that end it.
-	if err := stream.Send(&flight.FlightData{DataHeader: r.schema[8 : len(r.schema)-8]}); err != nil {
+	if err := sendSchema(stream, r.schema); err != nil {
 		return err
 	}
 	out := &resultStream{stream: stream, compression: r.compression}
@@ -49,4 +48,9 @@ func (r *result) send(stream flight.FlightService_DoGetServer) error {
 		return err
 	}
 	return out.flush()
+}
+
+func sendSchema(stream flight.FlightService_DoGetServer, schema []byte) error {
+	// A serialised schema is an IPC stream: 8 bytes of prefix, the message, and 8 that end it.
+	return stream.Send(&flight.FlightData{DataHeader: schema[8 : len(schema)-8]})
 }

@@ -1,0 +1,30 @@
+package arrowconv
+
+import "github.com/flightd/flightd/internal/vector"
+
+// PayloadsBound is the most that EncodePayloads takes beside the payloads of that many rows.
+func PayloadsBound(rows int) int { return 16*rows + 8 + 3*Alignment }
+
+// EncodePayloads is Encode for a batch whose payloads are read straight into the message. Its
+// columns, without NULLs, are indexes if there are any, and BLOBs of the given sizes. fill gets
+// the place of all payloads, and may use the rest of space as it goes.
+func (e *Encoder) EncodePayloads(indexes, sizes []int64, space []byte, fill func(payloads []byte) error) (header, body []byte, err error) {
+	e.body, e.nodes, e.buffers = space[:0], e.nodes[:0], e.buffers[:0]
+	defer func() { e.body = nil }()
+	rows := len(sizes)
+	if len(indexes) > 0 {
+		e.node(rows, nil)
+		copy(e.buffer(8*rows), vector.AsBytes(indexes))
+	}
+	e.node(rows, nil)
+	offsets := offsetBuffer[int64](e, rows)
+	offsets[0] = 0
+	for i, size := range sizes {
+		offsets[i+1] = offsets[i] + size
+	}
+	if err := fill(e.free()[:offsets[rows]]); err != nil {
+		return nil, nil, err
+	}
+	e.buffer(int(offsets[rows]))
+	return e.finishHeader(rows, Uncompressed), e.body, nil
+}
