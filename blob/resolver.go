@@ -132,13 +132,31 @@ func (r *Resolver) file(ctx context.Context, uri string) (*extents, error) {
 	return file, nil
 }
 
+// IsMissing reports whether the user could read the file at uri, if there were one. What is refused is not missing.
+func (r *Resolver) IsMissing(ctx context.Context, uri string) bool {
+	path, access, err := r.accessTo(ctx, uri)
+	if err != nil || access == NoAccess {
+		return false
+	}
+	f, err := r.fs.Open(ctx, path) // OpenDirect would call a link missing
+	if err == nil {
+		f.Close()
+	}
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+func (r *Resolver) accessTo(ctx context.Context, uri string) (path string, _ Access, err error) {
+	path, unplaced := r.fs.Path(uri)
+	if isPlain := !strings.Contains(uri, "\x00") && !slices.Contains(strings.Split(uri, "/"), ".."); unplaced == nil && isPlain {
+		access, err := r.access(ctx, path)
+		return path, access, err
+	}
+	return "", NoAccess, nil
+}
+
 // inspect touches no file before it knows that the user may read it.
 func (r *Resolver) inspect(ctx context.Context, uri string) (*extents, error) {
-	path, err := r.fs.Path(uri)
-	if err != nil || strings.Contains(uri, "\x00") || slices.Contains(strings.Split(uri, "/"), "..") {
-		return nil, fs.ErrNotExist
-	}
-	access, err := r.access(ctx, path)
+	path, access, err := r.accessTo(ctx, uri)
 	if err != nil {
 		return nil, err
 	}

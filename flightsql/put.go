@@ -15,7 +15,7 @@ import (
 	"github.com/flightd/flightd/internal/fault"
 )
 
-// DoPut applies an update, binds parameters or loads a table.
+// DoPut applies an update, binds parameters, loads a table or stages a blob.
 func (s *service) DoPut(stream flight.FlightService_DoPutServer) error {
 	in := newUpload(stream, activity.ClientOf(stream.Context()).Memory, s.StallTime)
 	defer in.release()
@@ -25,19 +25,26 @@ func (s *service) DoPut(stream flight.FlightService_DoPutServer) error {
 	} else if err != nil {
 		return err
 	}
-	command, err := parseDescriptor(descriptor)
-	if err != nil {
-		return err
-	}
-	response, err := s.put(stream.Context(), command, in)
-	if err != nil {
-		return err
-	}
-	metadata, err := proto.Marshal(response)
+	metadata, err := s.answerPut(stream.Context(), descriptor, in)
 	if err != nil {
 		return err
 	}
 	return stream.Send(&flight.PutResult{AppMetadata: metadata})
+}
+
+func (s *service) answerPut(ctx context.Context, descriptor *flight.FlightDescriptor, in *upload) ([]byte, error) {
+	if isBlobUpload(descriptor) {
+		return s.putBlob(ctx, descriptor.Path, in)
+	}
+	command, err := parseDescriptor(descriptor)
+	if err != nil {
+		return nil, err
+	}
+	response, err := s.put(ctx, command, in)
+	if err != nil {
+		return nil, err
+	}
+	return proto.Marshal(response)
 }
 
 func (s *service) put(ctx context.Context, command proto.Message, in *upload) (proto.Message, error) {

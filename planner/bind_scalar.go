@@ -24,6 +24,10 @@ func (b *exprBinder) scalar(e *sql.Call) (expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
+	if name := referenceFunction(e); name != "" {
+		value, err := b.blobReference(name, args)
+		return value, at(e, err)
+	}
 	if (e.Name == "variant_get" || e.Name == "try_variant_get") && len(args) == 3 {
 		value, err := typedVariantGet(e, args)
 		return value, at(e, err)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/flightd/flightd/blob"
 	"github.com/flightd/flightd/catalog"
 	"github.com/flightd/flightd/internal/expr"
 	"github.com/flightd/flightd/internal/fault"
@@ -95,7 +96,8 @@ type binder struct {
 	inferred      []*types.Type  // if set, parameters have no values and get types
 	untypedAsNull bool           // those that are text, or have no type yet, stand for NULL
 
-	subject *subject // the table that the statement changes, or nil
+	subject    *subject       // the table that the statement changes, or nil
+	references *blob.Resolver // of the descriptors that it gives; nil until the first
 
 	lastID      expr.ColumnID
 	relations   map[relationKey]*relation

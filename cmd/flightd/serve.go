@@ -17,6 +17,7 @@ import (
 	"github.com/flightd/flightd/internal/demo"
 	"github.com/flightd/flightd/internal/metrics"
 	"github.com/flightd/flightd/internal/version"
+	"github.com/flightd/flightd/internal/web"
 )
 
 type serveFlags struct {
@@ -24,6 +25,7 @@ type serveFlags struct {
 	security   securityFlags
 	tickets    ticketFlags
 	operation  operationFlags
+	uploads    uploadFlags
 	listen     string
 	demo       bool
 	cpuProfile string
@@ -45,7 +47,8 @@ func newServeCommand() *cobra.Command {
 	flags.BoolVar(&f.demo, "demo", false, "add example tables, in a temporary warehouse unless --warehouse is given")
 	flags.StringVar(&f.cpuProfile, "cpu-profile", "", "write a CPU profile to this `file` on exit")
 	cmd.Flag("cpu-profile").Hidden = true
-	useEnvironment(cmd, append(slices.Concat(f.security.register(cmd), f.operation.register(cmd), f.tickets.register(cmd)),
+	useEnvironment(cmd, append(slices.Concat(f.security.register(cmd), f.operation.register(cmd), f.tickets.register(cmd),
+		f.uploads.register(cmd)),
 		"warehouse", "allow-path", "blob-path", "memory-limit", "cache-size", "temp-dir", "read-only", "listen", "demo")...)
 	return cmd
 }
@@ -56,6 +59,10 @@ func (f *serveFlags) serve(ctx context.Context, out, logOut io.Writer) error {
 	}
 	served := slices.Concat([]string{cmp.Or(f.warehouse.dir, defaultWarehouse)}, f.warehouse.allowed, f.warehouse.blobPaths)
 	key, err := f.tickets.open(served)
+	if err != nil {
+		return err
+	}
+	staging, err := f.uploads.config(key)
 	if err != nil {
 		return err
 	}
@@ -97,11 +104,14 @@ func (f *serveFlags) serve(ctx context.Context, out, logOut io.Writer) error {
 		return err
 	}
 	defer w.engine.Close()
+	w.engine.AcceptUploads(staging)
 	addGauges(measures, w, log)
 	greeting := fmt.Sprintf("flightd serves %s at %s://%s\n", f.warehouse.dir, secure.scheme(), listener.Addr())
 	if webListener != nil {
 		greeting += fmt.Sprintf("Metrics are at %s://%s/metrics\n", secure.webScheme(), webListener.Addr())
-		defer serveInBackground(ctx, f.operation.newWeb(ctx, secure, measures), webListener)()
+		routes := f.operation.newWeb(ctx, secure, measures)
+		routes.HandleUploads(web.Uploads{Engine: w.engine, StallTime: f.operation.server.StallTime, Draining: ctx.Done()})
+		defer serveInBackground(ctx, routes, webListener)()
 	}
 	if f.demo {
 		if err := demo.Build(ctx, w.engine); err != nil {

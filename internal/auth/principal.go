@@ -39,6 +39,11 @@ func (p *Principal) MayReadAll() bool { return p.has(Grant{}) }
 // MayWriteDatabase reports whether p may create and drop a database, and write all that it holds.
 func (p *Principal) MayWriteDatabase(db string) bool { return p.has(Grant{Write: true, Database: db}) }
 
+// MayWriteSomething reports whether p has any grant to write.
+func (p *Principal) MayWriteSomething() bool {
+	return p != nil && (p.Admin || slices.ContainsFunc(p.Grants, func(g Grant) bool { return g.Write }))
+}
+
 // MaySeeDatabase reports whether p has a grant on anything in a database.
 func (p *Principal) MaySeeDatabase(db string) bool {
 	return p.MayReadAll() || p != nil && slices.ContainsFunc(p.Grants, func(g Grant) bool { return g.Database == db })

@@ -3,6 +3,7 @@ package engine
 import (
 	"runtime"
 
+	"github.com/flightd/flightd/blob/uploads"
 	"github.com/flightd/flightd/catalog"
 	"github.com/flightd/flightd/internal/activity"
 	"github.com/flightd/flightd/internal/exec"
@@ -30,6 +31,7 @@ type Engine struct {
 	writer   *write.Writer
 	readOnly bool
 	activity *activity.Registry
+	uploads  *uploads.Store // may be nil
 }
 
 // New returns an engine.

@@ -7,6 +7,7 @@ import (
 	"github.com/flightd/flightd/internal/plan"
 	"github.com/flightd/flightd/internal/sql"
 	"github.com/flightd/flightd/internal/vector"
+	"github.com/flightd/flightd/planner"
 )
 
 func (s *Session) prepareExplain(ctx context.Context, tree *sql.Explain, params int) (*Statement, error) {
@@ -23,7 +24,7 @@ func (s *Session) prepareExplain(ctx context.Context, tree *sql.Explain, params 
 			return nil, fault.Invalidf("EXPLAIN of a write takes one row of parameters, but got %d", params.Len)
 		}
 		if !isQuery {
-			return s.explainChange(ctx, tree.Statement, params)
+			return s.explainChange(planner.Writing(ctx, takeNoUpload), tree.Statement, params)
 		}
 		root, err := s.planner().Query(ctx, tree.Statement.(*sql.Query), params)
 		if err != nil {

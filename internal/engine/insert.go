@@ -9,11 +9,14 @@ import (
 )
 
 func (s *Session) prepareInsert(ctx context.Context, tree *sql.Insert, params int) (*Statement, error) {
-	return s.prepareWrite(ctx, tree, params, s.inserting(tree))
+	return s.prepareWrite(ctx, tree, params, func(ctx context.Context, params *vector.Batch) (int64, error) {
+		return s.insert(ctx, tree, params)
+	})
 }
 
-func (s *Session) inserting(tree *sql.Insert) func(context.Context, *vector.Batch) (int64, error) {
-	return func(ctx context.Context, params *vector.Batch) (int64, error) { return s.insert(ctx, tree, params) }
+// inserting is the update of an INSERT that is not prepared.
+func (s *Session) inserting(tree *sql.Insert) update {
+	return s.takingUploads(func(ctx context.Context, params *vector.Batch) (int64, error) { return s.insert(ctx, tree, params) })
 }
 
 func (s *Session) insert(ctx context.Context, tree *sql.Insert, params *vector.Batch) (rows int64, err error) {

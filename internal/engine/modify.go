@@ -24,7 +24,7 @@ func (s *Session) prepareWrite(ctx context.Context, described sql.Statement, par
 	if err != nil {
 		return nil, err
 	}
-	return &Statement{session: s, params: paramTypes, update: run}, nil
+	return &Statement{session: s, params: paramTypes, update: s.takingUploads(run)}, nil
 }
 
 func (s *Session) prepareTruncate(ctx context.Context, tree *sql.Truncate, params int) (*Statement, error) {

@@ -25,7 +25,8 @@ var procedures = map[string]procedure{
 	"rename_tag":                {"table tag|tagname target_tag|targettagname", 3, "", uncounted((*call).renameTag)},
 	"delete_tag":                {"table tag", 2, "", uncounted((*call).deleteTag)},
 
-	cancelProcedure: {"id", 1, "", (*call).cancelQuery},
+	cancelProcedure:   {"id", 1, "", (*call).cancelQuery},
+	"discard_uploads": {"", 0, "", (*call).discardUploads},
 
 	"create_branch": {"table branch tag ignoreifexists", 2, "", uncounted((*call).createBranch)},
 	"delete_branch": {"table branch", 2, "", uncounted((*call).deleteBranch)},

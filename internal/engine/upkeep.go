@@ -7,4 +7,9 @@ import "context"
 func (e *Engine) Settle(ctx context.Context) { e.writer.Settle(ctx) }
 
 // Close stops background work. What is unfinished is taken up after a later write.
-func (e *Engine) Close() { e.writer.Close() }
+func (e *Engine) Close() {
+	e.writer.Close()
+	if e.uploads != nil {
+		e.uploads.Close()
+	}
+}

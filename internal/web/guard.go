@@ -1,6 +1,7 @@
 package web
 
 import (
+	"context"
 	"crypto/tls"
 	"net"
 	"net/http"
@@ -85,7 +86,15 @@ func (s *Server) requireLogin(allowed func(*auth.Principal) bool, handler http.H
 		case who == nil || !allowed(who):
 			http.Error(w, "this login may not use this address", http.StatusForbidden)
 		default:
-			handler.ServeHTTP(w, r)
+			handler.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), userKey{}, who)))
 		}
 	})
+}
+
+type userKey struct{}
+
+// userOf returns who makes a request to a route that needs a login, and otherwise nil.
+func userOf(r *http.Request) *auth.Principal {
+	who, _ := r.Context().Value(userKey{}).(*auth.Principal)
+	return who
 }
