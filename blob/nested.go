@@ -7,12 +7,12 @@ import (
 
 // Convert appends the rows of src, of any type, to dst. The BLOBs in them, however deeply
 // nested, go through leaf, which appends a value to its dst for each of its src. What lies
-// under a NULL is left out. dst has the shape of src, but may have another type for BLOB.
+// under a NULL is left out. The two have one shape, but either may have another type for BLOB.
 func Convert(dst, src *vector.Vector, leaf func(dst, src *vector.Vector) error) error {
 	switch {
-	case src.Type.Kind == types.Blob:
+	case src.Type.Kind == types.Blob || dst.Type.Kind == types.Blob:
 		return leaf(dst, src)
-	case !src.Type.HasBlob():
+	case !src.Type.HasBlob() && !dst.Type.HasBlob():
 		dst.Append(src)
 		return nil
 	}

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -30,13 +31,16 @@ func (c *Filesystem) DraftTable(ctx context.Context, db, name string, def paimon
 	if err != nil {
 		return nil, err
 	}
-	if owner, isView, err := c.ownerOf(ctx, db, name); err != nil {
+	owner, isView, err := c.ownerOf(ctx, db, name)
+	if err != nil {
 		return nil, err
-	} else if owner != "" && (isView || !replace) {
+	}
+	if owner != "" && (isView || !replace) {
 		return nil, taken(db, owner, isView)
 	}
 	c.dropOldDrafts(ctx)
 	t := c.handle(db, name)
+	t.Destination = c.handle(db, cmp.Or(owner, name)).Dir
 	t.Dir = path.Join(draftsDir, fmt.Sprint(time.Now().Unix(), "-", rand.Text()))
 	if err := t.Create(ctx, def); err != nil {
 		return nil, err

@@ -19,6 +19,7 @@ type editing struct {
 	numbers map[paimon.FileID]int
 	folded  map[int]int64 // by file: the locators given to folded rows
 	asked   []*predicate.Predicate
+	packs   sync.Map // the URIs of those that references have been given into
 }
 
 // OpenToEdit pins the newest snapshot for a statement that changes what it reads.

@@ -63,6 +63,8 @@ func (s *segment) storedColumn(field types.Field) (datafile.Column, error) {
 	switch mode := s.source.schema.BlobMode(field); {
 	case mode.IsPointer():
 		return s.pointerColumn(field)
+	case s.source.schema.IsPacked(field):
+		return s.packedColumn(field)
 	case mode == paimon.ManagedBlobs:
 		return s.blobColumn(field), nil
 	}

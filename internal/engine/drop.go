@@ -35,7 +35,12 @@ func (s *Session) renameTable(ctx context.Context, tree *sql.AlterTable) error {
 	if err != nil {
 		return err
 	}
-	return s.engine.writer.Exclusively(ctx, t, func() error { return s.catalog.RenameTable(ctx, t, database, name) })
+	return s.engine.writer.Exclusively(ctx, t, func() error {
+		if err := t.CheckMovable(ctx); err != nil {
+			return err
+		}
+		return s.catalog.RenameTable(ctx, t, database, name)
+	})
 }
 
 func (s *Session) locate(ctx context.Context, name sql.Name) (*paimon.Table, error) {

@@ -69,9 +69,7 @@ func (s *Schema) checkBlobs() error {
 		switch {
 		case s.BlobMode(f) != ManagedBlobs:
 			continue
-		case len(s.PrimaryKeys) > 0:
-			return fault.Unsupportedf("a BLOB column (%q) in a primary-key table", f.Name)
-		case !s.Options.DataEvolution():
+		case len(s.PrimaryKeys) == 0 && !s.Options.DataEvolution():
 			return fault.Invalidf("BLOB column %q needs 'data-evolution.enabled' = 'true'", f.Name)
 		}
 		blobs++
@@ -79,7 +77,7 @@ func (s *Schema) checkBlobs() error {
 	if blobs == len(s.Fields) {
 		return fault.Invalidf("a table needs a column that is not a BLOB")
 	}
-	return nil
+	return s.checkPacks()
 }
 
 func (s *Schema) checkWritable() error {

@@ -30,11 +30,10 @@ func (t *Table) NewGarbage() *Garbage {
 	return &Garbage{t, [stageCount]map[string]bool{{}, {}, {}}}
 }
 
-// add takes a file only if it is inside the table. A .managed.blob may have users that no
-// manifest shows.
+// add takes a file only if it is inside the table.
 func (g *Garbage) add(stage int, dir, name string) {
 	file := path.Join(dir, name)
-	if checkFileName(name) == nil && strings.HasPrefix(file, g.table.Dir+"/") && !strings.HasSuffix(name, ".managed.blob") {
+	if checkFileName(name) == nil && strings.HasPrefix(file, g.table.Dir+"/") {
 		g.stages[stage][file] = true
 	}
 }
@@ -170,6 +169,16 @@ func (t *Table) holdsNamedFiles(dir string) bool {
 	}
 	first, _, _ := strings.Cut(inside, "/")
 	return strings.Contains(first, "=")
+}
+
+// HasPacks reports whether any of the files is a pack, which Spare leaves in only after Usage.AddPacks.
+func (g *Garbage) HasPacks() bool {
+	for file := range g.stages[dataStage] {
+		if isPack(file) {
+			return true
+		}
+	}
+	return false
 }
 
 // Spare takes out the files that are used, and returns how many paths remain.

@@ -60,6 +60,9 @@ func (o Options) TargetFileSize(keyed bool) int64 {
 	return 256 << 20
 }
 
+// BlobCompaction reports whether compaction also joins .blob files.
+func (o Options) BlobCompaction() bool { return o.isTrue("blob-compaction.enabled") }
+
 // BlobTargetFileSize is the size at which a .blob file is closed.
 func (o Options) BlobTargetFileSize() int64 {
 	if size, ok := parseSize(o.value("blob.target-file-size")); ok {

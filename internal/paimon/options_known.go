@@ -179,6 +179,7 @@ var knownOptions = []option{
 	known(housekeeping, "metadata.stats-mode", statsMode, "truncate(16)"),
 	known(housekeeping, "fields.*.stats-mode", statsMode, ""),
 	known(housekeeping, "metadata.stats-dense-store", boolean, "true"),
+	known(housekeeping, "blob-compaction.enabled", boolean, "false"),
 	known(housekeeping, "manifest.target-file-size", byteSize, "8 mb"),
 	known(housekeeping, "manifest.merge-min-count", positiveInt, "30"),
 	known(housekeeping, "index-file-in-data-file-dir", boolean, "false").fixed(),

@@ -71,7 +71,6 @@ func TestFeaturesAreRefusedByName(t *testing.T) {
 		{"", "INT", "scan.snapshot-id=1", "write", "scan.snapshot-id"},
 		{"", "VARIANT", "", "write", "VARIANT"},
 		{"k", "INT", "bucket=2 merge-engine=partial-update sequence.field=v", "", ""},
-		{"k", "BLOB", "bucket=2", "read", "primary-key table"},
 		{"", "BLOB", blobOptions + " blob.stored-descriptor-fields=v", "read", "descriptor-fields"},
 		{"", "INT", "scan.fallback-branch=rt", "", ""},
 		{"", "INT", "query-auth.enabled=true", "read", "query-auth"},

@@ -16,13 +16,18 @@ import (
 type Usage struct {
 	table *Table
 	names map[string]bool
+
+	keyFiles   []*Entry // the data files of a key table
+	knowsPacks bool
 }
 
 // NewUsage returns an empty Usage of t's files.
-func (t *Table) NewUsage() *Usage { return &Usage{t, map[string]bool{}} }
+func (t *Table) NewUsage() *Usage { return &Usage{table: t, names: map[string]bool{}} }
 
 // Has reports whether the file at a path is used.
-func (u *Usage) Has(file string) bool { return u.names[path.Base(file)] }
+func (u *Usage) Has(file string) bool {
+	return u.names[path.Base(file)] || isPack(file) && !u.knowsPacks
+}
 
 // AddOthers adds the tags of every branch, the leases, and the snapshots of other branches
 // that can share a file with the table's own up to the id last. Branches agree on the ids of
@@ -144,6 +149,9 @@ func (u *Usage) addManifests(ctx context.Context, manifests []*Manifest) error {
 		u.addNames(m.Name)
 	}
 	for _, e := range live {
+		if len(u.table.Schema.PrimaryKeys) > 0 && !u.names[e.File.Name] {
+			u.keyFiles = append(u.keyFiles, e)
+		}
 		u.addNames(e.File.Name, path.Base(e.File.ExternalPath))
 		u.addNames(e.File.ExtraFiles...)
 	}

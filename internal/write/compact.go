@@ -77,8 +77,9 @@ type rewrite struct {
 	policy  paimon.Compaction
 	full    bool
 
-	runs  runPick  // in a key table
-	joins [][]pile // in an append table
+	runs      runPick  // in a key table
+	joins     [][]pile // in an append table
+	blobJoins []blobJoin
 
 	change
 	abandoned []paimon.DataFile // written by an attempt that was given up
@@ -206,7 +207,8 @@ func (r *rewrite) pick(fanIn int) []pile {
 		return r.runs.picked
 	}
 	r.pickJoins()
-	return slices.Concat(r.joins...)
+	r.pickBlobJoins()
+	return append(slices.Concat(r.joins...), r.blobPiles()...)
 }
 
 func (w *Writer) runRewrites(ctx context.Context, rewrites []*rewrite, workers int) error {
@@ -275,6 +277,7 @@ func (r *rewrite) fits(files []*paimon.Entry) bool {
 	if r.keyed() {
 		return len(gone) == 0 && len(slices.DeleteFunc(arrived, isLevel0)) == 0
 	}
-	inputs := filesOf(slices.Concat(r.joins...))
-	return len(without(inputs, gone)) == len(inputs) && !slices.ContainsFunc(arrived, r.updatesJoinedRows)
+	inputs := filesOf(append(slices.Concat(r.joins...), r.blobPiles()...))
+	return len(without(inputs, gone)) == len(inputs) &&
+		!slices.ContainsFunc(arrived, r.updatesJoinedRows) && !slices.ContainsFunc(arrived, r.updatesJoinedBlobs)
 }

@@ -87,16 +87,26 @@ func (j *rewriteJob) joinFiles(ctx context.Context) error {
 			}
 		}
 	}
+	for _, join := range j.blobJoins {
+		if err := j.joinBlobs(ctx, join); err != nil {
+			return err
+		}
+	}
 	return nil
+}
+
+func sequenceRange(files []*paimon.Entry) (low, high int64) {
+	low, high = files[0].File.MinSequence, files[0].File.MaxSequence
+	for _, e := range files {
+		low, high = min(low, e.File.MinSequence), max(high, e.File.MaxSequence)
+	}
+	return low, high
 }
 
 // describeJoined gives the outputs the sequence numbers of the inputs, and so their
 // place among the bucket's files.
 func (j *rewriteJob) describeJoined(inputs, outputs []*paimon.Entry) {
-	low, high := inputs[0].File.MinSequence, inputs[0].File.MaxSequence
-	for _, e := range inputs {
-		low, high = min(low, e.File.MinSequence), max(high, e.File.MaxSequence)
-	}
+	low, high := sequenceRange(inputs)
 	for i, e := range outputs {
 		f := &e.File
 		f.MinSequence, f.MaxSequence = low, high

@@ -191,6 +191,7 @@ func whileAnyWaits(group []*member) (_ context.Context, release func()) {
 func (i *Insert) absorb(group []*member) error {
 	for _, m := range group {
 		i.rows += m.rows
+		i.files.others = append(i.files.others, m.files)
 		for _, from := range m.buckets {
 			to, err := i.bucketOf(from.id)
 			if err != nil {

@@ -27,8 +27,9 @@ type Insert struct {
 	intakes  []*intake // those not in use
 	flushing flushing
 
-	locations  *locations // if keys may change partition
-	indexFiles []string   // the hash indexes of the last attempt to commit
+	locations  *locations         // if keys may change partition
+	packers    map[string]*packer // by partition
+	indexFiles []string           // the hash indexes of the last attempt to commit
 
 	buckets   []*bucket // in order of their first row
 	known     map[bucketID]*bucket
@@ -115,7 +116,13 @@ func (i *Insert) route(ctx context.Context, in *intake, b *vector.Batch) (fits b
 }
 
 // addTo adds some rows of b, or all if rows is nil, to one bucket.
-func (i *Insert) addTo(ctx context.Context, id bucketID, b *vector.Batch, rows []int32) error {
+func (i *Insert) addTo(ctx context.Context, id bucketID, b *vector.Batch, rows []int32) (err error) {
+	if i.packed.fields != nil {
+		if b, err = i.pack(ctx, id.partition, b, rows); err != nil {
+			return err
+		}
+		rows = nil
+	}
 	i.mu.Lock()
 	to, err := i.bucketOf(id)
 	i.mu.Unlock()
@@ -157,7 +164,7 @@ func (i *Insert) Abort() {
 		f.cancel()
 		<-f.done //nolint:errcheck // its files go anyway
 	}
-	i.flushing, i.intakes, i.locations = flushing{}, nil, nil
+	i.flushing, i.intakes, i.locations, i.packers = flushing{}, nil, nil, nil
 	for _, b := range i.buckets {
 		b.abandon()
 	}

@@ -37,6 +37,9 @@ func (i *Insert) Commit(ctx context.Context) (rows int64, err error) {
 	if err := i.settle(ctx); err != nil {
 		return 0, err
 	}
+	if err := i.closePacks(); err != nil {
+		return 0, err
+	}
 	if i.terms.checks == nil {
 		if err := i.writer.lanes.giveWay(ctx, i.table); err != nil {
 			return 0, err

@@ -59,6 +59,7 @@ func (w *Writer) Modify(ctx context.Context, source *scan.Source, assigned []int
 	if err != nil {
 		return nil, err
 	}
+	insert.keepsPack = source.HasReadPack
 	m := &Modification{
 		insert: insert, table: t, source: source, assigned: assigned,
 		memory: w.budget.For(ctx).Reserve("changing table " + t.String()),

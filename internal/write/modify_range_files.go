@@ -2,6 +2,7 @@ package write
 
 import (
 	"context"
+	"reflect"
 	"slices"
 
 	"github.com/flightd/flightd/blob"
@@ -153,10 +154,25 @@ func (w *rangeWriter) adoptBlobs(out *output, position, sequence int64) error {
 	return nil
 }
 
-// overlayBlobs writes the new values of an assigned column in a range, if it has any, to a
-// blob file in which the other rows are placeholders.
-func (w *rangeWriter) overlayBlobs(ctx context.Context, column int, field types.Field, r datafile.Range) error {
-	changed := w.updates.within(r)
+// overlayBlobs writes the new values of an assigned BLOB column. A row that is given the
+// reference that it has, as by another clause of a MERGE, has none.
+func (w *rangeWriter) overlayBlobs(ctx context.Context, column int, field types.Field, ranges datafile.Ranges) error {
+	values := w.updates.rows.Columns[column]
+	same := make([]bool, values.Len)
+	compare := func(present *vector.Batch, first int64) error {
+		for _, row := range w.updates.within(datafile.Range{From: first, To: first + int64(present.Len)}) {
+			same[row] = reflect.DeepEqual(values.Value(int(row)), present.Columns[0].Value(int(w.updates.positions[row]-first)))
+		}
+		return nil
+	}
+	return w.read(ctx, []types.Field{field}, ranges, compare, func(r datafile.Range) error {
+		return w.overlayRange(ctx, column, field, r, same)
+	})
+}
+
+// overlayRange writes a blob file, if any row needs it, in which the other rows are placeholders.
+func (w *rangeWriter) overlayRange(ctx context.Context, column int, field types.Field, r datafile.Range, same []bool) error {
+	changed := slices.DeleteFunc(slices.Clone(w.updates.within(r)), func(row int32) bool { return same[row] })
 	if len(changed) == 0 {
 		return nil
 	}

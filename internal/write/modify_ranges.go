@@ -146,8 +146,8 @@ func (e *rangeEditor) finishPart(ctx context.Context, part scan.Part) error {
 		return err
 	}
 	for c, field := range e.assignedColumns().fields {
-		for i := 0; u != nil && isBlob(field) && i < len(ranges); i++ {
-			if err := w.overlayBlobs(ctx, c, field, ranges[i]); err != nil {
+		if u != nil && isBlob(field) {
+			if err := w.overlayBlobs(ctx, c, field, ranges); err != nil {
 				return err
 			}
 		}

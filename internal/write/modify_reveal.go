@@ -66,10 +66,12 @@ func (i *Insert) noteMerged(dir string, written, kept []*paimon.Entry) {
 		i.terms.merged = map[string]bool{}
 	}
 	for _, e := range written {
-		if dir != "" {
-			i.terms.merged[path.Join(dir, e.File.Name)] = !slices.ContainsFunc(kept, func(k *paimon.Entry) bool {
-				return k.File.Name == e.File.Name
-			})
+		if dir == "" {
+			break
+		}
+		merged := !slices.ContainsFunc(kept, func(k *paimon.Entry) bool { return k.File.Name == e.File.Name })
+		for _, name := range append([]string{e.File.Name}, e.File.ExtraFiles...) {
+			i.terms.merged[path.Join(dir, name)] = merged
 		}
 	}
 }

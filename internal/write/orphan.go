@@ -30,6 +30,11 @@ func (w *Writer) RemoveOrphans(ctx context.Context, t *paimon.Table, olderThan t
 		if err != nil {
 			return err
 		}
+		if garbage.HasPacks() {
+			if err := used.AddPacks(ctx); err != nil {
+				return err
+			}
+		}
 		if found = garbage.Spare(used); dryRun {
 			return nil
 		}

@@ -37,6 +37,7 @@ type openFile struct {
 type parquetFile struct {
 	openFile
 	*parquet.Writer
+	packs *blob.Packs // that its rows use, in a table that has any
 }
 
 type blobFile struct {
@@ -106,8 +107,8 @@ func (o *output) writeMain(ctx context.Context, rows *vector.Batch) error {
 		if err != nil {
 			return err
 		}
-		o.main = &parquetFile{f, parquet.NewWriter(f.out, o.stored)}
-		for c, position := range o.key.positions { // a key table has no BLOBs, so its values are all its columns
+		o.main = &parquetFile{openFile: f, Writer: parquet.NewWriter(f.out, o.stored)}
+		for c, position := range o.key.positions { // a key table's values are all its columns
 			o.main.Mirror(c, len(o.stored)-len(o.values.fields)+position)
 		}
 	}
@@ -121,6 +122,11 @@ func (o *output) writeMain(ctx context.Context, rows *vector.Batch) error {
 		stored.Columns = append(stored.Columns, o.sequencesOf(rows), rows.Columns[len(rows.Columns)-1])
 	}
 	stored.Columns = append(stored.Columns, o.storedValues(rows)...)
+	if o.packed.fields != nil {
+		if err := o.describePacked(stored.Columns[len(o.stored)-len(o.values.fields):]); err != nil {
+			return err
+		}
+	}
 	meta.Rows += int64(rows.Len)
 	return o.main.Write(stored)
 }
@@ -200,6 +206,11 @@ func (o *output) close() error {
 	f.meta.ValueStats = manifestStats(o.values.fields, stats[len(stats)-len(o.values.fields):], paimon.ValueStatsLength)
 	if len(o.open) > 0 {
 		f.meta.WriteColumns = types.Names(o.values.fields)
+	}
+	if f.packs != nil {
+		if err := o.listPacks(f); err != nil {
+			return err
+		}
 	}
 	o.written = append(append(o.written, f.meta), o.closed...)
 	o.main, o.closed = nil, nil

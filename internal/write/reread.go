@@ -29,7 +29,7 @@ func (t *target) reread(ctx context.Context, name string, sink vector.Sink) erro
 	}
 	var rowSize int64
 	columns := make([]datafile.Column, len(t.buffered))
-	for c, field := range t.buffered {
+	for c, field := range t.asStored(t.buffered) {
 		if columns[c], err = file.Column(field); err != nil {
 			return err
 		}
@@ -43,6 +43,9 @@ func (t *target) reread(ctx context.Context, name string, sink vector.Sink) erro
 			if rows.Columns[c], err = column.Read(from, rows.Len, nil); err != nil {
 				return err
 			}
+		}
+		if err := t.followPacked(rows.Columns); err != nil {
+			return err
 		}
 		if err := sink(rows); err != nil {
 			return err

@@ -35,7 +35,7 @@ func (i *Insert) account(b *bucket) {
 
 // held is all the memory that the insert needs.
 func (i *Insert) held() int64 {
-	held := i.buffered + i.flushing.size + i.described
+	held := i.buffered + i.flushing.size + i.described + packMemory*i.openPacks.Load()
 	if i.locations != nil {
 		held += i.locations.size
 	}

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/paimon"
 	"github.com/flightd/flightd/internal/storage"
 )
 
@@ -19,7 +20,8 @@ const maxSyncs = 16
 // syncs overlap: a file is durable only after wait.
 type staging struct {
 	storage.FS
-	syncs errgroup.Group
+	syncs  errgroup.Group
+	others []*staging // with durable files that these name: they are kept together, but discarded apart
 
 	mu    sync.Mutex
 	files map[string]storage.Writer
@@ -62,8 +64,8 @@ func (w *stagedWriter) Abort() {}
 // wait returns when every closed file is durable.
 func (s *staging) wait() error { return s.syncs.Wait() }
 
-// remove deletes a file that is not syncing. It takes no context, as a cancelled
-// statement must clean up too.
+// remove deletes a file that is not syncing, with its list of packs. It takes no context, as
+// a cancelled statement must clean up too.
 func (s *staging) remove(path string) {
 	s.mu.Lock()
 	w := s.files[path]
@@ -72,6 +74,7 @@ func (s *staging) remove(path string) {
 	if w == nil {
 		return // it has been committed
 	}
+	s.remove(path + paimon.PackListSuffix)
 	w.Abort()
 	if err := s.Remove(context.Background(), path); err != nil {
 		slog.Warn("an uncommitted file stays behind", "path", path, "error", err)
@@ -87,4 +90,9 @@ func (s *staging) discard() {
 }
 
 // keep puts the files out of discard's reach.
-func (s *staging) keep() { clear(s.files) }
+func (s *staging) keep() {
+	clear(s.files)
+	for _, other := range s.others {
+		other.keep()
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/flightd/flightd/blob"
 	"github.com/flightd/flightd/internal/paimon"
 	"github.com/flightd/flightd/internal/types"
 	"github.com/flightd/flightd/internal/vector"
@@ -18,11 +19,15 @@ type target struct {
 	names   *paimon.FileNamer
 	streams atomic.Int32 // buckets with an open file
 
+	openPacks atomic.Int64
+	keepsPack func(uri string) bool // whether a reference into a file may be stored as it is; may be nil
+
 	input         []types.Field // the table's columns, with keys NOT NULL even where the schema forgets to say so
 	partition     columns
 	bucketKey     columns
 	key           columns // none in an append table
 	values, blobs columns
+	packed        columns       // those of a key table's values that hold references to packs
 	rowKind       columns       // the one that 'rowkind.field' names, if any
 	buffered      []types.Field // input and, in a key table, the row kind
 	stored        []types.Field // the columns of a Parquet file; values come last
@@ -46,7 +51,10 @@ func newTarget(table *paimon.Table) *target {
 		if slices.Contains(s.PrimaryKeys, f.Name) {
 			t.input[i].Type = f.Type.WithNotNull(true)
 		}
-		if s.BlobMode(f) == paimon.ManagedBlobs {
+		if s.IsPacked(f) {
+			t.packed.add(f, i)
+			t.values.add(f, i)
+		} else if s.BlobMode(f) == paimon.ManagedBlobs {
 			t.blobs.add(f, i)
 		} else {
 			t.values.add(f, i)
@@ -61,12 +69,23 @@ func newTarget(table *paimon.Table) *target {
 		t.buffered = append(slices.Clone(t.input), paimon.KindField)
 		t.stored = append(t.stored, paimon.SequenceField, paimon.KindField)
 	}
-	t.stored = append(t.stored, t.values.fields...)
+	t.stored = append(t.stored, t.asStored(t.values.fields)...)
 	t.crosses = t.dynamic() && s.CrossesPartitions()
 	if err := t.loadRules(); err != nil {
 		t.unusable = fmt.Errorf("table %s: %w", table, err)
 	}
 	return t
+}
+
+// asStored gives columns the types that they have in a data file, where a packed BLOB is its descriptor.
+func (t *target) asStored(fields []types.Field) []types.Field {
+	fields = slices.Clone(fields)
+	for i, f := range fields {
+		if t.table.Schema.IsPacked(f) {
+			fields[i].Type = blob.AsBytes(f.Type)
+		}
+	}
+	return fields
 }
 
 // loadRules reads what the table says about new rows.

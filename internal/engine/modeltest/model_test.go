@@ -21,6 +21,7 @@ type kind struct {
 const (
 	fewPerBucket = "'dynamic-bucket.target-row-num' = '6'"
 	vectors      = "'deletion-vectors.enabled' = 'true'"
+	joinedBlobs  = "'blob-compaction.enabled' = 'true', 'blob.target-file-size' = '200 b'"
 	aggregates   = "'fields.n.aggregate-function' = 'sum', 'fields.m.aggregate-function' = 'max'"
 )
 
@@ -48,6 +49,12 @@ var kinds = []kind{
 	{name: "cross-partition-vectors", key: "id", partitioned: true, options: fewPerBucket + ", " + vectors},
 	{name: "append-bucketed-vectors", options: "'bucket' = '2', 'bucket-key' = 'id', " + vectors},
 	{name: "append-tracked", options: "'row-tracking.enabled' = 'true'"},
+	{name: "blob-joined", blob: true, options: joinedBlobs},
+	{name: "blob-joined-vectors", blob: true, partitioned: true, options: joinedBlobs + ", " + vectors},
+	{name: "key-blob", key: "id", blob: true, options: "'bucket' = '2', 'blob.target-file-size' = '100 b'"},
+	{name: "cross-partition-blob", key: "id", blob: true, partitioned: true, options: fewPerBucket + ", " + vectors},
+	{name: "partial-update-blob", key: "id, p", blob: true, partitioned: true, engine: "partial-update", options: fewPerBucket},
+	{name: "first-row-blob", key: "id", blob: true, engine: "first-row", options: "'bucket' = '2'"},
 }
 
 // hidesNewFiles reports whether rows show only after a compaction.
