@@ -29,6 +29,9 @@ const (
 	// batch of rows.
 	maxReceiveBytes  = 256 << 20
 	writeBufferBytes = 512 << 10
+	// windowBytes is how far an upload may run ahead, about what TCP itself allows. To
+	// find a size, gRPC would ping the client in every call.
+	windowBytes = 4 << 20
 )
 
 // Config is what a server needs.
@@ -81,6 +84,8 @@ func Serve(ctx context.Context, listener net.Listener, config Config) error {
 		grpc.MaxRecvMsgSize(maxReceiveBytes),
 		grpc.MaxConcurrentStreams(config.MaxStreams),
 		grpc.WriteBufferSize(writeBufferBytes),
+		grpc.StaticStreamWindowSize(windowBytes),
+		grpc.StaticConnWindowSize(4*windowBytes),
 		grpc.NumStreamWorkers(uint32(16*runtime.GOMAXPROCS(0))), // their stacks are grown already, and a scan keeps one
 		// Pings find vanished clients, whose streams would hold memory for ever.
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: 5 * time.Minute, Timeout: 5 * time.Minute}),

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -121,8 +120,8 @@ func (f *warehouseFlags) open(limits activity.Config) (*warehouse, error) {
 	if err != nil {
 		return nil, err
 	}
-	paceCollector(f.memoryLimit.bytes)
 	w := &warehouse{budget: memory.NewBudget(forStatements), cache: cache.New(forCache)}
+	paceCollector(f.memoryLimit.bytes, w.cache)
 	f.spill.Written = &w.spilled
 	w.engine = engine.New(engine.Config{
 		Catalog:  catalog.NewFilesystem(fs, w.cache, blobDirs...),
@@ -134,23 +133,4 @@ func (f *warehouseFlags) open(limits activity.Config) (*warehouse, error) {
 		Workers:  runtime.GOMAXPROCS(0),
 	})
 	return w, nil
-}
-
-// ballast is never touched, so it takes no memory. The collector counts it as
-// live and so lets that much more garbage build up, which Go has no setting for.
-// Without it, the small heap of a first query is collected dozens of times.
-var ballast []byte
-
-// paceCollector leaves alone what GOGC and GOMEMLIMIT have set.
-func paceCollector(memoryLimit int64) {
-	const (
-		ballastBytes = 64 << 20
-		uncounted    = 256 << 20 // workers' buffers, messages and garbage
-	)
-	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" && ballast == nil {
-		ballast = make([]byte, ballastBytes)
-	}
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(memoryLimit + uncounted + int64(len(ballast)))
-	}
 }
