@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -70,7 +69,13 @@ func newSessions(limit int) *sessions {
 	return s
 }
 
-var tokenShape = regexp.MustCompile(`^` + tokenPrefix + `[0-9a-f]{16}-[A-Z2-7]{26,64}$`)
+// isToken checks the shape that newToken gives. Every call asks, so it does without a regexp.
+func isToken(text string) bool {
+	rest, isOurs := strings.CutPrefix(text, tokenPrefix)
+	issued, random, _ := strings.Cut(rest, "-")
+	return isOurs && len(issued) == 16 && strings.Trim(issued, "0123456789abcdef") == "" &&
+		len(random) >= 26 && len(random) <= 64 && strings.Trim(random, "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567") == ""
+}
 
 func newToken() string {
 	return fmt.Sprintf("%s%016x-%s", tokenPrefix, time.Now().UnixNano(), rand.Text())
@@ -145,11 +150,11 @@ func isHandshake(ctx context.Context) bool {
 // sentToken ignores credentials that are not ours: the server checks none.
 func sentToken(ctx context.Context) string {
 	for _, value := range metadata.ValueFromIncomingContext(ctx, "authorization") {
-		if token := bearerToken(value); tokenShape.MatchString(token) {
+		if token := bearerToken(value); isToken(token) {
 			return token
 		}
 	}
-	if token := cookieToken(ctx); tokenShape.MatchString(token) {
+	if token := cookieToken(ctx); isToken(token) {
 		return token
 	}
 	return ""

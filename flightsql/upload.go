@@ -2,7 +2,6 @@ package flightsql
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"io"
 	"time"
@@ -14,7 +13,6 @@ import (
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc"
 
-	"github.com/flightd/flightd/internal/activity"
 	"github.com/flightd/flightd/internal/arrowconv"
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/memory"
@@ -29,7 +27,7 @@ type upload struct {
 	stream   grpc.ServerStream
 	budget   *memory.Budget
 	idleTime time.Duration
-	stopped  <-chan struct{} // ends the wait for a message
+	stopped  <-chan struct{} // of each: ends the wait for a message, but not the call
 
 	first        *flight.FlightData // received, and yet to be read
 	reader       *flight.Reader
@@ -54,7 +52,7 @@ type slot struct {
 
 func newUpload(stream grpc.ServerStream, budget *memory.Budget, idleTime time.Duration) *upload {
 	u := &upload{
-		stream: stream, budget: budget, idleTime: idleTime, stopped: stream.Context().Done(),
+		stream: stream, budget: budget, idleTime: idleTime,
 		dictionaries: map[int64]*memory.Reservation{}, kept: budget.Reserve(uploadPurpose),
 	}
 	for i := range u.slots {
@@ -82,22 +80,17 @@ func (u *upload) descriptor() (descriptor *flight.FlightDescriptor, err error) {
 func (u *upload) receive() (*flight.FlightData, error) {
 	message := &receivedMessage{body: u.filling.body}
 	u.filling.body = nil
-	done := make(chan error, 1)
-	go func() { // it ends with the call at the latest
-		var err error
-		defer func() { done <- err }()
-		defer fault.Recover(&err)
-		err = u.stream.RecvMsg(message)
-	}()
-	select {
-	case err := <-done:
-		u.filling.body = message.body
-		return &message.data, err
-	case <-u.stopped:
-		return nil, context.Canceled
-	case <-time.After(u.idleTime):
-		return nil, activity.Overdue("the upload was idle for %s (--stall-timeout)", u.idleTime)
+	var err error
+	if u.stopped == nil {
+		err = receiveOrEnd(u.stream, message, u.idleTime)
+	} else {
+		err = receiveOrAbandon(u.stream, message, u.idleTime, u.stopped)
 	}
+	if err != nil {
+		return nil, err
+	}
+	u.filling.body = message.body
+	return &message.data, nil
 }
 
 // Recv returns the next message that holds Arrow data.
@@ -230,7 +223,6 @@ func (u *upload) readAll() (*vector.Batch, error) {
 		return nil, err
 	}
 	all := vector.NewBatch(fields)
-	u.stopped = u.stream.Context().Done()
 	for into := &u.slots[0]; ; { // without each's goroutines, which would cost a lookup more than they save
 		if err := u.next(into); errors.Is(err, io.EOF) {
 			break
