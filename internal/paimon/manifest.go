@@ -210,17 +210,23 @@ func (t *Table) LiveFiles(ctx context.Context, manifests []*Manifest) ([]*Entry,
 
 // replay cancels additions against later deletions, in place.
 func replay(entries []*Entry) ([]*Entry, error) {
-	added := make(map[Identity]int, len(entries))
+	// Nearly every live file has a name of its own, and a map of names is far smaller than one of identities.
+	byName, namesakes := make(map[string]int, len(entries)), map[Identity]int{}
 	for i, e := range entries {
-		id := e.Identity()
-		at, isLive := added[id]
+		at, isLive := byName[e.File.Name]
+		isNameFree := !isLive || entries[at] == nil
+		if isLive = !isNameFree && entries[at].Identity() == e.Identity(); !isLive && len(namesakes) > 0 {
+			at, isLive = namesakes[e.Identity()]
+			isLive = isLive && entries[at] != nil
+		}
 		switch {
 		case e.Kind == Add && isLive:
 			return nil, damaged("the manifest history", errors.New("it adds "+e.File.Name+" twice"))
+		case e.Kind == Add && isNameFree:
+			byName[e.File.Name] = i
 		case e.Kind == Add:
-			added[id] = i
+			namesakes[e.Identity()] = i
 		case isLive:
-			delete(added, id)
 			entries[at] = nil
 		}
 	}
