@@ -128,6 +128,8 @@ var knownOptions = []option{
 	}), "-1"),
 	known(writing, "target-file-size", byteSize, ""),
 	known(writing, "blob.target-file-size", byteSize, ""),
+	known(writing, blobNullOnMissingFileOption, boolean, "false"),
+	known(writing, BlobNullOnFetchFailureOption, boolean, "false"),
 	// The other two producers make their changelog when a compaction runs.
 	refused(writing, "changelog-producer", oneOf("none", "input", "lookup", "full-compaction"),
 		"none", "lookup", "full-compaction"),
