@@ -75,7 +75,7 @@ type reference struct {
 }
 
 func asReference(value []byte) (reference, bool) {
-	if len(value) == 0 || value[0] == inlineTag {
+	if !IsReference(value) {
 		return reference{}, false
 	}
 	ref := reference{uri: value[referenceHead:], offset: readInt(value[1:]), length: readInt(value[9:])}
@@ -93,6 +93,9 @@ func DescriptorOf(value []byte) (Descriptor, bool) {
 	ref, ok := asReference(value)
 	return Descriptor{URI: string(ref.uri), Offset: ref.offset, Length: ref.length}, ok
 }
+
+// IsReference reports whether a value's payload lies in a file.
+func IsReference(value []byte) bool { return len(value) > 0 && value[0] != inlineTag }
 
 // IsRecord reports whether a value refers to the whole payload of a record.
 func IsRecord(value []byte) bool { return len(value) > 0 && value[0] == recordTag }
@@ -116,7 +119,7 @@ func Describe(dst, src *vector.Vector) error {
 		}
 		ref, ok := asReference(src.Bytes(i))
 		if !ok {
-			return fault.Invalidf("a BLOB that is not stored in a table has no descriptor")
+			return fault.Invalidf("a BLOB that is not stored in a table has no descriptor; CAST it to BYTES")
 		}
 		descriptor = appendDescriptor(descriptor[:0], ref.uri, ref.offset, ref.length)
 		dst.AppendBytes(descriptor)

@@ -13,6 +13,7 @@ func (b *binder) optimise(root *plan.Output) error {
 		return err
 	}
 	bottomUp(root, orderFilters)
+	bottomUp(root, postponePayloads)
 	pruneColumns(root)
 	pruneFields(root)
 	if hasJoin(root) {

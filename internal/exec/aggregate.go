@@ -32,7 +32,7 @@ func (r Runner) aggregate(ctx context.Context, node *plan.Aggregate, out consume
 	defer a.close()
 	err := r.run(ctx, node.Input, consumer{workers: r.Workers, newSink: func() vector.Sink {
 		w := a.newWorker(newGroups(node))
-		return newProjector(inputs, node.Input).into(func(b *vector.Batch) error { return w.add(ctx, b) })
+		return r.newProjector(inputs, node.Input).into(func(b *vector.Batch) error { return w.add(ctx, b) })
 	}})
 	if err != nil {
 		return err

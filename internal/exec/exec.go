@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/flightd/flightd/blob"
 	"github.com/flightd/flightd/internal/expr"
 	"github.com/flightd/flightd/internal/fair"
 	"github.com/flightd/flightd/internal/fault"
@@ -25,6 +26,7 @@ type Runner struct {
 	// its maps are never changed.
 	sieves   map[*plan.Sieve]*vector.Vector // the keys of held rows
 	shared   map[*plan.With]*sharedRows
+	payloads *expr.Payloads
 	analysis *analysis // nil unless the run is measured
 }
 
@@ -33,6 +35,8 @@ type Runner struct {
 func (r Runner) Run(ctx context.Context, root *plan.Output, newSink func() vector.Sink) (err error) {
 	defer fault.Recover(&err)
 	r.Budget = r.Budget.For(ctx)
+	r.payloads = expr.NewPayloads(ctx, blob.NewLoader(r.FS), r.Budget)
+	defer r.payloads.Close()
 	fair.Enter()
 	defer fair.Leave()
 	return r.run(ctx, root, consumer{workers: r.Workers, newSink: newSink})
@@ -120,16 +124,20 @@ func inBatches(ctx context.Context, n int, f func(from, to int) error) error {
 	return nil
 }
 
+func (r Runner) compile(e expr.Expr, layout []expr.ColumnID) *expr.Evaluator {
+	return expr.CompileWith(e, layout, r.payloads)
+}
+
 // projector evaluates a list of expressions for one worker.
 type projector struct {
 	evaluators []*expr.Evaluator
 	result     vector.Batch
 }
 
-func newProjector(exprs []expr.Expr, input plan.Node) *projector {
+func (r Runner) newProjector(exprs []expr.Expr, input plan.Node) *projector {
 	layout := plan.IDs(input.Columns())
 	return &projector{
-		evaluators: plan.Map(exprs, func(e expr.Expr) *expr.Evaluator { return expr.Compile(e, layout) }),
+		evaluators: plan.Map(exprs, func(e expr.Expr) *expr.Evaluator { return r.compile(e, layout) }),
 		result:     vector.Batch{Columns: make([]*vector.Vector, len(exprs))},
 	}
 }
@@ -150,7 +158,7 @@ func (p *projector) paced(next vector.Sink) vector.Sink {
 	return func(b *vector.Batch) error {
 		for from, to := 0, b.Len; from < b.Len; from, to = to, b.Len {
 			for _, evaluator := range p.evaluators {
-				to = min(to, from+evaluator.Rows())
+				to = min(to, evaluator.Cut(b, from))
 			}
 			if err := next(b.Slice(from, to)); err != nil {
 				return err

@@ -13,7 +13,7 @@ import (
 // expand pushes each batch once for each set, and copies none of its columns.
 func (r Runner) expand(ctx context.Context, node *plan.Expand, out consumer) error {
 	return r.run(ctx, node.Input, out.after(func(next vector.Sink) vector.Sink {
-		keys := newProjector(node.Keys.Values(), node.Input)
+		keys := r.newProjector(node.Keys.Values(), node.Input)
 		absent := vector.NewBatch(plan.Fields(node.Keys.Columns()))
 		number := vector.New(types.IntType)
 		var expanded vector.Batch

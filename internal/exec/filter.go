@@ -14,7 +14,7 @@ func (r Runner) filter(ctx context.Context, node *plan.Filter, out consumer) err
 	layout, fields := plan.IDs(columns), plan.Fields(columns)
 	return r.run(ctx, node.Input, out.after(func(next vector.Sink) vector.Sink {
 		for _, conjunct := range slices.Backward(node.Conjuncts) {
-			next = filterSink(expr.Compile(conjunct, layout), vector.NewBatch(fields), next)
+			next = filterSink(r.compile(conjunct, layout), vector.NewBatch(fields), next)
 		}
 		return next
 	}))

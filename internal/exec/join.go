@@ -43,7 +43,7 @@ const markColumn = -1
 func (r Runner) join(ctx context.Context, node *plan.Join, out consumer) error {
 	j := newJoin(r, node, out)
 	defer j.allowance.memory.Release()
-	held := func(out consumer) error { return r.run(ctx, j.held, out.computing(j.heldValues, j.held)) }
+	held := func(out consumer) error { return r.run(ctx, j.held, r.computing(out, j.heldValues, j.held)) }
 	stream := func(out consumer) error { return j.run(ctx, j.stream, out) } // with the sieves that j gains
 	return j.joinSources(ctx, held, stream, 0)
 }

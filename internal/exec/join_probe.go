@@ -58,14 +58,14 @@ func (p *pairs) resize(n int) pairs {
 
 func (j *join) newProber(table *joinTable, next vector.Sink) *prober {
 	p := &prober{
-		join: j, table: table, next: next, keys: newProjector(j.streamKeys, j.stream),
-		conditions: plan.Map(j.node.Conditions, func(e expr.Expr) *expr.Evaluator { return expr.Compile(e, j.layout) }),
+		join: j, table: table, next: next, keys: j.newProjector(j.streamKeys, j.stream),
+		conditions: plan.Map(j.node.Conditions, func(e expr.Expr) *expr.Evaluator { return j.compile(e, j.layout) }),
 		pair:       vector.Batch{Columns: make([]*vector.Vector, len(j.layout))},
 		gatherers:  make([]gatherer, len(j.layout)),
 		result:     vector.Batch{Columns: make([]*vector.Vector, len(j.outputs))},
 	}
 	if j.node.Test != nil {
-		p.test = expr.Compile(j.node.Test, j.layout)
+		p.test = j.compile(j.node.Test, j.layout)
 	}
 	return p
 }

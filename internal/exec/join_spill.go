@@ -74,7 +74,7 @@ func (j *join) joinSpilled(ctx context.Context, held *overflow, stream source, l
 	streamed := j.newOverflow(j.streamFields, level)
 	defer streamed.file.Close()
 	err = stream(consumer{workers: j.out().workers, newSink: func() vector.Sink {
-		keys := newProjector(j.streamKeys[:held.keys], j.stream)
+		keys := j.newProjector(j.streamKeys[:held.keys], j.stream)
 		return streamed.newWriter(func(b *vector.Batch) ([]*vector.Vector, error) {
 			_, err := keys.eval(b)
 			return keys.result.Columns, err

@@ -1,7 +1,9 @@
 package exec
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/flightd/flightd/blob"
@@ -11,8 +13,9 @@ import (
 	"github.com/flightd/flightd/internal/vector"
 )
 
-// payloadBytes is the most payload in a batch of several rows.
-const payloadBytes = 2 << 20
+// payloadBytes is the most payload in a batch of several rows: with its other columns
+// it should fit one message of 2 MiB.
+const payloadBytes = 2<<20 - 64<<10
 
 // output puts columns in the result's order and resolves its BLOB references.
 func (r Runner) output(ctx context.Context, node *plan.Output, out consumer) error {
@@ -24,9 +27,9 @@ func (r Runner) output(ctx context.Context, node *plan.Output, out consumer) err
 			}
 		}()
 		out = out.after(func(next vector.Sink) vector.Sink {
-			resolver := r.newBlobResolver(node.Results)
+			resolver := r.newBlobResolver(ctx, node.Results, next)
 			resolvers = append(resolvers, resolver)
-			return func(b *vector.Batch) error { return resolver.push(ctx, b, next) }
+			return resolver.push
 		})
 	}
 	results := plan.Map(node.Columns(), func(c *expr.Column) plan.Definition { return plan.Definition{Column: c, Expr: c} })
@@ -35,89 +38,112 @@ func (r Runner) output(ctx context.Context, node *plan.Output, out consumer) err
 
 // blobResolver turns references into payloads or descriptors for one worker.
 type blobResolver struct {
+	ctx      context.Context
 	results  []plan.Result
 	loader   *blob.Loader
 	memory   *memory.Reservation
+	next     vector.Sink
+	slices   blob.Prefetcher[*resolvedRows]
+	reserved int64 // for each slice that may be under way
+}
+
+// resolvedRows is a slice of a batch in its final form.
+type resolvedRows struct {
+	vector.Batch
 	resolved []*vector.Vector // by column
-	batch    vector.Batch
 }
 
-func (r Runner) newBlobResolver(results []plan.Result) *blobResolver {
-	return &blobResolver{
-		results:  results,
-		loader:   blob.NewLoader(r.FS),
-		memory:   r.Budget.Reserve("reading a BLOB"),
-		resolved: make([]*vector.Vector, len(results)),
+func (r Runner) newBlobResolver(ctx context.Context, results []plan.Result, next vector.Sink) *blobResolver {
+	resolver := &blobResolver{
+		ctx: ctx, results: results, loader: r.payloads.Loader, memory: r.Budget.Reserve("reading a BLOB"), next: next,
 	}
+	// All workers together prefetch into an eighth of the free memory at most.
+	spare := (r.Budget.Limit() - r.Budget.Used()) / 8 / int64(r.Workers)
+	resolver.slices.Depth = int(min(max(1, spare/payloadBytes), blob.MaxDepth))
+	resolver.slices.NewSlot = resolver.newSlot
+	return resolver
 }
 
-func (r *blobResolver) close() {
-	r.loader.Close()
-	r.memory.Release()
+func (r *blobResolver) newSlot() *resolvedRows {
+	return &resolvedRows{resolved: make([]*vector.Vector, len(r.results))}
 }
 
-func (r *blobResolver) push(ctx context.Context, b *vector.Batch, next vector.Sink) error {
-	for from := 0; from < b.Len; {
-		if err := ctx.Err(); err != nil {
-			return err
+func (r *blobResolver) close() { r.memory.Release() }
+
+func (r *blobResolver) push(b *vector.Batch) error {
+	var payloads []*vector.Vector
+	for i, result := range r.results {
+		if result.Blob == plan.BlobPayload {
+			payloads = append(payloads, b.Columns[i])
 		}
-		to, size := r.cut(b, from)
+	}
+	var err error
+	for from, to := 0, 0; from < b.Len && err == nil; from = to {
+		var size int64
+		if to, size = blob.Cut(payloads, from, b.Len, payloadBytes); size > payloadBytes {
+			err = r.pushLarge(b.Slice(from, to), size)
+		} else {
+			err = r.pushSmall(b.Slice(from, to), size, to == b.Len && from == 0)
+		}
+	}
+	return cmp.Or(err, r.slices.Finish()) // b is only lent
+}
+
+// pushSmall sends rows after those before them, perhaps in a later call.
+func (r *blobResolver) pushSmall(rows *vector.Batch, size int64, alone bool) error {
+	if !alone {
+		size *= int64(r.slices.Depth)
+	}
+	if size > r.reserved {
 		if err := r.memory.Resize(size); err != nil {
 			return err
 		}
-		if err := r.resolve(ctx, b.Slice(from, to)); err != nil {
-			return err
-		}
-		if err := next(&r.batch); err != nil {
-			return err
-		}
-		if size > payloadBytes {
-			clear(r.resolved) // the next reservation may not cover these buffers
-		}
-		from = to
+		r.reserved = size
 	}
-	return nil
+	return r.slices.Add(
+		func(slot *resolvedRows) error { return r.resolve(slot, rows) },
+		func(slot *resolvedRows) error { return r.next(&slot.Batch) })
 }
 
-// cut returns the end of the rows from from on that are loaded together, and the
-// size of their payloads.
-func (r *blobResolver) cut(b *vector.Batch, from int) (to int, size int64) {
-	for to = from; to < b.Len; to++ {
-		var row int64
-		for i, column := range b.Columns {
-			if r.results[i].Blob == plan.BlobPayload {
-				row += blob.RowPayloadSize(column, to)
-			}
-		}
-		if to > from && size+row > payloadBytes {
-			break
-		}
-		size += row
+// pushLarge sends one row, and keeps no buffer of its size.
+func (r *blobResolver) pushLarge(row *vector.Batch, size int64) error {
+	if err := cmp.Or(r.slices.Finish(), MessageLimitOf(r.ctx).Check(size)); err != nil {
+		return err
 	}
-	return to, size
+	if err := r.memory.Grow(size); err != nil {
+		return fmt.Errorf("%w, or %s", err, descriptorRoute)
+	}
+	slot := r.newSlot()
+	if err := r.resolve(slot, row); err != nil {
+		return err
+	}
+	return cmp.Or(r.next(&slot.Batch), r.memory.Resize(r.reserved))
 }
 
-// resolve makes r.batch the rows of b in their final form.
-func (r *blobResolver) resolve(ctx context.Context, b *vector.Batch) (err error) {
-	r.batch.Len, r.batch.Columns = b.Len, append(r.batch.Columns[:0], b.Columns...)
+// resolve makes slot the rows of b in their final form.
+func (r *blobResolver) resolve(slot *resolvedRows, b *vector.Batch) (err error) {
+	if err := r.ctx.Err(); err != nil {
+		return err
+	}
+	slot.Len, slot.Columns = b.Len, append(slot.Columns[:0], b.Columns...)
 	for i, result := range r.results {
 		if result.Blob == plan.BlobReference {
 			continue
 		}
-		if r.resolved[i] == nil {
-			r.resolved[i] = vector.New(result.Column.Type())
+		if slot.resolved[i] == nil {
+			slot.resolved[i] = vector.New(result.Column.Type())
 		}
-		dst := r.resolved[i]
+		dst := slot.resolved[i]
 		dst.Reset()
 		if result.Blob == plan.BlobPayload {
-			err = r.loader.LoadNested(ctx, dst, b.Columns[i])
+			err = r.loader.LoadNested(r.ctx, dst, b.Columns[i])
 		} else {
 			err = blob.Convert(dst, b.Columns[i], blob.Describe)
 		}
 		if err != nil {
 			return err
 		}
-		r.batch.Columns[i] = dst
+		slot.Columns[i] = dst
 	}
 	return nil
 }

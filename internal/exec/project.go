@@ -9,13 +9,12 @@ import (
 )
 
 func (r Runner) project(ctx context.Context, node *plan.Project, out consumer) error {
-	return r.run(ctx, node.Input, out.computing(node.Definitions.Values(), node.Input))
+	return r.run(ctx, node.Input, r.computing(out, node.Definitions.Values(), node.Input))
 }
 
 // computing returns a consumer of the rows of input that gives c the values of exprs.
-func (c consumer) computing(exprs []expr.Expr, input plan.Node) consumer {
+func (r Runner) computing(c consumer, exprs []expr.Expr, input plan.Node) consumer {
 	return c.after(func(next vector.Sink) vector.Sink {
-		columns := newProjector(exprs, input)
-		return columns.into(next)
+		return r.newProjector(exprs, input).into(next)
 	})
 }

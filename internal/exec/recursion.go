@@ -35,7 +35,7 @@ func (r Runner) recursion(ctx context.Context, node *plan.Recursion, out consume
 			return sink(b)
 		}
 		round := consumer{workers: 1, newSink: func() vector.Sink { return found }}
-		if err := r.run(ctx, branch.Input, round.computing(branch.Values, branch.Input)); err != nil || rows.rows == 0 {
+		if err := r.run(ctx, branch.Input, r.computing(round, branch.Values, branch.Input)); err != nil || rows.rows == 0 {
 			return err
 		}
 		if len(held) > 1 {

@@ -26,7 +26,7 @@ func (r Runner) scan(ctx context.Context, node *plan.Scan, out consumer) error {
 		cheap = len(node.Filters)
 	}
 	return files.Read(ctx, out.workers, func() ([]scan.Filter, vector.Sink) {
-		filters := plan.Map(node.Filters, func(e expr.Expr) scan.Filter { return expr.Compile(e, layout) })
+		filters := plan.Map(node.Filters, func(e expr.Expr) scan.Filter { return r.compile(e, layout) })
 		copies := plan.Map(sieves, func(f sieveFilter) scan.Filter { return &f })
 		return slices.Insert(filters, cheap, copies...), out.newSink()
 	})

@@ -24,7 +24,7 @@ const (
 // the order in which one worker saw them.
 func (r Runner) sort(ctx context.Context, node *plan.Sort, out consumer) error {
 	fields := plan.Fields(node.Columns())
-	s := &sorting{node: node, fields: fields, memory: &pooledMemory{allowance: r.newAllowance("sorting")}, file: r.Spill.NewFile(fields)}
+	s := &sorting{runner: r, node: node, fields: fields, memory: &pooledMemory{allowance: r.newAllowance("sorting")}, file: r.Spill.NewFile(fields)}
 	defer s.file.Close()
 	defer s.memory.shrink(0)
 	var sorters []*sorter
@@ -50,6 +50,7 @@ func (r Runner) sort(ctx context.Context, node *plan.Sort, out consumer) error {
 
 // sorting is what the workers of a sort share.
 type sorting struct {
+	runner Runner
 	node   *plan.Sort
 	fields []types.Field
 	memory *pooledMemory
@@ -87,7 +88,7 @@ type keyEncoder struct {
 
 func (s *sorting) newEncoder() keyEncoder {
 	return keyEncoder{
-		newProjector(plan.Map(s.node.Keys, func(k plan.SortKey) expr.Expr { return k.Expr }), s.node.Input),
+		s.runner.newProjector(plan.Map(s.node.Keys, func(k plan.SortKey) expr.Expr { return k.Expr }), s.node.Input),
 		plan.Map(s.node.Keys, func(k plan.SortKey) vector.Order { return k.Order }),
 	}
 }

@@ -13,7 +13,7 @@ func (r Runner) union(ctx context.Context, node *plan.Union, out consumer) error
 	}
 	next := out.reusable()
 	for _, branch := range node.Branches {
-		if err := r.run(ctx, branch.Input, next().computing(branch.Values, branch.Input)); err != nil {
+		if err := r.run(ctx, branch.Input, r.computing(next(), branch.Values, branch.Input)); err != nil {
 			return err
 		}
 	}

@@ -15,7 +15,7 @@ func (r Runner) unnest(ctx context.Context, node *plan.Unnest, out consumer) err
 	outputs := plan.Map(node.Columns(), func(c *expr.Column) int { return slices.Index(available, c.ID) })
 	return r.run(ctx, node.Input, out.after(func(next vector.Sink) vector.Sink {
 		u := &unnester{
-			lists: newProjector(node.Lists, node.Input), outputs: outputs, next: next,
+			lists: r.newProjector(node.Lists, node.Input), outputs: outputs, next: next,
 			sides:     make([]picked, 1+len(node.Lists)),
 			gatherers: make([]gatherer, len(outputs)),
 			result:    vector.Batch{Columns: make([]*vector.Vector, len(outputs))},

@@ -28,7 +28,7 @@ func (r Runner) window(ctx context.Context, node *plan.Window, out consumer) err
 	group, ctx := errgroup.WithContext(ctx)
 	c := &windowCutter{
 		runner: r, node: node, out: out, group: group, idle: make(chan *windowChunk, out.workers),
-		changes: newChangeFinder(node.PartitionBy, node.Input),
+		changes: r.newChangeFinder(node.PartitionBy, node.Input),
 	}
 	defer func() {
 		for _, chunk := range c.chunks {
@@ -100,7 +100,7 @@ func (c *windowCutter) add(ctx context.Context, b *vector.Batch) error {
 // fill adds rows [from, to) of b, among which partitions begin at starts, to the open chunk.
 func (c *windowCutter) fill(ctx context.Context, b *vector.Batch, from, to int, starts []int32) error {
 	if c.open == nil && len(c.idle) == 0 && len(c.chunks) < c.out.workers {
-		c.open = newWindowChunk(c.node, c.runner.Budget, c.out.newSink())
+		c.open = c.runner.newWindowChunk(c.node, c.out.newSink())
 		c.chunks = append(c.chunks, c.open)
 	}
 	if c.open == nil {
@@ -134,8 +134,8 @@ type changeFinder struct {
 	rows    []int32
 }
 
-func newChangeFinder(keys []expr.Expr, input plan.Node) *changeFinder {
-	return &changeFinder{keys: newProjector(keys, input), orders: make([]vector.Order, len(keys))}
+func (r Runner) newChangeFinder(keys []expr.Expr, input plan.Node) *changeFinder {
+	return &changeFinder{keys: r.newProjector(keys, input), orders: make([]vector.Order, len(keys))}
 }
 
 // find lends those rows of b. The first row of the stream is one.

@@ -47,7 +47,7 @@ func (s *stretches) around(row int) (first, end int) {
 type windowChunk struct {
 	node   *plan.Window
 	sink   vector.Sink
-	budget *memory.Budget
+	runner Runner
 	memory *memory.Reservation // for the rows
 
 	rows              *vector.Batch
@@ -57,15 +57,15 @@ type windowChunk struct {
 	rowBytes          int64
 }
 
-func newWindowChunk(node *plan.Window, budget *memory.Budget, sink vector.Sink) *windowChunk {
-	c := &windowChunk{node: node, sink: sink, budget: budget, memory: budget.Reserve(windowPurpose)}
+func (r Runner) newWindowChunk(node *plan.Window, sink vector.Sink) *windowChunk {
+	c := &windowChunk{node: node, sink: sink, runner: r, memory: r.Budget.Reserve(windowPurpose)}
 	c.newBuffers()
 	return c
 }
 
 func (c *windowChunk) newBuffers() {
 	keys := plan.Map(c.node.OrderBy, func(k plan.SortKey) expr.Expr { return k.Expr })
-	c.rows, c.peerChanges = vector.NewBatch(plan.Fields(c.node.Input.Columns())), newChangeFinder(keys, c.node.Input)
+	c.rows, c.peerChanges = vector.NewBatch(plan.Fields(c.node.Input.Columns())), c.runner.newChangeFinder(keys, c.node.Input)
 	c.partitions, c.peers, c.functions, c.rowBytes = stretches{}, stretches{}, nil, windowRowBytes
 	for _, f := range c.node.Functions {
 		c.functions = append(c.functions, newWindowFunction(c, f))
@@ -165,7 +165,7 @@ type chunkColumns struct {
 	buffers   *vector.Batch
 }
 
-func newChunkColumns(exprs []expr.Expr, input plan.Node) *chunkColumns {
+func (r Runner) newChunkColumns(exprs []expr.Expr, input plan.Node) *chunkColumns {
 	c, layout := &chunkColumns{buffers: &vector.Batch{}}, plan.IDs(input.Columns())
 	var computed []expr.Expr
 	for _, e := range exprs {
@@ -177,7 +177,7 @@ func newChunkColumns(exprs []expr.Expr, input plan.Node) *chunkColumns {
 		}
 		c.positions = append(c.positions, position)
 	}
-	c.computed = newProjector(computed, input)
+	c.computed = r.newProjector(computed, input)
 	return c
 }
 

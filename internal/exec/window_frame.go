@@ -26,8 +26,8 @@ type boundFinder struct {
 
 func newBoundFinder(f *windowFunction, bound plan.Bound, isEnd bool) *boundFinder {
 	b := &boundFinder{Bound: bound, function: f, isEnd: isEnd}
-	if input := f.chunk.node.Input; bound.Key != nil {
-		b.key, b.limit = newProjector([]expr.Expr{bound.Key}, input), newProjector([]expr.Expr{bound.Limit}, input)
+	if r, input := f.chunk.runner, f.chunk.node.Input; bound.Key != nil {
+		b.key, b.limit = r.newProjector([]expr.Expr{bound.Key}, input), r.newProjector([]expr.Expr{bound.Limit}, input)
 	}
 	return b
 }

@@ -33,8 +33,8 @@ type windowFunction struct {
 
 func newWindowFunction(chunk *windowChunk, node plan.WindowFunction) *windowFunction {
 	f := &windowFunction{
-		WindowFunction: node, chunk: chunk, args: newChunkColumns(node.Call.Args(), chunk.node.Input),
-		memory: chunk.budget.Reserve(windowPurpose), buffer: vector.New(node.Column.Type()),
+		WindowFunction: node, chunk: chunk, args: chunk.runner.newChunkColumns(node.Call.Args(), chunk.node.Input),
+		memory: chunk.runner.Budget.Reserve(windowPurpose), buffer: vector.New(node.Column.Type()),
 	}
 	if node.Call.Framed() {
 		f.start, f.end = newBoundFinder(f, node.Frame.Start, false), newBoundFinder(f, node.Frame.End, true)

@@ -50,7 +50,7 @@ func (r Runner) reference(ctx context.Context, node *plan.Reference, out consume
 	if rows == nil {
 		return fmt.Errorf("%s is read outside its WITH", node.With.Name)
 	}
-	next := out.computing(node.Definitions.Values(), node.With.Definition).reusable()
+	next := r.computing(out, node.Definitions.Values(), node.With.Definition).reusable()
 	err := next().spread(ctx, len(rows.batches), int64(rows.rows), func() func(int) (*vector.Batch, error) {
 		return func(i int) (*vector.Batch, error) { return rows.batches[i], nil }
 	})

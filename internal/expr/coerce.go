@@ -82,6 +82,12 @@ func convert(name string, lookup castLookup, e Expr, to *types.Type) (Expr, erro
 		return e, nil
 	case to.Kind == types.Blob && (from.IsText() || from.IsBinary()):
 		return toBlob(name, lookup, e)
+	case from.Kind == types.Blob && (to.IsText() || to.IsBinary()):
+		bytes, err := loaded(e)
+		if err != nil {
+			return nil, err
+		}
+		return convert(name, lookup, bytes, to)
 	}
 	apply, err := lookup(from, to)
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
+	"hash"
 	"hash/crc32"
 	"strconv"
 	"unicode/utf8"
@@ -88,9 +89,9 @@ var encodingFunctions = []function{
 			return nil
 		}), types.BytesType),
 	},
-	digest("md5", func(dst, data []byte) []byte { sum := md5.Sum(data); return hex.AppendEncode(dst, sum[:]) }),
-	digest("sha1", func(dst, data []byte) []byte { sum := sha1.Sum(data); return hex.AppendEncode(dst, sum[:]) }),
-	digest("sha256", func(dst, data []byte) []byte { sum := sha256.Sum256(data); return hex.AppendEncode(dst, sum[:]) }),
+	digest("md5", md5.New, func(dst, data []byte) []byte { sum := md5.Sum(data); return hex.AppendEncode(dst, sum[:]) }),
+	digest("sha1", sha1.New, func(dst, data []byte) []byte { sum := sha1.Sum(data); return hex.AppendEncode(dst, sum[:]) }),
+	digest("sha256", sha256.New, func(dst, data []byte) []byte { sum := sha256.Sum256(data); return hex.AppendEncode(dst, sum[:]) }),
 	{
 		name: "crc32", doc: "crc32(text or bytes): its CRC-32", total: true,
 		bind: ofBytes(types.BigIntType, map1(func(s string) int64 { return int64(crc32.ChecksumIEEE(asBytes(s))) })),
@@ -151,10 +152,13 @@ func decoding(encoding string, decode func(dst, src []byte) ([]byte, error)) bin
 	}))
 }
 
-func digest(name string, appendSum func(dst, data []byte) []byte) function {
+func digest(name string, newHash func() hash.Hash, appendSum func(dst, data []byte) []byte) function {
 	return function{
-		name: name, doc: name + "(text or bytes): that digest, in hexadecimal", total: true,
-		bind: ofBytes(types.StringType, text1(func(dst []byte, s string) []byte { return appendSum(dst, asBytes(s)) })),
+		name: name, doc: name + "(text, bytes or BLOB): that digest, in hexadecimal", total: true, blobs: true,
+		bind: firstOf(
+			ofBytes(types.StringType, text1(func(dst []byte, s string) []byte { return appendSum(dst, asBytes(s)) })),
+			bindBlobDigest(newHash),
+		),
 	}
 }
 

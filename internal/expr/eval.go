@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/flightd/flightd/blob"
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/types"
 	"github.com/flightd/flightd/internal/vector"
@@ -13,12 +14,16 @@ import (
 // takes at once, since each call has a buffer for its results.
 const maxBufferedValues = 256 * vector.BatchRows
 
+// maxJoinedPayloads bounds what is made of BLOBs for a caller that does not Cut its batches.
+const maxJoinedPayloads = 64 << 20
+
 // Evaluator evaluates one expression for one worker.
 type Evaluator struct {
 	typ     *types.Type
 	root    node
 	columns []int
 	pace    *pace
+	loaded  []int // the BLOB columns whose payloads are loaded
 	joined  *vector.Vector
 	truth   []bool
 	rows    []int32
@@ -31,23 +36,37 @@ type node interface {
 }
 
 // Compile prepares e for batches whose columns are those of layout.
-func Compile(e Expr, layout []ColumnID) *Evaluator {
-	c := &compiler{layout: layout, pace: &pace{}}
+func Compile(e Expr, layout []ColumnID) *Evaluator { return CompileWith(e, layout, nil) }
+
+// CompileWith is Compile for an expression that may read stored BLOBs.
+func CompileWith(e Expr, layout []ColumnID, payloads *Payloads) *Evaluator {
+	c := &compiler{layout: layout, pace: &pace{}, payloads: payloads}
 	root := c.expanded(e)
 	c.pace.start(max(1, maxBufferedValues/max(1, countCalls(e))))
-	return &Evaluator{typ: e.Type(), root: root, pace: c.pace, columns: c.usedSince(0)}
+	return &Evaluator{typ: e.Type(), root: root, pace: c.pace, columns: c.usedSince(0), loaded: loadedColumns(e, layout)}
 }
 
 // Columns lists the positions in the layout that are read; the others may be nil.
 func (e *Evaluator) Columns() []int { return e.columns }
 
-// Rows is how many rows the next batch may have if its values are to stay small.
-func (e *Evaluator) Rows() int { return e.pace.rows }
+// Cut returns the end of the rows from from on that the next batch may have if its values are to stay small.
+func (e *Evaluator) Cut(b *vector.Batch, from int) int {
+	to := min(b.Len, from+e.pace.rows)
+	if len(e.loaded) == 0 {
+		return to
+	}
+	blobs := make([]*vector.Vector, len(e.loaded))
+	for i, position := range e.loaded {
+		blobs[i] = b.Columns[position]
+	}
+	to, _ = blob.Cut(blobs, from, to, loadBytes)
+	return to
+}
 
 // Eval returns a value for each row of b. Strings may have a dictionary, whose
 // entries need not be distinct.
 func (e *Evaluator) Eval(b *vector.Batch) (*vector.Vector, error) {
-	if b.Len > 0 && b.Len <= e.Rows() {
+	if b.Len > 0 && e.Cut(b, 0) == b.Len {
 		return e.pace.eval(e.root, b)
 	}
 	if e.joined == nil {
@@ -56,13 +75,17 @@ func (e *Evaluator) Eval(b *vector.Batch) (*vector.Vector, error) {
 	e.joined.Reset()
 	part := &vector.Batch{Columns: make([]*vector.Vector, len(b.Columns))}
 	for from := 0; from < b.Len; from += part.Len {
-		part.Len = min(e.Rows(), b.Len-from)
+		part.Len = e.Cut(b, from) - from
 		for _, i := range e.columns {
 			part.Columns[i] = b.Columns[i].Slice(from, from+part.Len)
 		}
 		v, err := e.pace.eval(e.root, part)
 		if err != nil {
 			return nil, err
+		}
+		if len(e.loaded) > 0 && bytesHeld(e.joined) > maxJoinedPayloads {
+			return nil, fault.New(fault.Limit, "a key or an argument made of BLOBs takes more than %d MiB for one batch; "+
+				"take their sha256, or a substring", maxJoinedPayloads>>20)
 		}
 		e.joined.Append(v)
 	}
@@ -85,9 +108,10 @@ func (e *Evaluator) Select(b *vector.Batch) ([]int32, error) {
 }
 
 type compiler struct {
-	layout []ColumnID
-	pace   *pace
-	used   []int // the position of each column compiled so far
+	layout   []ColumnID
+	pace     *pace
+	payloads *Payloads
+	used     []int // the position of each column compiled so far
 }
 
 func (c *compiler) usedSince(start int) []int {
@@ -122,7 +146,12 @@ func (c *compiler) call(call *Call) node {
 	case "coalesce":
 		return &coalesceNode{branches: c.branches(call.Args), results: newMixer(call.typ)}
 	}
-	n := callNode{call: call, kernel: call.newKernel(call.typ), args: make([]*vector.Vector, len(call.Args))}
+	n := callNode{call: call, args: make([]*vector.Vector, len(call.Args))}
+	if call.reading != nil {
+		n.kernel = call.reading(c.payloads)
+	} else {
+		n.kernel = call.newKernel(call.typ)
+	}
 	constant := allConstant(call.Args)
 	for i, arg := range call.Args {
 		if call.seesNulls || constant && i == 0 {

@@ -59,11 +59,12 @@ type Call struct {
 	Args []Expr
 
 	typ       *types.Type
-	newKernel kernelMaker // nil for the calls that skip arguments; see compile
-	seesNulls bool        // a NULL argument need not give NULL, so the kernel deals with them
-	total     bool        // no row makes it fail
-	instance  uint64      // tells a volatile call and its copies from all others; else 0
-	calls     int         // in the tree, counting a shared subtree each time
+	newKernel kernelMaker            // nil for the calls that skip arguments; see compile
+	reading   func(*Payloads) kernel // in place of newKernel, if it reads the bytes of a BLOB
+	seesNulls bool                   // a NULL argument need not give NULL, so the kernel deals with them
+	total     bool                   // no row makes it fail
+	instance  uint64                 // tells a volatile call and its copies from all others; else 0
+	calls     int                    // in the tree, counting a shared subtree each time
 }
 
 // Type returns the type of the result.

@@ -23,7 +23,7 @@ type function struct {
 	aliases []string
 	doc     string
 	bind    binder
-	blobs   bool // it takes BLOBs, since it does not need their payload
+	blobs   bool // it takes BLOBs as they are
 	// total says that no row makes it fail, short of a limit on size. Its binder
 	// may decide otherwise for one call.
 	total     bool
@@ -67,6 +67,12 @@ func NewCall(name string, args ...Expr) (Expr, error) {
 	f := functions[name]
 	if f == nil {
 		return nil, errUnknownFunction(name)
+	}
+	if slices.ContainsFunc(args, hasBlob) && slices.Contains(loadsBlobs, f.name) {
+		var err error
+		if args, err = loadAll(args); err != nil {
+			return nil, err
+		}
 	}
 	if !f.blobs && slices.ContainsFunc(args, hasBlob) {
 		return nil, fault.Unsupportedf("%s on a BLOB", describe(name))

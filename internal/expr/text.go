@@ -11,7 +11,7 @@ import (
 )
 
 // pastAnyText exceeds the length of every string, and is safe to add to one.
-const pastAnyText = 1 << 40
+const pastAnyText = 1 << 50
 
 var textFunctions = total([]function{
 	{name: "like", doc: "text LIKE pattern [ESCAPE character]", bind: bindLike(false)},
@@ -42,10 +42,13 @@ var textFunctions = total([]function{
 		bind: bindByteLength,
 	},
 	{
-		name: "substring", aliases: []string{"substr"},
-		doc: "substring(text, start[, length]): counts from 1, or from the end if start is negative",
-		bind: withDefault(3, bigInt(pastAnyText),
-			signature(types.StringType, text3(appendSubstring), types.StringType, types.BigIntType, types.BigIntType)),
+		name: "substring", aliases: []string{"substr"}, blobs: true,
+		doc: "substring(text, bytes or BLOB, start[, length]): counts from 1, or from the end if start is negative",
+		bind: withDefault(3, bigInt(pastAnyText), firstOf(
+			signature(types.StringType, text3(appendSubstring), types.StringType, types.BigIntType, types.BigIntType),
+			signature(types.BytesType, text3(appendSubbytes), types.BytesType, types.BigIntType, types.BigIntType),
+			signature(types.BlobType, blobPart, types.BlobType, types.BigIntType, types.BigIntType),
+		)),
 	},
 	{name: "trim", doc: "trim(text[, characters]): without them, or spaces, at both ends", bind: trimming(strings.Trim)},
 	{
@@ -100,15 +103,31 @@ func appendInCase(dst []byte, s string, first byte, change func(rune) rune) []by
 
 // appendSubstring takes the characters before start if length is negative.
 func appendSubstring(dst []byte, s string, start, length int64) []byte {
+	var size int64
+	if start < 0 {
+		size = characters(s)
+	}
+	from, to := span(start, length, size)
+	s = s[offsetOf(s, from):]
+	return append(dst, s[:offsetOf(s, to-from)]...)
+}
+
+func appendSubbytes(dst []byte, s string, start, length int64) []byte {
+	size := int64(len(s))
+	from, to := span(start, length, size)
+	return append(dst, s[min(from, size):min(to, size)]...)
+}
+
+// span returns the positions that substring's arguments mean, which may lie past the end. The
+// size counts only if start is negative.
+func span(start, length, size int64) (from, to int64) {
 	start, length = min(max(start, -pastAnyText/2), pastAnyText), min(max(length, -pastAnyText), pastAnyText)
 	if start < 0 {
-		start += characters(s)
+		start += size
 	} else {
 		start--
 	}
-	from, to := max(0, min(start, start+length)), max(0, start, start+length)
-	s = s[offsetOf(s, from):]
-	return append(dst, s[:offsetOf(s, to-from)]...)
+	return max(0, min(start, start+length)), max(0, start, start+length)
 }
 
 // offsetOf returns the bytes that the first n characters of s take.
