@@ -13,13 +13,14 @@ import (
 
 // planned is a query that is pinned to its snapshots.
 type planned struct {
-	query       *engine.Query
-	schema      []byte
-	principal   *auth.Principal
-	compression string // as set when it was planned
-	parts       int
-	bytes       int64  // of the text and parameters that query holds
-	release     func() // lets its snapshots expire; may be called again
+	query        *engine.Query
+	schema       []byte
+	principal    *auth.Principal
+	compression  string // as set when it was planned
+	messageBytes string // likewise
+	parts        int
+	bytes        int64  // of the text and parameters that query holds
+	release      func() // lets its snapshots expire; may be called again
 
 	mu      sync.Mutex
 	fetched map[int]bool // by part
@@ -30,15 +31,21 @@ var compressions = map[string]arrowconv.Compression{
 }
 
 // result returns one part, which calls done once it has been sent. The fetching
-// call's choice of compression comes before the query's.
+// call's settings come before the query's.
 func (p *planned) result(ctx context.Context, part int, done func()) (*result, error) {
-	name := cmp.Or(callSettings(ctx)[engine.CompressionSetting], p.compression)
+	wanted := callSettings(ctx)
+	limit, err := messageLimit(ctx, cmp.Or(wanted[engine.MessageSetting], p.messageBytes))
+	if err != nil {
+		done()
+		return nil, err
+	}
+	name := cmp.Or(wanted[engine.CompressionSetting], p.compression)
 	compression, ok := compressions[name]
 	if !ok {
 		done()
 		return nil, engine.CheckSetting(engine.CompressionSetting, name)
 	}
-	return &result{schema: p.schema, run: p.query.Part(part, p.parts).Run, compression: compression, release: done}, nil
+	return &result{schema: p.schema, run: p.query.Part(part, p.parts).Run, compression: compression, limit: limit, release: done}, nil
 }
 
 // Limits on the cache of planned queries. Clients never say that they are done with a

@@ -8,6 +8,7 @@ import (
 	arrowmemory "github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/flightd/flightd/internal/arrowconv"
+	"github.com/flightd/flightd/internal/exec"
 	"github.com/flightd/flightd/internal/vector"
 )
 
@@ -17,6 +18,7 @@ type result struct {
 	run    func(ctx context.Context, newSink func() vector.Sink) error
 
 	compression arrowconv.Compression
+	limit       exec.MessageLimit
 	release     func() // if not nil, is called after sending
 }
 
@@ -43,8 +45,8 @@ func (r *result) send(stream flight.FlightService_DoGetServer) error {
 	if err := sendSchema(stream, r.schema); err != nil {
 		return err
 	}
-	out := &resultStream{stream: stream, compression: r.compression}
-	if err := r.run(stream.Context(), out.newSink); err != nil {
+	out := &resultStream{stream: stream, compression: r.compression, limit: r.limit}
+	if err := r.run(exec.WithMessageLimit(stream.Context(), r.limit), out.newSink); err != nil {
 		return err
 	}
 	return out.flush()

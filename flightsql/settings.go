@@ -33,6 +33,7 @@ var headerSettings = []struct{ header, setting string }{
 	{"blob-as-descriptor", "blob-as-descriptor"},
 	{engine.EndpointsSetting, engine.EndpointsSetting},
 	{engine.CompressionSetting, engine.CompressionSetting},
+	{engine.MessageSetting, engine.MessageSetting},
 }
 
 func settingsOf(es *engine.Session) settings {

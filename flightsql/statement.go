@@ -130,7 +130,8 @@ func (s *service) pin(ctx context.Context, st statement) (*planned, error) {
 	}
 	return &planned{
 		query: query, schema: s.schemaOfRun(st, query.Columns()), principal: st.session.Principal(),
-		compression: st.wanted[engine.CompressionSetting], parts: 1, bytes: st.bytes(), release: query.Close,
+		compression: st.wanted[engine.CompressionSetting], messageBytes: st.wanted[engine.MessageSetting],
+		parts: 1, bytes: st.bytes(), release: query.Close,
 	}, nil
 }
 

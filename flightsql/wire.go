@@ -10,7 +10,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/flightd/flightd/internal/arrowconv"
-	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/exec"
 	"github.com/flightd/flightd/internal/vector"
 )
 
@@ -90,6 +90,7 @@ type resultStream struct {
 	writers []*batchWriter
 
 	compression arrowconv.Compression
+	limit       exec.MessageLimit
 }
 
 func (r *resultStream) newSink() vector.Sink {
@@ -165,9 +166,8 @@ func (w *batchWriter) send(b *vector.Batch) error {
 	limit := max(messageBytes, 2*arrowconv.Bound(b, 0, 0))
 	for from := 0; from < b.Len; {
 		to, bound := arrowconv.Cut(b, from, limit)
-		if bound > maxMessageBytes {
-			return fault.New(fault.Limit,
-				"a row of %d MiB exceeds the 2 GiB of a Flight message; read blobs with blob-as-descriptor", bound>>20)
+		if err := (exec.MessageLimit{Bytes: maxMessageBytes}).Check(bound); err != nil {
+			return err
 		}
 		if err := w.sendMessage(b.Slice(from, to), int(bound)); err != nil {
 			return err
@@ -190,6 +190,10 @@ func (w *batchWriter) sendMessage(b *vector.Batch, bound int) error {
 		bodies.Put(buffer)
 		buffer = packed
 	}
+	head := frame(header, len(body))
+	if err := w.out.limit.Check(int64(len(head) + len(body))); err != nil {
+		return err
+	}
 	*buffer = body
-	return w.out.send(encodedMessage{mem.SliceBuffer(frame(header, len(body))), mem.NewBuffer(buffer, &bodies)})
+	return w.out.send(encodedMessage{mem.SliceBuffer(head), mem.NewBuffer(buffer, &bodies)})
 }

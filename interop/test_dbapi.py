@@ -260,9 +260,10 @@ def test_session_options(server, adbc, database):
 
 def test_a_value_above_the_drivers_message_limit(server, cursor):
     sql = "SELECT repeat('x', 17 * 1024 * 1024)"
-    with pytest.raises(Exception, match="larger than max"):
+    with pytest.raises(Exception, match="does not fit a message of 16 MiB.*with_max_msg_size"):
         cursor.execute(sql).fetchall()
     limit = {"adbc.flight.sql.client_option.with_max_msg_size": str(64 << 20)}
+    limit["adbc.flight.sql.rpc.call_header.max-message-bytes"] = str(64 << 20)
     with dbapi.connect(server.url, db_kwargs=limit, autocommit=True) as roomy:
         assert len(roomy.execute(sql).fetchone()[0]) == 17 << 20
 

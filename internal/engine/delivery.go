@@ -11,12 +11,17 @@ import (
 const (
 	EndpointsSetting   = "endpoints"
 	CompressionSetting = "compression"
+	MessageSetting     = "max-message-bytes"
 )
 
-const maxEndpoints = 1024
+const (
+	maxEndpoints = 1024
+	// minMessageBytes is above the size at which results are cut.
+	minMessageBytes = 4 << 20
+)
 
 func isDeliverySetting(key string) bool {
-	return key == EndpointsSetting || key == CompressionSetting || key == timeoutSetting
+	return key == EndpointsSetting || key == CompressionSetting || key == MessageSetting || key == timeoutSetting
 }
 
 // IsSetting reports whether a session can set a key.
@@ -32,6 +37,10 @@ func CheckSetting(key, value string) error {
 	case CompressionSetting:
 		if value != "none" && value != "lz4" && value != "zstd" {
 			return fault.Invalidf("'%s' is 'none', 'lz4' or 'zstd', not %q", key, value)
+		}
+	case MessageSetting:
+		if n, err := strconv.ParseInt(value, 10, 64); err != nil || n < minMessageBytes {
+			return fault.Invalidf("'%s' is a number from %d up, not %q", key, minMessageBytes, value)
 		}
 	case timeoutSetting:
 		return checkTimeout(value)

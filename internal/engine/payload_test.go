@@ -117,7 +117,7 @@ func TestOnlyWantedPayloadsAreRead(t *testing.T) {
 			"SELECT image FROM (SELECT *, row_number() OVER (PARTITION BY range ORDER BY id) n FROM images, range(1000)) " +
 				"WHERE n = 3 AND range + n = 3", column(images[2]), size,
 		},
-		{"SELECT image FROM images, range(1000) ORDER BY range, id LIMIT 1 OFFSET 300000", column(images[4]), size},
+		{"SELECT image FROM images, range(1000) ORDER BY range, id LIMIT 1 OFFSET 300000", column(images[300000%(count+1)]), size},
 		{"SELECT sum(octet_length(image)) FROM images", column(int64(count * size)), 0},
 		{"SELECT max(octet_length(substring(image, 11))) FROM images", column(int64(size - 10)), 0},
 		{"SELECT blob_length(image) + blob_offset(blob_descriptor(image)) FROM images WHERE id = 0", column(int64(size + 4)), 0},

@@ -2,7 +2,6 @@ package exec
 
 import (
 	"context"
-	"math"
 
 	"github.com/flightd/flightd/internal/fault"
 )
@@ -12,7 +11,7 @@ const descriptorRoute = "select blob_descriptor(column), or SET 'blob-as-descrip
 
 // MessageLimit is the most bytes that a client takes in one message. A row cannot be cut.
 type MessageLimit struct {
-	Bytes  int64
+	Bytes  int64  // 0 for no limit
 	Remedy string // how to raise it, if that can be done
 }
 
@@ -23,17 +22,14 @@ func WithMessageLimit(ctx context.Context, limit MessageLimit) context.Context {
 	return context.WithValue(ctx, messageLimitKey{}, limit)
 }
 
-// MessageLimitOf returns the limit that ctx was given, or else one that nothing exceeds.
-func MessageLimitOf(ctx context.Context) MessageLimit {
-	if limit, ok := ctx.Value(messageLimitKey{}).(MessageLimit); ok {
-		return limit
-	}
-	return MessageLimit{Bytes: math.MaxInt64}
+func messageLimitOf(ctx context.Context) MessageLimit {
+	limit, _ := ctx.Value(messageLimitKey{}).(MessageLimit)
+	return limit
 }
 
 // Check refuses a row of the given size if it exceeds the limit.
 func (l MessageLimit) Check(size int64) error {
-	if size <= l.Bytes {
+	if size <= l.Bytes || l.Bytes == 0 {
 		return nil
 	}
 	return fault.New(fault.Limit, "a row of %d bytes does not fit a message of %.4g MiB. For a BLOB, %s.%s",

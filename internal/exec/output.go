@@ -107,7 +107,7 @@ func (r *blobResolver) pushSmall(rows *vector.Batch, size int64, alone bool) err
 
 // pushLarge sends one row, and keeps no buffer of its size.
 func (r *blobResolver) pushLarge(row *vector.Batch, size int64) error {
-	if err := cmp.Or(r.slices.Finish(), MessageLimitOf(r.ctx).Check(size)); err != nil {
+	if err := cmp.Or(r.slices.Finish(), messageLimitOf(r.ctx).Check(size)); err != nil {
 		return err
 	}
 	if err := r.memory.Grow(size); err != nil {
