@@ -32,7 +32,7 @@ func (b *exprBinder) scalar(e *sql.Call) (expr.Expr, error) {
 		value, err := typedVariantGet(e, args)
 		return value, at(e, err)
 	}
-	context := expr.Context{Now: b.began, Catalog: b.Catalog.Name(), Database: b.Database}
+	context := expr.Context{Now: b.began, Catalog: b.Catalog.Name(), Database: b.Database, BlobURL: b.BlobURL}
 	call, err := context.NewCall(e.Name, args...)
 	return call, at(e, err)
 }

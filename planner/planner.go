@@ -26,9 +26,10 @@ const MaxTables = 4096
 // Planner plans statements as one session sees them.
 type Planner struct {
 	Catalog  catalog.Catalog
-	Database string            // of names that give none
-	Options  map[string]string // from SET, for every table
-	Queries  QueryLister       // may be nil
+	Database string                       // of names that give none
+	Options  map[string]string            // from SET, for every table
+	Queries  QueryLister                  // may be nil
+	BlobURL  func(blob.Descriptor) string // makes the user's URLs; may be nil
 }
 
 // Describe binds a query or a statement that writes rows, without values for its parameters.

@@ -24,6 +24,7 @@ type serveFlags struct {
 	warehouse  warehouseFlags
 	security   securityFlags
 	tickets    ticketFlags
+	urls       blobURLFlags
 	operation  operationFlags
 	uploads    uploadFlags
 	listen     string
@@ -48,6 +49,7 @@ func newServeCommand() *cobra.Command {
 	flags.StringVar(&f.cpuProfile, "cpu-profile", "", "write a CPU profile to this `file` on exit")
 	cmd.Flag("cpu-profile").Hidden = true
 	useEnvironment(cmd, append(slices.Concat(f.security.register(cmd), f.operation.register(cmd), f.tickets.register(cmd),
+		f.urls.register(cmd),
 		f.uploads.register(cmd)),
 		"warehouse", "allow-path", "blob-path", "memory-limit", "cache-size", "temp-dir", "read-only", "listen", "demo")...)
 	return cmd
@@ -99,6 +101,10 @@ func (f *serveFlags) serve(ctx context.Context, out, logOut io.Writer) error {
 	f.warehouse.dir = cmp.Or(f.warehouse.dir, defaultWarehouse)
 	measures := metrics.New()
 	f.operation.activity.Log, f.operation.activity.Observe = log.Logger, measures.Observe
+	urls, err := f.blobURLs(webListener, secure, key, measures)
+	if err != nil {
+		return err
+	}
 	w, err := f.warehouse.open(f.operation.activity)
 	if err != nil {
 		return err
@@ -110,6 +116,9 @@ func (f *serveFlags) serve(ctx context.Context, out, logOut io.Writer) error {
 	if webListener != nil {
 		greeting += fmt.Sprintf("Metrics are at %s://%s/metrics\n", secure.webScheme(), webListener.Addr())
 		routes := f.operation.newWeb(ctx, secure, measures)
+		if urls != nil {
+			routes.HandleBlobs(urls, w.engine, func() bool { return ctx.Err() != nil })
+		}
 		routes.HandleUploads(web.Uploads{Engine: w.engine, StallTime: f.operation.server.StallTime, Draining: ctx.Done()})
 		defer serveInBackground(ctx, routes, webListener)()
 	}

@@ -15,6 +15,7 @@ type Principal struct {
 	// Admin may read and write everything, and see and cancel anyone's statements.
 	Admin  bool
 	Grants []Grant
+	Groups []string // through which an OIDC user has some of those rights
 }
 
 // Everyone is the caller wherever there are no logins.

@@ -32,6 +32,7 @@ type Engine struct {
 	readOnly bool
 	activity *activity.Registry
 	uploads  *uploads.Store // may be nil
+	blobURL  BlobURL        // may be nil
 }
 
 // New returns an engine.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/flightd/flightd/blob"
 	"github.com/flightd/flightd/internal/activity"
+	"github.com/flightd/flightd/internal/auth"
 	"github.com/flightd/flightd/internal/memory"
 	"github.com/flightd/flightd/internal/storage"
 )
@@ -36,4 +37,17 @@ func (s *Session) Fetch(ctx context.Context, name string, descriptors []blob.Des
 		}
 		return err
 	})
+}
+
+// BlobURL makes a user's URL for a descriptor.
+type BlobURL func(*auth.Principal, blob.Descriptor) string
+
+// OfferBlobURLs makes blob_url work. It comes before the first session.
+func (e *Engine) OfferBlobURLs(urlOf BlobURL) { e.blobURL = urlOf }
+
+func (s *Session) blobURL() func(blob.Descriptor) string {
+	if s.engine.blobURL == nil {
+		return nil
+	}
+	return func(d blob.Descriptor) string { return s.engine.blobURL(s.Principal(), d) }
 }

@@ -50,7 +50,7 @@ func (s *Session) planner() planner.Planner {
 	defer s.mu.Unlock()
 	options := maps.Clone(s.options)
 	maps.DeleteFunc(options, func(key, _ string) bool { return isDeliverySetting(key) })
-	return planner.Planner{Catalog: s.catalog, Database: s.database, Options: options, Queries: s}
+	return planner.Planner{Catalog: s.catalog, Database: s.database, Options: options, Queries: s, BlobURL: s.blobURL()}
 }
 
 // Use makes an existing database the current one.

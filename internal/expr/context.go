@@ -3,6 +3,7 @@ package expr
 import (
 	"time"
 
+	"github.com/flightd/flightd/blob"
 	"github.com/flightd/flightd/internal/types"
 	"github.com/flightd/flightd/internal/version"
 )
@@ -11,6 +12,7 @@ import (
 type Context struct {
 	Now               time.Time
 	Catalog, Database string
+	BlobURL           func(blob.Descriptor) string // may be nil
 }
 
 // NewCall is the package's NewCall, and also binds the functions that read c.
@@ -18,7 +20,11 @@ func (c Context) NewCall(name string, args ...Expr) (Expr, error) {
 	if f := functions[name]; f != nil && f.ofContext != nil && len(args) == 0 {
 		return f.ofContext(c), nil
 	}
-	return NewCall(name, args...)
+	e, err := NewCall(name, args...)
+	if call, ok := e.(*Call); ok && err == nil && name == blobURLFunction.name {
+		return bindBlobURL(c.BlobURL)(call)
+	}
+	return e, err
 }
 
 var clockFunctions = []function{

@@ -32,7 +32,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case !s.isOwnHost((&url.URL{Host: r.Host}).Hostname()):
 		http.Error(w, "the server does not answer to this host name; add it with --http-host", http.StatusMisdirectedRequest)
-	case s.isCrossOrigin(r):
+	case s.isCrossOrigin(r) && !s.isEmbeddable(r):
 		http.Error(w, "requests from pages of other origins are refused", http.StatusForbidden)
 	default:
 		s.routes.ServeHTTP(w, r)

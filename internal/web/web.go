@@ -1,8 +1,8 @@
 // Package web is the HTTP listener: one guard in front of the routes that features add.
 //
 // The guard refuses a Host that is not the server's own, which is how DNS rebinding
-// shows, and whatever a browser sends for a page of another origin. It then asks for
-// the login that the route needs. No response allows CORS.
+// shows, and whatever a browser sends for a page of another origin, blobs apart. It then
+// asks for the login that the route needs. No response allows CORS.
 package web
 
 import (

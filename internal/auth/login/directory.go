@@ -113,7 +113,7 @@ func (d *directory) oidcPrincipal(login Login) (joined *auth.Principal) {
 	for _, name := range append([]string{login.Name}, login.Groups...) {
 		if listed, ok := d.entries[name]; ok {
 			if joined == nil {
-				joined = &auth.Principal{Name: login.Name}
+				joined = &auth.Principal{Name: login.Name, Groups: login.Groups}
 			}
 			joined.Admin = joined.Admin || listed.principal.Admin
 			joined.Grants = append(joined.Grants, listed.principal.Grants...)
