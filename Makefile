@@ -1,4 +1,4 @@
-.PHONY: build test interop lint stress superset bench tpch writes lookups
+.PHONY: build test interop lint stress superset bench tpch writes lookups blobs
 
 build:
 	CGO_ENABLED=0 go build -o flightd ./cmd/flightd
@@ -32,3 +32,7 @@ writes:
 # make lookups ARGS=--help
 lookups:
 	python=$$(python3 -m interop.toolchain bench) && "$$python" -m bench.lookups $(ARGS)
+
+# make blobs ARGS=--help
+blobs:
+	python=$$(python3 -m interop.toolchain bench) && "$$python" -m bench.blobs $(ARGS)

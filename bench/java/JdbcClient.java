@@ -12,6 +12,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.zip.CRC32;
 
 /** The benchmark's JDBC client; see Requests for the protocol. */
 final class JdbcClient {
@@ -26,6 +27,7 @@ final class JdbcClient {
           Map.of(
               "time", request -> time(statement, request),
               "prepared", request -> prepared(connection, request),
+              "checksums", request -> checksums(statement, request),
               "export", request -> export(statement, request)));
     }
   }
@@ -71,6 +73,19 @@ final class JdbcClient {
     double seconds = (System.nanoTime() - start) / 1e9;
     rows.forEach(row -> Arrays.setAll(row, i -> Objects.toString(row[i], null)));
     return List.of(seconds, rows);
+  }
+
+  /** Returns each row of "sql", which has an id and bytes, with their CRC-32 for the bytes. */
+  private static Object checksums(Statement statement, JsonNode request) throws Exception {
+    var rows = new ArrayList<List<Long>>();
+    try (ResultSet results = statement.executeQuery(request.get("sql").asText())) {
+      while (results.next()) {
+        var checksum = new CRC32();
+        checksum.update(results.getBytes(2));
+        rows.add(List.of(results.getLong(1), checksum.getValue()));
+      }
+    }
+    return rows;
   }
 
   /** Writes the result of "sql" to "path" as CSV. The benchmark's values need no quotes. */
