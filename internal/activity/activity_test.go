@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -17,9 +18,11 @@ var ann, bob, root = &auth.Principal{Name: "ann"}, &auth.Principal{Name: "bob"},
 
 // job is a statement that runs until it is finished or stopped.
 type job struct {
-	client  Client
+	client Client
+	finish chan struct{}
+
+	mu      sync.Mutex // a timer can wake the statement, which orders nothing
 	running *Statement
-	finish  chan struct{}
 	ended   bool
 	err     error
 }
@@ -28,8 +31,10 @@ func start(t *testing.T, r *Registry, request Request, reserve int64) *job {
 	j := &job{finish: make(chan struct{})}
 	request.Text, request.Redact = "SELECT 'secret'", func() string { return "SELECT ?" }
 	go func() {
-		j.err = r.Run(WithClient(t.Context(), &j.client), request, func(ctx context.Context, s *Statement) error {
+		err := r.Run(WithClient(t.Context(), &j.client), request, func(ctx context.Context, s *Statement) error {
+			j.mu.Lock()
 			j.running = s
+			j.mu.Unlock()
 			held := r.budget.For(ctx).Reserve("a test")
 			defer held.Release()
 			if err := held.Resize(reserve); err != nil {
@@ -42,7 +47,9 @@ func start(t *testing.T, r *Registry, request Request, reserve int64) *job {
 				return ctx.Err()
 			}
 		})
-		j.ended = true
+		j.mu.Lock()
+		defer j.mu.Unlock()
+		j.ended, j.err = true, err
 	}()
 	synctest.Wait()
 	return j
@@ -56,6 +63,8 @@ func pass(d time.Duration) {
 func (j *job) expect(t *testing.T, state string) {
 	t.Helper()
 	synctest.Wait()
+	j.mu.Lock()
+	defer j.mu.Unlock()
 	got := "queued"
 	switch {
 	case j.ended && j.err != nil:

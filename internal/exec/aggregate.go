@@ -109,7 +109,7 @@ func (w *groupWorker) share(ctx context.Context) error {
 	own := w.own
 	w.own = nil
 	defer w.memory.resize(&own.reserved, 0)
-	return inBatches(ctx, own.len(), func(from, to int) error {
+	return own.inBatches(ctx, func(from, to int) error {
 		keys := own.table.keys.Slice(from, to)
 		for i, rows := range w.divider.Divide(keys.Columns, w.level) {
 			if len(rows) > 0 {

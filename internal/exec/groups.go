@@ -73,8 +73,24 @@ func (g *groups) add(b *vector.Batch) {
 	}
 }
 
+// inBatches also cuts by the size of the keys, which whoever takes them copies to buffers that no budget counts.
+func (g *groups) inBatches(ctx context.Context, f func(from, to int) error) error {
+	const keyBytes = 8 << 20
+	return inBatches(ctx, g.len(), func(from, to int) (err error) {
+		if g.table == nil {
+			return f(from, to)
+		}
+		keys := g.table.keys.Slice(from, to)
+		for start := 0; start < keys.Len && err == nil; {
+			end := keys.Cut(start, keyBytes)
+			start, err = end, f(from+start, from+end)
+		}
+		return err
+	})
+}
+
 func (g *groups) merge(ctx context.Context, other *groups) error {
-	return inBatches(ctx, other.len(), func(from, to int) error {
+	return other.inBatches(ctx, func(from, to int) error {
 		ids := []int32{0}
 		if g.table != nil {
 			ids = g.intern(other.table.keys.Slice(from, to))
@@ -99,7 +115,7 @@ func (g *groups) mergeRows(other *groups, first int, keys *vector.Batch, rows []
 
 func (g *groups) emit(ctx context.Context, sink vector.Sink) error {
 	results := plan.Map(g.node.Measures, func(m plan.Measure) *vector.Vector { return vector.New(m.Column.Type()) })
-	return inBatches(ctx, g.len(), func(from, to int) error {
+	return g.inBatches(ctx, func(from, to int) error {
 		b := &vector.Batch{Len: to - from}
 		if g.table != nil {
 			b.Columns = append(b.Columns, g.table.keys.Slice(from, to).Columns...)

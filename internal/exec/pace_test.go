@@ -5,9 +5,32 @@ import (
 	"testing"
 
 	"github.com/flightd/flightd/internal/expr"
+	"github.com/flightd/flightd/internal/plan"
 	"github.com/flightd/flightd/internal/types"
 	"github.com/flightd/flightd/internal/vector"
 )
+
+func TestLargeKeysAreGroupedFewAtATime(t *testing.T) {
+	const rows, distinct, valueBytes = 600, 300, 100_000
+	r := newRig(t, 1)
+	numbers := r.count(rows)
+	key := r.call("concat", r.call("%", numbers.Column, expr.NewConstant(int64(distinct), types.BigIntType)),
+		expr.Text(strings.Repeat("x", valueBytes)))
+	node := &plan.Aggregate{Unary: plan.Unary{Input: numbers}, Keys: plan.Definitions{{Column: r.column(key.Type()), Expr: key}}}
+	for _, limit := range []int64{ampleBudget, 32 << 20} {
+		seen := 0
+		err := r.push(t.Context(), node, 2, limit, func(b *vector.Batch) error {
+			if size := b.Size(0, b.Len); size > 10<<20 {
+				t.Errorf("a batch of %d bytes", size)
+			}
+			seen += b.Len
+			return nil
+		})
+		if err != nil || seen != distinct {
+			t.Errorf("%d groups in %d bytes: %v", seen, limit, err)
+		}
+	}
+}
 
 func TestLargeComputedValuesComeFewAtATime(t *testing.T) {
 	const rows, valueBytes = 1000, 100_000
@@ -25,7 +48,7 @@ func TestLargeComputedValuesComeFewAtATime(t *testing.T) {
 				return nil
 			}
 		}}
-		if err := runner.run(t.Context(), numbers, out.computing([]expr.Expr{e}, numbers)); err != nil || seen != rows {
+		if err := runner.run(t.Context(), numbers, runner.computing(out, []expr.Expr{e}, numbers)); err != nil || seen != rows {
 			t.Errorf("%.30s: %d rows: %v", e, seen, err)
 		}
 		if e.Type().Layout() != types.Strings && batches > 3 {
