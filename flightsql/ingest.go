@@ -80,11 +80,22 @@ func ingest(ctx context.Context, session *engine.Session, load engine.Load, in *
 		return nil, err
 	}
 	for _, f := range schema {
-		if f.Type.ID() == arrow.LARGE_BINARY {
+		if holdsLargeBinary(f.Type) {
 			load.Blobs = append(load.Blobs, f.Name)
 		}
 	}
 	load.Rows = in.each
 	rows, err := session.Load(ctx, load)
 	return &pb.DoPutUpdateResult{RecordCount: rows}, err
+}
+
+// holdsLargeBinary reports whether t is large_binary, or a list or a map of it.
+func holdsLargeBinary(t arrow.DataType) bool {
+	switch nested := t.(type) {
+	case *arrow.MapType:
+		t = nested.ItemType()
+	case arrow.ListLikeType:
+		t = nested.Elem()
+	}
+	return t.ID() == arrow.LARGE_BINARY
 }

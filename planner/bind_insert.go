@@ -158,6 +158,8 @@ func (b *binder) tableRows(t target, source sql.Node, input plan.Node, given []e
 		// The writer casts again, and knows the number of a row that does not fit.
 		if !b.describing() && field.Type.Kind != types.Blob && values[i].Type().Find(types.Blob) == nil {
 			value = values[i]
+		} else if !b.describing() {
+			value = b.checked(b.ctx, t.table.Schema, field, value)
 		}
 		root.Results = append(root.Results, plan.Result{Name: field.Name, Column: p.add(field.Name, value)})
 	}

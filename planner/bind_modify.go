@@ -65,6 +65,7 @@ func (m *modification) readTarget(alias sql.Alias) (err error) {
 	var results []plan.Result
 	for _, field := range slices.Concat(fields, hidden, []types.Field{scan.LocatorField}) {
 		column := m.newColumn(field.Name, field.Type.WithNotNull(false))
+		m.noteBlobs(column, source, field)
 		node.Read = append(node.Read, plan.ScanColumn{Column: column, Field: field})
 		results = append(results, plan.Result{Name: field.Name, Column: column})
 	}
@@ -159,7 +160,7 @@ func (m *modification) delete(stmt *sql.Delete) error {
 }
 
 func (m *modification) unchanged(action plan.Action) outcome {
-	return outcome{intConstant(action), asExprs(m.old)}
+	return outcome{intConstant(action), plan.Map(m.old, m.asStored)}
 }
 
 // assignments binds SET, and returns its values by the positions of their columns.
@@ -194,10 +195,14 @@ func (b *binder) valueFor(field types.Field, clause *exprBinder, e sql.Expr) (ex
 	if err == nil {
 		value, err = assignTo(field, e, value)
 	}
-	if err == nil {
-		b.infer(value)
+	if err != nil {
+		return nil, err
 	}
-	return value, err
+	b.infer(value)
+	if field.Type.Kind == types.Blob && !b.describing() {
+		value = b.checked(b.ctx, b.subject.table.Schema, field, value)
+	}
+	return value, nil
 }
 
 func assignTo(field types.Field, source sql.Node, value expr.Expr) (expr.Expr, error) {

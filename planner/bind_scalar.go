@@ -32,6 +32,10 @@ func (b *exprBinder) scalar(e *sql.Call) (expr.Expr, error) {
 		value, err := typedVariantGet(e, args)
 		return value, at(e, err)
 	}
+	if e.Name == "blob_view" || e.Name == "sys.blob_view" {
+		view, err := b.blobView(args)
+		return view, at(e, err)
+	}
 	context := expr.Context{Now: b.began, Catalog: b.Catalog.Name(), Database: b.Database, BlobURL: b.BlobURL}
 	call, err := context.NewCall(e.Name, args...)
 	return call, at(e, err)

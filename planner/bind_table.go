@@ -79,7 +79,7 @@ func (b *binder) table(ref *sql.Table) (plan.Node, *scope, error) {
 	var results []plan.Result
 	for _, field := range slices.Concat(r.fields, r.hidden) {
 		column := b.newColumn(field.Name, field.Type)
-		b.descriptors[column.ID] = holdsBlob(column) && table.Options.BlobAsDescriptor()
+		b.noteBlobs(column, r.source, field)
 		read = append(read, plan.ScanColumn{Column: column, Field: field})
 		results = append(results, plan.Result{Name: field.Name, Column: column, Database: table.Database, Table: table.Name})
 	}

@@ -8,6 +8,7 @@ import (
 // optimise applies the rules in order. Each rewrites the plan in place, into one
 // with the same rows.
 func (b *binder) optimise(root *plan.Output) error {
+	b.followPointers(root)
 	pushFilters(root)
 	if err := b.fillInformation(root, nil); err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"github.com/flightd/flightd/catalog"
 	"github.com/flightd/flightd/internal/expr"
 	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/paimon"
 	"github.com/flightd/flightd/internal/plan"
 	"github.com/flightd/flightd/internal/sql"
 	"github.com/flightd/flightd/internal/types"
@@ -105,6 +106,7 @@ type binder struct {
 	views       views
 	unfilled    map[*vector.Batch]*informationTable // by the empty rows that stand in
 	descriptors columnSet                           // BLOB columns under blob-as-descriptor
+	pointers    map[expr.ColumnID]paimon.BlobMode   // the columns that hold stored descriptors or views
 
 	tables     int  // bound so far, up to MaxTables
 	ctes       *cte // the innermost in sight
@@ -116,7 +118,7 @@ type binder struct {
 func (p Planner) newBinder(ctx context.Context, params *vector.Batch) *binder {
 	return &binder{
 		Planner: p, ctx: ctx, began: beginning(ctx), params: params,
-		relations: map[relationKey]*relation{}, descriptors: columnSet{},
+		relations: map[relationKey]*relation{}, descriptors: columnSet{}, pointers: map[expr.ColumnID]paimon.BlobMode{},
 		unfilled: map[*vector.Batch]*informationTable{}, subqueries: map[string]*subquery{},
 	}
 }

@@ -29,7 +29,8 @@ type Fitter struct {
 }
 
 // NewFitter returns the Fitter of rows that have the uploaded columns.
-func NewFitter(uploaded, table []types.Field) (*Fitter, error) {
+func (p Planner) NewFitter(ctx context.Context, uploaded []types.Field, schema *paimon.Schema) (*Fitter, error) {
+	table := schema.Fields
 	s, err := newArrangement(types.RowOf(uploaded...), types.RowOf(table...))
 	if err != nil {
 		return nil, err
@@ -37,7 +38,7 @@ func NewFitter(uploaded, table []types.Field) (*Fitter, error) {
 	f := &Fitter{fields: table, arrangement: s, evaluators: make([]*expr.Evaluator, len(table))}
 	for i, field := range table {
 		from := s.typ.Fields[i].Type
-		if !from.IsNested() && from.Equal(field.Type) && from.Length == field.Type.Length {
+		if !from.IsNested() && from.Equal(field.Type) && from.Length == field.Type.Length && !schema.BlobMode(field).IsPointer() {
 			continue
 		}
 		input := expr.NewColumn(0, field.Name, from)
@@ -45,7 +46,7 @@ func NewFitter(uploaded, table []types.Field) (*Fitter, error) {
 		if err != nil {
 			return nil, fmt.Errorf("column %q: %w", field.Name, err)
 		}
-		f.evaluators[i] = expr.Compile(assigned, []expr.ColumnID{input.ID})
+		f.evaluators[i] = expr.Compile(p.checked(ctx, schema, field, assigned), []expr.ColumnID{input.ID})
 	}
 	return f, nil
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/flightd/flightd/internal/activity"
 	"github.com/flightd/flightd/internal/fault"
@@ -12,7 +11,6 @@ import (
 	"github.com/flightd/flightd/internal/sql"
 	"github.com/flightd/flightd/internal/types"
 	"github.com/flightd/flightd/internal/vector"
-	"github.com/flightd/flightd/planner"
 	"github.com/flightd/flightd/scan"
 )
 
@@ -39,7 +37,7 @@ type Load struct {
 	// 'partition' for its keys.
 	Options map[string]string
 	Fields  []types.Field // their text is UTF-8
-	Blobs   []string      // the columns of bytes that a new table is to keep as BLOBs, where it can
+	Blobs   []string      // the columns of bytes, or of collections of them, that a new table is to keep as BLOBs, where it can
 	// Rows passes every batch to a sink. If it fails, nothing is committed.
 	Rows func(vector.Sink) error
 }
@@ -85,8 +83,12 @@ func (s *Session) load(ctx context.Context, l Load) (rows int64, err error) {
 }
 
 func (s *Session) loadNew(ctx context.Context, l Load) (rows int64, err error) {
+	def, err := l.definition()
+	if err != nil {
+		return 0, err
+	}
 	replace := l.IfExists == Replace
-	err = s.withDraft(ctx, l.Database, l.Table, l.definition(), replace, func(draft *paimon.Table) error {
+	err = s.withDraft(ctx, l.Database, l.Table, def, replace, func(draft *paimon.Table) error {
 		if rows, err = s.fill(ctx, draft, l); err != nil {
 			return err
 		}
@@ -120,7 +122,7 @@ func (s *Session) appendDraft(ctx context.Context, draft *paimon.Table) error {
 }
 
 func (s *Session) fill(ctx context.Context, table *paimon.Table, l Load) (int64, error) {
-	fitter, err := planner.NewFitter(l.Fields, table.Schema.Fields)
+	fitter, err := s.planner().NewFitter(ctx, l.Fields, table.Schema)
 	if err != nil {
 		return 0, fmt.Errorf("table %s: %w", table, err)
 	}
@@ -151,29 +153,12 @@ func (s *Session) fill(ctx context.Context, table *paimon.Table, l Load) (int64,
 }
 
 // definition describes a new table for the rows.
-func (l Load) definition() paimon.Definition {
+func (l Load) definition() (paimon.Definition, error) {
 	def := paimon.Definition{Fields: slices.Clone(l.Fields), Options: l.Options}
-	var blobs []int
 	for i, f := range def.Fields {
 		def.Fields[i].Type = f.Type.Replace(storedType)
-		if slices.Contains(l.Blobs, f.Name) && !l.partitionsBy(f.Name) {
-			blobs = append(blobs, i)
-		}
 	}
-	// Paimon keeps BLOBs only beside another column, in a table without keys or buckets.
-	bucket, hasBuckets := l.Options["bucket"]
-	if l.Options["primary-key"] == "" && (!hasBuckets || bucket == "-1") && len(blobs) < len(def.Fields) {
-		for _, i := range blobs {
-			def.Fields[i].Type = types.BlobType
-		}
-	}
-	return def
-}
-
-func (l Load) partitionsBy(column string) bool {
-	return slices.ContainsFunc(strings.Split(l.Options["partition"], ","), func(key string) bool {
-		return strings.EqualFold(strings.TrimSpace(key), column)
-	})
+	return l.withBlobs(def)
 }
 
 // storedType makes STRING of what holds only NULLs, as a frame's empty column does.

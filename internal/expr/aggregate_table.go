@@ -28,6 +28,7 @@ func init() {
 		return aggregateFunction{name: name, aliases: aliases, doc: doc, least: 2, most: 2, bind: bind}
 	}
 	idempotent := func(f aggregateFunction) aggregateFunction { f.ignoresRepeats = true; return f }
+	moving := func(f aggregateFunction) aggregateFunction { f.blobs = true; return f }
 	orderedSet := func(f aggregateFunction) aggregateFunction { f.orderedSet = true; return f }
 	for _, f := range []aggregateFunction{
 		{
@@ -67,12 +68,12 @@ func init() {
 			bindQuantile, "percentile_disc", "quantile")),
 		orderedSet(one("mode", "mode(value): the most frequent value, and the first of those that tie", bindMode)),
 
-		one("first", "first(value [ORDER BY ...]): the first value, even if it is NULL", bindChoice, "arbitrary"),
-		one("last", "last(value [ORDER BY ...]): the last value, even if it is NULL", bindChoice),
-		one("any_value", "any_value(value [ORDER BY ...]): the first value that is not NULL", bindChoice),
+		moving(one("first", "first(value [ORDER BY ...]): the first value, even if it is NULL", bindChoice, "arbitrary")),
+		moving(one("last", "last(value [ORDER BY ...]): the last value, even if it is NULL", bindChoice)),
+		moving(one("any_value", "any_value(value [ORDER BY ...]): the first value that is not NULL", bindChoice)),
 		two("arg_min", "arg_min(value, key): the value with the least key", bindChoice, "min_by", "argmin"),
 		two("arg_max", "arg_max(value, key): the value with the greatest key", bindChoice, "max_by", "argmax"),
-		one("array_agg", "array_agg(value [ORDER BY ...]): an array of the values, NULLs included", bindArrayAgg, "list"),
+		moving(one("array_agg", "array_agg(value [ORDER BY ...]): an array of the values, NULLs included", bindArrayAgg, "list")),
 		{
 			name: "string_agg", aliases: []string{"listagg", "group_concat"}, least: 1, most: 2, bind: bindStringAgg,
 			doc: "string_agg(text[, separator] [ORDER BY ...]): the values joined, by default with commas",

@@ -23,7 +23,7 @@ var families = []family{
 	{"Arrays, maps and rows", slices.Concat(nestedFunctions, arrayFunctions, mapFunctions)},
 	{"Vector distances", distanceFunctions},
 	{"JSON and VARIANT", jsonFunctions},
-	{"Blobs", blobFunctions},
+	{"Blobs", slices.Concat(blobFunctions, blobViewFunctions)},
 	{"The session", sessionFunctions},
 }
 

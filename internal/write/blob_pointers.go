@@ -10,7 +10,7 @@ func (t *target) storedValues(rows *vector.Batch) []*vector.Vector {
 	columns := t.values.of(rows).Columns
 	for c, field := range t.values.fields {
 		if t.table.Schema.BlobMode(field).IsPointer() {
-			stored := vector.New(field.Type)
+			stored := vector.New(blob.AsBytes(field.Type))
 			blob.AppendPointers(stored, columns[c])
 			columns[c] = stored
 		}

@@ -29,7 +29,7 @@ func (t *target) reread(ctx context.Context, name string, sink vector.Sink) erro
 	}
 	var rowSize int64
 	columns := make([]datafile.Column, len(t.buffered))
-	for c, field := range t.asStored(t.buffered) {
+	for c, field := range asStored(t.buffered) {
 		if columns[c], err = file.Column(field); err != nil {
 			return err
 		}

@@ -69,7 +69,7 @@ func newTarget(table *paimon.Table) *target {
 		t.buffered = append(slices.Clone(t.input), paimon.KindField)
 		t.stored = append(t.stored, paimon.SequenceField, paimon.KindField)
 	}
-	t.stored = append(t.stored, t.asStored(t.values.fields)...)
+	t.stored = append(t.stored, asStored(t.values.fields)...)
 	t.crosses = t.dynamic() && s.CrossesPartitions()
 	if err := t.loadRules(); err != nil {
 		t.unusable = fmt.Errorf("table %s: %w", table, err)
@@ -77,13 +77,11 @@ func newTarget(table *paimon.Table) *target {
 	return t
 }
 
-// asStored gives columns the types that they have in a data file, where a packed BLOB is its descriptor.
-func (t *target) asStored(fields []types.Field) []types.Field {
+// asStored gives columns the types that they have in a data file, where a BLOB is a descriptor or a view.
+func asStored(fields []types.Field) []types.Field {
 	fields = slices.Clone(fields)
 	for i, f := range fields {
-		if t.table.Schema.IsPacked(f) {
-			fields[i].Type = blob.AsBytes(f.Type)
-		}
+		fields[i].Type = blob.AsBytes(f.Type)
 	}
 	return fields
 }

@@ -1,0 +1,155 @@
+package planner
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/flightd/flightd/blob"
+	"github.com/flightd/flightd/internal/expr"
+	"github.com/flightd/flightd/internal/paimon"
+	"github.com/flightd/flightd/internal/plan"
+	"github.com/flightd/flightd/internal/types"
+	"github.com/flightd/flightd/internal/vector"
+	"github.com/flightd/flightd/scan"
+)
+
+// A scan yields the stored bytes of a descriptor or view field: a pointer. Pointers travel
+// through filters, joins, sorts and limits as they are, and are followed, with the rights of
+// the statement's user, only where an expression or the result needs the value.
+
+// The calls that take a pointer as it is.
+const (
+	followCall = "follow"
+	keepCall   = "as_stored"
+)
+
+var checkCalls = map[paimon.BlobMode]string{paimon.DescriptorBlobs: "check_descriptor", paimon.ViewBlobs: "check_view"}
+
+// noteBlobs records how a column that a scan reads has its BLOBs.
+func (b *binder) noteBlobs(column *expr.Column, source *scan.Source, field types.Field) {
+	if !holdsBlob(column) {
+		return
+	}
+	mode, options := source.BlobMode(field), source.Table().Options
+	if mode == paimon.ViewBlobs && !options.ResolvesBlobViews() {
+		return
+	}
+	b.descriptors[column.ID] = options.BlobAsDescriptor()
+	if mode.IsPointer() {
+		b.pointers[column.ID] = mode
+	}
+}
+
+// asStored is a column's value for a row that is written back.
+func (b *binder) asStored(column *expr.Column) expr.Expr {
+	if !b.pointers[column.ID].IsPointer() {
+		return column
+	}
+	return expr.Mapped(keepCall, column, column.Type(), func() expr.Mapper {
+		return func(dst, src *vector.Vector) error { dst.Append(src); return nil }
+	})
+}
+
+// followPointers makes each use of a pointer follow it.
+func (b *binder) followPointers(root *plan.Output) {
+	if len(b.pointers) == 0 {
+		return
+	}
+	eachPlace(&root.Input, func(place *plan.Node) {
+		switch node := (*place).(type) {
+		case *plan.Project:
+			b.passPointers(node.Definitions)
+		case *plan.Reference:
+			b.passPointers(node.Definitions)
+		default:
+			for _, e := range node.Exprs() {
+				*e = expr.Transform(*e, b.following)
+			}
+		}
+	})
+	var followed []plan.Definition
+	for i := range root.Results {
+		switch result := &root.Results[i]; {
+		case b.pointers[result.Column.ID] == paimon.DescriptorBlobs && result.Blob == plan.BlobDescriptor:
+			result.Blob = plan.BlobPayload
+		case b.pointers[result.Column.ID].IsPointer():
+			value := b.following(result.Column)
+			result.Column = b.newColumn(result.Column.Name, value.Type())
+			followed = append(followed, plan.Definition{Column: result.Column, Expr: value})
+		}
+	}
+	if followed != nil {
+		root.Input = withColumns(root.Input, followed...)
+	}
+}
+
+func (b *binder) passPointers(definitions plan.Definitions) {
+	for i, d := range definitions {
+		if mode := b.pointerMode(d.Expr); mode.IsPointer() {
+			b.pointers[d.Column.ID] = mode
+		} else {
+			definitions[i].Expr = expr.Transform(d.Expr, b.following)
+		}
+	}
+}
+
+func (b *binder) pointerMode(e expr.Expr) paimon.BlobMode {
+	if column, ok := e.(*expr.Column); ok {
+		return b.pointers[column.ID]
+	}
+	return paimon.NoBlobs
+}
+
+// following returns what replaces e, or nil if only its arguments may change.
+func (b *binder) following(e expr.Expr) expr.Expr {
+	if mode := b.pointerMode(e); mode.IsPointer() {
+		p, ctx := b.Planner, context.WithoutCancel(b.ctx) // the plan outlives the call that made it
+		return expr.Mapped(followCall, e, e.Type().WithNotNull(false), func() expr.Mapper {
+			f := p.newFollower(ctx)
+			return func(dst, src *vector.Vector) error { return f.follow(dst, src, mode, 0) }
+		})
+	}
+	call, ok := e.(*expr.Call)
+	if !ok || len(call.Args) != 1 {
+		return nil
+	}
+	switch mode := b.pointerMode(call.Args[0]); {
+	case !mode.IsPointer():
+	case call.Name == followCall, call.Name == keepCall, call.Name == checkCalls[mode]:
+		return e
+	case mode == paimon.DescriptorBlobs && call.Name == "is null":
+		return e
+	case mode == paimon.DescriptorBlobs && call.Name == "blob_descriptor":
+		return expr.Mapped(keepCall, call.Args[0], call.Type(), func() expr.Mapper {
+			return func(dst, src *vector.Vector) error { blob.AppendPointers(dst, src); return nil }
+		})
+	}
+	return nil
+}
+
+// checked returns what a column stores for a value of its type. A pointer must be one that
+// the writer could follow.
+func (p Planner) checked(ctx context.Context, schema *paimon.Schema, field types.Field, value expr.Expr) expr.Expr {
+	mode := schema.BlobMode(field)
+	if !mode.IsPointer() {
+		return value
+	}
+	ctx = context.WithoutCancel(ctx)
+	return expr.Mapped(checkCalls[mode], value, types.BlobType, func() expr.Mapper {
+		f, followed := p.newFollower(ctx), vector.New(types.BlobType)
+		return func(dst, src *vector.Vector) error {
+			followed.Reset()
+			for i := range src.Len {
+				if src.IsNull(i) {
+					dst.AppendNulls(1)
+				} else {
+					blob.AppendInline(dst, blob.Pointer(src.Bytes(i)))
+				}
+			}
+			if err := f.follow(followed, dst, mode, 0); err != nil {
+				return fmt.Errorf("%q keeps references, not payloads: %w", field.Name, err)
+			}
+			return nil
+		}
+	})
+}
