@@ -1,9 +1,12 @@
 package blob
 
-// AppendPlaceholders adds n rows whose values are in an older file.
-func (w *Writer) AppendPlaceholders(n int64) {
-	for range n {
+// AppendUnchanged adds a row that keeps its value: a placeholder for that of an older file, or
+// NULL if it is NULL, as there may be no such file and pypaimon then fails.
+func (w *Writer) AppendUnchanged(isNull bool) {
+	w.rows++
+	if isNull {
+		w.index.add(Null)
+	} else {
 		w.index.add(Placeholder)
 	}
-	w.rows += n
 }

@@ -158,24 +158,32 @@ func (w *rangeWriter) adoptBlobs(out *output, position, sequence int64) error {
 // reference that it has, as by another clause of a MERGE, has none.
 func (w *rangeWriter) overlayBlobs(ctx context.Context, column int, field types.Field, ranges datafile.Ranges) error {
 	values := w.updates.rows.Columns[column]
-	same := make([]bool, values.Len)
-	compare := func(present *vector.Batch, first int64) error {
-		for _, row := range w.updates.within(datafile.Range{From: first, To: first + int64(present.Len)}) {
-			same[row] = reflect.DeepEqual(values.Value(int(row)), present.Columns[0].Value(int(w.updates.positions[row]-first)))
+	var changed []int32
+	var wasNull []bool // by row of the range
+	compare := func(b *vector.Batch, first int64) error {
+		present := b.Columns[0]
+		for row := range b.Len {
+			wasNull = append(wasNull, present.IsNull(row))
+		}
+		for _, row := range w.updates.within(datafile.Range{From: first, To: first + int64(b.Len)}) {
+			if !reflect.DeepEqual(values.Value(int(row)), present.Value(int(w.updates.positions[row]-first))) {
+				changed = append(changed, row)
+			}
 		}
 		return nil
 	}
 	return w.read(ctx, []types.Field{field}, ranges, compare, func(r datafile.Range) error {
-		return w.overlayRange(ctx, column, field, r, same)
+		defer func() { changed, wasNull = changed[:0], wasNull[:0] }()
+		if len(changed) == 0 {
+			return nil
+		}
+		return w.overlayRange(ctx, values, field, r.From, changed, wasNull)
 	})
 }
 
-// overlayRange writes a blob file, if any row needs it, in which the other rows are placeholders.
-func (w *rangeWriter) overlayRange(ctx context.Context, column int, field types.Field, r datafile.Range, same []bool) error {
-	changed := slices.DeleteFunc(slices.Clone(w.updates.within(r)), func(row int32) bool { return same[row] })
-	if len(changed) == 0 {
-		return nil
-	}
+// overlayRange writes a blob file of the changed values, in which the other rows keep theirs.
+func (w *rangeWriter) overlayRange(ctx context.Context, values *vector.Vector, field types.Field, first int64,
+	changed []int32, wasNull []bool) error {
 	out, err := w.newOutput([]types.Field{field})
 	if err != nil {
 		return err
@@ -187,12 +195,15 @@ func (w *rangeWriter) overlayRange(ctx context.Context, column int, field types.
 	}
 	file := blob.NewWriter(f.out, out.loader)
 	out.open[0] = &blobFile{f, file}
-	for _, row := range changed {
-		file.AppendPlaceholders(w.updates.positions[row] - r.From - file.Rows())
-		if err := file.Append(ctx, w.updates.rows.Columns[column], int(row)); err != nil {
+	for row, isNull := range wasNull {
+		if len(changed) == 0 || w.updates.positions[changed[0]] != first+int64(row) {
+			file.AppendUnchanged(isNull)
+			continue
+		}
+		if err := file.Append(ctx, values, int(changed[0])); err != nil {
 			return w.wrapped(err)
 		}
+		changed = changed[1:]
 	}
-	file.AppendPlaceholders(r.To - r.From - file.Rows())
-	return w.adoptBlobs(out, r.From, newest)
+	return w.adoptBlobs(out, first, newest)
 }
