@@ -18,7 +18,7 @@ import pytest
 from pyarrow import flight
 
 from interop.flight_calls import Caller, command, message, packed
-from interop.secured import SecuredServer
+from interop.secured import Issuer, SecuredServer
 
 HIDDEN, MISSING = "hidden_a", "absent_b"
 GRANTS = {
@@ -427,23 +427,92 @@ def test_running_statements_are_their_users(shop):
         stream.cancel()
 
 
-@pytest.mark.parametrize("route", ROUTES)
-def test_http_routes(shop, route):
-    url = shop.server.wait_for(r"(https://127\.0\.0\.1:\d+)\D") + route
-    context = ssl.create_default_context(cafile=shop.server.authority.cert)
+def http_get(server, url, headers=None):
+    context = ssl.create_default_context(cafile=server.authority.cert)
     opener = urllib.request.build_opener(
         urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=context)
     )
+    try:
+        response = opener.open(urllib.request.Request(url, headers=headers or {}), timeout=60)
+    except urllib.error.HTTPError as error:
+        response = error
+    with closing(response):
+        return response.status, response.read()
+
+
+@pytest.fixture(scope="module")
+def descriptor(shop):
+    shop.admin.sql(
+        f"CREATE TABLE shop.{HIDDEN}_blobs (id INT, b BLOB) WITH ('write-only' = 'true')"
+    )
+    shop.admin.sql(f"INSERT INTO shop.{HIDDEN}_blobs VALUES (1, 'hidden bytes')")
+    return shop.admin.sql(f"SELECT blob_descriptor(b) AS d FROM shop.{HIDDEN}_blobs")[0]["d"]
+
+
+# The ways to fetch by a descriptor.
+FETCHES = {
+    "one": lambda c, d: c.get(d),
+    "a range": lambda c, d: c.get(d[:-8] + (6).to_bytes(8, "little")),
+    "many": lambda c, d: c.get(b"BLOBS" + d + d),
+}
+
+
+@pytest.mark.parametrize("way", FETCHES)
+def test_blob_tickets(shop, descriptor, way):
+    def call(caller, table):
+        return FETCHES[way](caller, descriptor.replace(HIDDEN.encode(), table.encode()))
+
+    assert "hidden" in str(call(shop.reader, HIDDEN))
+    shop.check_needs_login(call, HIDDEN)
+    shop.check_like_missing(call)
+
+
+@pytest.mark.usefixtures("descriptor")
+def test_a_blob_url_lasts_as_long_as_its_users_grant(shop):
+    def call(caller, table):
+        return caller.sql(f"SELECT blob_url(b) AS url FROM shop.{table}_blobs")[0]["url"]
+
+    shop.check_needs_login(call, HIDDEN)
+    shop.check_like_missing(call)
+    users, grant = shop.server.users, f"read:shop.{HIDDEN}_blobs"
+    user = shop.add("sharer", grant)
+    users.settle()
+    url, served = call(user, HIDDEN), (200, b"hidden bytes")
+    assert http_get(shop.server, url) == served
+    forged = http_get(shop.server, url[:-4])
+    assert (forged[0], b"hidden" in forged[1]) == (404, False)
+    for change, expected in [
+        (("revoke", "sharer", grant), forged),
+        (("grant", "sharer", grant), served),
+        (("remove", "sharer"), forged),
+    ]:
+        users.run(*change)
+        users.settle()
+        assert http_get(shop.server, url, shop.admin.headers) == expected
+
+
+@pytest.mark.usefixtures("descriptor")
+def test_a_blob_url_follows_its_oidc_users_groups(shop, tmp_path):
+    flags = "--warehouse", shop.warehouse, "--read-only", "--http", "127.0.0.1:0"
+    with Issuer(tmp_path) as issuer, SecuredServer(tmp_path, *flags, *issuer.flags) as server:
+        server.users.run("add", "group:viewers", "--grant", "read:shop.*")
+        headers = {"authorization": "Bearer " + issuer.jwt("grace", groups=["viewers"])}
+        user = Caller(server, server.flight(), headers)
+        url = user.sql(f"SELECT blob_url(b) AS url FROM shop.{HIDDEN}_blobs")[0]["url"]
+        assert http_get(server, url) == (200, b"hidden bytes")
+        server.users.run("remove", "group:viewers")
+        server.users.settle()
+        assert http_get(server, url)[0] == 404
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_http_routes(shop, route):
+    url = shop.server.wait_for(r"(https://127\.0\.0\.1:\d+)\D") + route
 
     def status(caller):
-        request = urllib.request.Request(url, headers=caller.headers)
-        try:
-            response = opener.open(request, timeout=60)
-        except urllib.error.HTTPError as error:
-            response = error
-        with closing(response):
-            assert b"hidden" not in response.read()
-            return response.status
+        code, body = http_get(shop.server, url, caller.headers)
+        assert b"hidden" not in body
+        return code
 
     outsider, user, admin = ROUTES[route]
     assert {status(caller) for caller in shop.outsiders} <= {outsider, 429}
