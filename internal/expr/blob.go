@@ -18,6 +18,7 @@ var blobFunctions = []function{{
 		func(out *vector.Vector, d blob.Descriptor) { putFixed(out, d.Offset) }),
 	descriptorField("blob_length", "the bytes that a stored BLOB takes there", types.BigIntType,
 		func(out *vector.Vector, d blob.Descriptor) { putFixed(out, d.Length) }),
+	blobURLFunction,
 }
 
 // descriptorField makes a function of a BLOB, or of a descriptor, which it does not follow.
