@@ -201,7 +201,7 @@ func TestFailuresAreStatuses(t *testing.T) {
 }
 
 // anyone admits calls that come over no connection.
-type anyone struct{ identifier }
+type anyone struct{}
 
 func (anyone) identify(context.Context) (*caller, error) { return &caller{}, nil }
 
