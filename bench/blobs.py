@@ -71,13 +71,15 @@ class Images:
         folder = toolchain.cached(f"bench-blobs-{count}-{size}", [source], make)
         self.count, self.size, self.warehouse = count, size, folder / "warehouse"
         self._checksums = np.load(folder / "checksums.npy")
-        for path in self.warehouse.rglob("*.blob"):  # into the page cache, for whoever is first
-            with path.open("rb", buffering=0) as file:
-                while file.read(1 << 20):
-                    pass
         with contenders.flightd()(self.warehouse) as server, flight.connect(server.url) as client:
             ticket = flight.Ticket("SELECT blob_descriptor(image) FROM bench.images ORDER BY id")
             self.descriptors: list[bytes] = client.do_get(ticket).read_all()[0].to_pylist()
+
+    def fill_page_cache(self) -> None:
+        for path in self.warehouse.rglob("*.blob"):
+            with path.open("rb", buffering=0) as file:
+                while file.read(1 << 20):
+                    pass
 
     def requests(self, case: Case, run: int) -> list[Request]:
         if case.ids is None:
@@ -196,6 +198,7 @@ def run_case(name: str, images: Images, only: list[str], repeats: int) -> None:
     case = CASES[name]
     results = {contender: Result() for contender in case.contenders if contender in only}
     for _ in range(repeats):
+        images.fill_page_cache()
         for contender, result in results.items():
             one_round(contender, case, images, result)
     print(f"\n### {name}: {case.calls} calls a run, of {images.count:,} x {images.size:,} bytes")
@@ -208,7 +211,14 @@ def main() -> int:
     )
     add = parser.add_argument
     names = sorted({name for case in CASES.values() for name in case.contenders})
-    add("--cases", nargs="+", choices=CASES, default=list(CASES), metavar="CASE", help="what to time")
+    add(
+        "--cases",
+        nargs="+",
+        choices=CASES,
+        default=list(CASES),
+        metavar="CASE",
+        help="what to time",
+    )
     add("--only", nargs="+", choices=names, default=names, metavar="NAME", help="whom to time")
     add("--images", nargs="+", type=int, default=[500, 50_000], help="table sizes")
     add("--large-mib", type=int, default=1024, help="the size of the large blob")

@@ -2,10 +2,11 @@
 // value is inside the engine.
 //
 // A value in a vector is a tag byte and then either the payload itself or a
-// reference to a record of a .blob file. A scan yields references, so that
-// filters, sorts and limits never move payloads; a [Loader] turns them into
-// bytes at the very end. Only a scan makes references: bytes from a client stay
-// bytes even when they look like a descriptor, so they cannot name a file.
+// reference: to a record of a .blob file, which has a checksum, or to a range of
+// a file. A scan yields references, so that filters, sorts and limits never move
+// payloads; a [Loader] turns them into bytes at the very end. A descriptor becomes
+// a reference only through a [Resolver]: bytes from a client stay bytes even when
+// they look like one, so they cannot name a file.
 //
 // A .blob file holds one column of consecutive rows, in little-endian order:
 //

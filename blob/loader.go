@@ -42,6 +42,7 @@ type wanted struct {
 
 // Load appends the payload of each value of src to dst, as plain bytes. The caller bounds their
 // size; see PayloadSize. Values that lie close in a file share a read, whatever their order.
+// If dst.Data has room for the payloads, it is not moved.
 func (l *Loader) Load(ctx context.Context, dst, src *vector.Vector) error {
 	refs, size := make([]wanted, 0, src.Len), int64(0)
 	for row := range src.Len {

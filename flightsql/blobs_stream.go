@@ -17,10 +17,8 @@ import (
 const (
 	// chunkBytes is the most payload in a message. A blob of up to that size is never cut.
 	chunkBytes = 1 << 20
-	// blobsPerMessage keeps offsets and framing inside a pooled buffer.
+	// blobsPerMessage keeps offsets inside a pooled buffer.
 	blobsPerMessage = 4096
-	// framingBytes is room for what a Loader reads between two payloads.
-	framingBytes = 32
 	// readAhead is the most messages that are being read at once.
 	readAhead = 4
 )
@@ -52,17 +50,19 @@ type blobMessage struct {
 func (s *blobStream) run(ctx context.Context, stream flight.FlightService_DoGetServer) error {
 	ctx, cancel := context.WithCancel(ctx)
 	ahead := s.Memory.Reserve("reading blobs ahead")
+	loader := blob.NewLoader(s.FS)
 	var queue []*blobMessage
 	defer func() {
 		cancel()
 		for _, m := range queue {
 			m.close()
 		}
+		loader.Close()
 		ahead.Release()
 	}()
 	// Short of memory, it goes on with one buffer, as a query's worker has.
 	for s.hasMore() && (len(queue) == 0 || len(queue) < readAhead && ahead.Grow(messageBytes) == nil) {
-		m := &blobMessage{loader: blob.NewLoader(s.FS), parts: vector.New(types.BlobType), loaded: vector.New(types.BlobType)}
+		m := &blobMessage{loader: loader, parts: vector.New(types.BlobType), loaded: vector.New(types.BlobType)}
 		queue = append(queue, m)
 		s.start(ctx, m)
 	}
@@ -133,19 +133,13 @@ func (m *blobMessage) read(ctx context.Context) (err error) {
 	defer fault.Recover(&err)
 	bound := arrowconv.PayloadsBound(len(m.sizes))
 	for _, size := range m.sizes {
-		bound += int(size) + framingBytes
+		bound += int(size)
 	}
 	m.buffer = bodies.Get(bound)
 	header, body, err := m.encoder.EncodePayloads(m.indexes, m.sizes, *m.buffer, func(payloads []byte) error {
 		m.loaded.Reset()
 		m.loaded.Data, m.payloads = payloads[:0], payloads
-		if err := m.loader.Load(ctx, m.loaded, m.parts); err != nil {
-			return err
-		}
-		if len(payloads) > 0 && &m.loaded.Data[0] != &payloads[0] { // the loader needed more room
-			copy(payloads, m.loaded.Data)
-		}
-		return nil
+		return m.loader.Load(ctx, m.loaded, m.parts)
 	})
 	if err == nil {
 		*m.buffer, m.head = body, frame(header, len(body))
@@ -160,5 +154,4 @@ func (m *blobMessage) close() {
 	if m.buffer != nil {
 		bodies.Put(m.buffer)
 	}
-	m.loader.Close()
 }

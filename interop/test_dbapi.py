@@ -260,7 +260,7 @@ def test_session_options(server, adbc, database):
 
 def test_a_value_above_the_drivers_message_limit(server, cursor):
     sql = "SELECT repeat('x', 17 * 1024 * 1024)"
-    with pytest.raises(Exception, match="does not fit a message of 16 MiB.*with_max_msg_size"):
+    with pytest.raises(Exception, match=r"does not fit a message of 16 MiB.*with_max_msg_size"):
         cursor.execute(sql).fetchall()
     limit = {"adbc.flight.sql.client_option.with_max_msg_size": str(64 << 20)}
     limit["adbc.flight.sql.rpc.call_header.max-message-bytes"] = str(64 << 20)

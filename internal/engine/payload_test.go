@@ -142,6 +142,15 @@ func TestOnlyWantedPayloadsAreRead(t *testing.T) {
 	}
 }
 
+func TestChangesReadPayloads(t *testing.T) {
+	c, _, images := imageTable(t, ampleMemory, 4, 100, "1mb")
+	c.mustExecute(fmt.Sprintf("DELETE FROM images WHERE sha256(image) = '%s' OR image IS NULL", sha(images[1])), nil)
+	c.mustExecute("UPDATE images SET image = substring(image, 3, 5) WHERE id = 2", nil)
+	c.mustExecute("CREATE TABLE heads (id INT, head BYTES)", nil)
+	c.mustExecute("INSERT INTO heads SELECT id, substring(image, 1, 8) FROM images", nil)
+	checkRows(t, "heads", c.mustQuery("SELECT head FROM heads ORDER BY id"), column(images[0][:8], images[2][2:7], images[3][:8]))
+}
+
 func TestPayloadsBeyondTheMemory(t *testing.T) {
 	c, _, images := imageTable(t, 12<<20, 200, 100_000, "256mb")
 	checkRows(t, "many values as BYTES", c.mustQuery("SELECT sum(octet_length(CAST(image AS BYTES))) FROM images"), column(int64(20_000_000)))
@@ -156,7 +165,8 @@ func TestPayloadsBeyondTheMemory(t *testing.T) {
 		"SELECT substring(image, 1, 3000000) FROM images": exec.WithMessageLimit(t.Context(), exec.MessageLimit{Bytes: 2_500_000}),
 	} {
 		_, err := collect(ctx, c.mustPlan(text))
-		if fault.KindOf(err) != fault.Limit || fs.bytes.Load() > 0 || !strings.Contains(text+err.Error(), "CAST") && !strings.Contains(err.Error(), "blob_descriptor") {
+		showsRoute := strings.Contains(text, "CAST") || strings.Contains(fmt.Sprint(err), "blob_descriptor")
+		if fault.KindOf(err) != fault.Limit || fs.bytes.Load() > 0 || !showsRoute {
 			t.Errorf("%s: %v, after %d bytes", text, err, fs.bytes.Load())
 		}
 	}
