@@ -1,4 +1,4 @@
-.PHONY: build test interop lint stress superset bench tpch writes lookups blobs
+.PHONY: build test interop lint stress large-blobs superset bench tpch writes lookups blobs
 
 build:
 	CGO_ENABLED=0 go build -o flightd ./cmd/flightd
@@ -12,6 +12,10 @@ interop lint:
 # The tests of kills and races at full length, which takes about five minutes.
 stress:
 	python=$$(python3 -m interop.toolchain interop) && STRESS=full "$$python" -m pytest -rP --show-capture=stdout interop/test_stress.py
+
+# Sends 5 GiB up and down, and checks the server's peak of memory. It needs 11 GiB of disk.
+large-blobs:
+	python=$$(python3 -m interop.toolchain interop) && STRESS=full "$$python" -m pytest -rP --show-capture=stdout interop/test_large_blobs.py
 
 # Draws a chart in Apache Superset and checks its numbers. It needs chromium on the PATH.
 superset:

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/grpc/health"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 
+	"github.com/flightd/flightd/internal/activity"
 	"github.com/flightd/flightd/internal/fault"
 )
 
@@ -51,7 +52,8 @@ func (s *service) drain(server *grpc.Server, checks *health.Server, endWatches f
 		slog.Info("draining", "calls", calls, "drain_time", s.Drain.String())
 	}
 	deadline := time.Now().Add(s.Drain)
-	for s.calls.Load() > 0 && time.Now().Before(deadline) {
+	isBusy := func() bool { return s.calls.Load() > 0 || s.Engine.Activity().Counts() != activity.Counts{} } // HTTP has statements too
+	for isBusy() && time.Now().Before(deadline) {
 		time.Sleep(drainingPoll)
 	}
 	// Closing connections instead would hide the success of a commit that is landing.

@@ -68,9 +68,9 @@ var (
 		"ALTER TABLE shop.mine RENAME TO shop.secret", "DROP TABLE shop.secret",
 		"DROP DATABASE vault CASCADE", "CREATE DATABASE vault", "DROP DATABASE vault",
 	}
-	// These need no grant, and reach only the user's own statements unless the user is an admin.
+	// These need no table's grant, and reach only the user's own uploads or, unless the user is an admin, statements.
 	// interop/test_access.py tries them on another's.
-	ownStatements = []string{"SELECT * FROM sys.queries", "CALL sys.cancel_query(1)"}
+	ownStatements = []string{"SELECT * FROM sys.queries", "CALL sys.cancel_query(1)", "CALL sys.discard_uploads()"}
 	// These fail for everyone, and must not say more for what is hidden.
 	mistakes = []string{
 		"SELECT * FROM shop.secrt", "SELECT * FROM vaul.gold", "USE vaul", "SHOW CREATE VIEW shop.secret_vie",

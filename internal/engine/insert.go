@@ -9,9 +9,13 @@ import (
 )
 
 func (s *Session) prepareInsert(ctx context.Context, tree *sql.Insert, params int) (*Statement, error) {
-	return s.prepareWrite(ctx, tree, params, func(ctx context.Context, params *vector.Batch) (int64, error) {
+	st, err := s.prepareWrite(ctx, tree, params, func(ctx context.Context, params *vector.Batch) (int64, error) {
 		return s.insert(ctx, tree, params)
 	})
+	if err == nil {
+		st.isUnbound = params == 0 // such VALUES are not looked at, so what passes for a name may be a value
+	}
+	return st, err
 }
 
 // inserting is the update of an INSERT that is not prepared.
