@@ -1,7 +1,6 @@
 package blob
 
 import (
-	"bytes"
 	"context"
 	"io"
 
@@ -29,12 +28,13 @@ func (c *PartsCheck) Add(ctx context.Context, l *Loader, part []byte) error {
 	if c.seen += int64(len(part)); c.seen < PayloadSize(c.value) {
 		return nil
 	}
-	d, _ := DescriptorOf(c.value)
-	return l.Stream(ctx, Range(Descriptor{d.URI, d.Offset + d.Length, trailerSize}), func(trailer []byte) error {
-		if !bytes.Equal(trailer, c.sum.appendTrailer(nil, d.Length)) {
-			return fault.Corruptf("blob file %s: the value at offset %d fails its checksum", d.URI, d.Offset)
+	ref, _ := asReference(c.value)
+	return l.files.use(ctx, ref.uri, func(f *openFile) error {
+		trailer := make([]byte, trailerSize)
+		if err := f.read(trailer, ref.offset+ref.length); err != nil {
+			return err
 		}
-		return nil
+		return f.verify(ref, c.sum, trailer)
 	})
 }
 

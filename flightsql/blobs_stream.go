@@ -9,7 +9,6 @@ import (
 	"github.com/flightd/flightd/blob"
 	"github.com/flightd/flightd/internal/arrowconv"
 	"github.com/flightd/flightd/internal/engine"
-	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/types"
 	"github.com/flightd/flightd/internal/vector"
 )
@@ -17,129 +16,104 @@ import (
 const (
 	// chunkBytes is the most payload in a message. A blob of up to that size is never cut.
 	chunkBytes = 1 << 20
-	// blobsPerMessage keeps offsets inside a pooled buffer.
+	// blobsPerMessage keeps indexes and offsets inside a pooled buffer.
 	blobsPerMessage = 4096
-	// readAhead is the most messages that are being read at once.
-	readAhead = 4
 )
 
 // blobStream sends values in order: small ones gathered and large ones in chunks, each
-// message read straight into the buffer that gRPC sends.
+// message loaded straight into the buffer that gRPC sends.
 type blobStream struct {
 	engine.Fetch
 	isIndexed bool
+	loader    *blob.Loader
 	next      int   // the first value that is not wholly in a message
 	taken     int64 // how much of it is
 	check     blob.PartsCheck
 }
 
-// blobMessage is one message at a time on its way from the files to the client.
-type blobMessage struct {
-	loader         *blob.Loader
-	encoder        arrowconv.Encoder
-	parts, loaded  *vector.Vector
+// blobRows is what goes into one message.
+type blobRows struct {
+	parts          *vector.Vector
 	indexes, sizes []int64
 	chunkOf        []byte // the value, if the message is a chunk of one
 	isFirstChunk   bool
+}
 
-	done           chan error // nil unless it is being read
+// blobMessage is the place of one message at a time.
+type blobMessage struct {
+	encoder        arrowconv.Encoder
 	buffer         *[]byte
 	head, payloads []byte
 }
 
 func (s *blobStream) run(ctx context.Context, stream flight.FlightService_DoGetServer) error {
-	ctx, cancel := context.WithCancel(ctx)
-	ahead := s.Memory.Reserve("reading blobs ahead")
-	loader := blob.NewLoader(s.FS)
-	var queue []*blobMessage
-	defer func() {
-		cancel()
-		for _, m := range queue {
-			m.close()
+	s.loader = blob.NewLoader(s.FS)
+	defer s.loader.Close()
+	held := s.Memory.Reserve("reading blobs ahead")
+	defer held.Release()
+	// The first buffer is free, as a query's worker's is. Each pays for the one after it.
+	ahead := blob.Prefetcher[*blobMessage]{Depth: 1}
+	ahead.NewSlot = func() *blobMessage {
+		if s.next < len(s.Values) && ahead.Depth < blob.MaxDepth && held.Grow(messageBytes) == nil {
+			ahead.Depth++
 		}
-		loader.Close()
-		ahead.Release()
-	}()
-	// Short of memory, it goes on with one buffer, as a query's worker has.
-	for s.hasMore() && (len(queue) == 0 || len(queue) < readAhead && ahead.Grow(messageBytes) == nil) {
-		m := &blobMessage{loader: loader, parts: vector.New(types.BlobType), loaded: vector.New(types.BlobType)}
-		queue = append(queue, m)
-		s.start(ctx, m)
+		return &blobMessage{}
 	}
-	for i := 0; len(queue) > 0 && queue[i].done != nil; i = (i + 1) % len(queue) {
-		if err := s.send(ctx, queue[i], stream); err != nil {
+	for s.next < len(s.Values) {
+		rows := s.nextRows()
+		err := ahead.Add(
+			func(m *blobMessage) error { return s.load(ctx, rows, m) },
+			func(m *blobMessage) error { return s.send(ctx, rows, m, stream) })
+		if err != nil {
 			return err
 		}
-		if s.hasMore() {
-			s.start(ctx, queue[i])
-		}
 	}
-	return nil
+	return ahead.Finish()
 }
 
-func (s *blobStream) hasMore() bool { return s.next < len(s.Values) }
-
-// start gives m the next message to read.
-func (s *blobStream) start(ctx context.Context, m *blobMessage) {
-	m.parts.Reset()
-	m.indexes, m.sizes, m.chunkOf = m.indexes[:0], m.sizes[:0], nil
+func (s *blobStream) nextRows() *blobRows {
+	rows := &blobRows{parts: vector.New(types.BlobType)}
 	if value := s.Values[s.next]; blob.PayloadSize(value) > chunkBytes {
-		m.chunkOf, m.isFirstChunk = value, s.taken == 0
-		s.take(m, min(chunkBytes, blob.PayloadSize(value)-s.taken))
+		rows.chunkOf, rows.isFirstChunk = value, s.taken == 0
+		s.take(rows, min(chunkBytes, blob.PayloadSize(value)-s.taken))
+		return rows
 	}
-	for room := int64(chunkBytes); m.chunkOf == nil && s.hasMore() && m.parts.Len < blobsPerMessage; {
+	for room := int64(chunkBytes); s.next < len(s.Values) && rows.parts.Len < blobsPerMessage; {
 		size := blob.PayloadSize(s.Values[s.next])
 		if room -= size; room < 0 {
 			break
 		}
-		s.take(m, size)
+		s.take(rows, size)
 	}
-	done := make(chan error, 1)
-	m.done = done
-	go func() { done <- m.read(ctx) }()
+	return rows
 }
 
-// take adds the next size bytes of the next value to m, as one row.
-func (s *blobStream) take(m *blobMessage, size int64) {
+// take adds the next size bytes of the next value as one row.
+func (s *blobStream) take(rows *blobRows, size int64) {
 	value := s.Values[s.next]
-	blob.AppendPart(m.parts, value, s.taken, s.taken+size)
-	if m.sizes = append(m.sizes, size); s.isIndexed {
-		m.indexes = append(m.indexes, int64(s.next))
+	blob.AppendPart(rows.parts, value, s.taken, s.taken+size)
+	if rows.sizes = append(rows.sizes, size); s.isIndexed {
+		rows.indexes = append(rows.indexes, int64(s.next))
 	}
 	if s.taken += size; s.taken == blob.PayloadSize(value) {
 		s.next, s.taken = s.next+1, 0
 	}
 }
 
-// send withholds the last chunk of a damaged value.
-func (s *blobStream) send(ctx context.Context, m *blobMessage, stream flight.FlightService_DoGetServer) error {
-	err := <-m.done
-	m.done = nil
-	if err == nil && m.chunkOf != nil {
-		if m.isFirstChunk {
-			s.check = blob.CheckParts(m.chunkOf)
-		}
-		err = s.check.Add(ctx, m.loader, m.payloads)
-	}
-	if err != nil {
-		return err
-	}
-	body := mem.NewBuffer(m.buffer, &bodies)
-	m.buffer = nil
-	return stream.SendMsg(encodedMessage{mem.SliceBuffer(m.head), body})
-}
-
-func (m *blobMessage) read(ctx context.Context) (err error) {
-	defer fault.Recover(&err)
-	bound := arrowconv.PayloadsBound(len(m.sizes))
-	for _, size := range m.sizes {
+func (s *blobStream) load(ctx context.Context, rows *blobRows, m *blobMessage) error {
+	bound := arrowconv.PayloadsBound(len(rows.sizes))
+	for _, size := range rows.sizes {
 		bound += int(size)
 	}
 	m.buffer = bodies.Get(bound)
-	header, body, err := m.encoder.EncodePayloads(m.indexes, m.sizes, *m.buffer, func(payloads []byte) error {
-		m.loaded.Reset()
-		m.loaded.Data, m.payloads = payloads[:0], payloads
-		return m.loader.Load(ctx, m.loaded, m.parts)
+	header, body, err := m.encoder.EncodePayloads(rows.indexes, rows.sizes, *m.buffer, func(payloads []byte) error {
+		loaded := vector.New(types.BlobType)
+		loaded.Data, m.payloads = payloads[:0], payloads
+		err := s.loader.Load(ctx, loaded, rows.parts)
+		if err == nil && len(payloads) > 0 && &loaded.Data[0] != &payloads[0] { // the buffer's old bytes must never go out
+			copy(payloads, loaded.Data)
+		}
+		return err
 	})
 	if err == nil {
 		*m.buffer, m.head = body, frame(header, len(body))
@@ -147,11 +121,15 @@ func (m *blobMessage) read(ctx context.Context) (err error) {
 	return err
 }
 
-func (m *blobMessage) close() {
-	if m.done != nil {
-		<-m.done
+// send withholds the last chunk of a damaged value.
+func (s *blobStream) send(ctx context.Context, rows *blobRows, m *blobMessage, stream flight.FlightService_DoGetServer) error {
+	if rows.chunkOf != nil {
+		if rows.isFirstChunk {
+			s.check = blob.CheckParts(rows.chunkOf)
+		}
+		if err := s.check.Add(ctx, s.loader, m.payloads); err != nil {
+			return err
+		}
 	}
-	if m.buffer != nil {
-		bodies.Put(m.buffer)
-	}
+	return stream.SendMsg(encodedMessage{mem.SliceBuffer(m.head), mem.NewBuffer(m.buffer, &bodies)})
 }

@@ -7,7 +7,7 @@ func PayloadsBound(rows int) int { return 16*rows + 8 + 3*Alignment }
 
 // EncodePayloads is Encode for a batch whose payloads are read straight into the message. Its
 // columns, without NULLs, are indexes if there are any, and BLOBs of the given sizes. fill gets
-// the place of all payloads, and may use the rest of space as it goes.
+// the place of all payloads.
 func (e *Encoder) EncodePayloads(indexes, sizes []int64, space []byte, fill func(payloads []byte) error) (header, body []byte, err error) {
 	e.body, e.nodes, e.buffers = space[:0], e.nodes[:0], e.buffers[:0]
 	defer func() { e.body = nil }()
