@@ -24,6 +24,7 @@ var families = []family{
 	{"Vector distances", distanceFunctions},
 	{"JSON and VARIANT", jsonFunctions},
 	{"Blobs", slices.Concat(blobFunctions, blobViewFunctions)},
+	{"Blobs from elsewhere", referenceFunctions},
 	{"The session", sessionFunctions},
 }
 
