@@ -11,12 +11,14 @@ import urllib.error
 import urllib.request
 from base64 import b64encode
 from contextlib import closing
+from http.client import HTTPException
 
 import adbc_driver_manager
 import pyarrow as pa
 import pytest
 from pyarrow import flight
 
+from interop.blob_uploads import by_flight, by_https
 from interop.flight_calls import Caller, command, message, packed
 from interop.secured import Issuer, SecuredServer
 
@@ -517,3 +519,58 @@ def test_http_routes(shop, route):
     outsider, user, admin = ROUTES[route]
     assert {status(caller) for caller in shop.outsiders} <= {outsider, 429}
     assert [status(c) for c in (shop.stranger, shop.writer, shop.admin)] == [user, user, admin]
+
+
+UPLOADS = {
+    "do_put": lambda c: by_flight(c.client, [b"hidden bytes"], options=c.options)["handle"],
+    "HTTP": lambda c: by_https(c.server, b"hidden bytes", c.headers)["handle"],
+}
+
+
+@pytest.mark.parametrize("way", UPLOADS)
+def test_only_writers_upload(shop, way):
+    before = shop.files()
+    for caller in *shop.outsiders, shop.stranger, shop.reader:
+        with pytest.raises((pa.ArrowException, HTTPException)) as refusal:
+            UPLOADS[way](caller)
+        expected = "401|429|Unauthenticated" if caller in shop.outsiders else "403|Unauthorized"
+        assert re.search(expected, refusal.typename + str(refusal.value)[:3])
+    assert outcome(shop.reader.sql, "CALL sys.discard_uploads()")[0] == "denied"
+    assert shop.files() == before
+
+
+@pytest.mark.parametrize("way", UPLOADS)
+def test_an_upload_serves_only_its_user_and_only_unaltered(shop, way):
+    shop.admin.sql("CREATE TABLE shop.uploaded (id INT, v BLOB)")
+    handle = UPLOADS[way](shop.writer)
+    (staged,) = shop.warehouse.glob(".uploads/*/*.data")
+
+    def insert(caller, function, argument):
+        caller.sql(f"INSERT INTO shop.uploaded VALUES (1, {function}('{argument}'))")
+
+    altered = handle[:20] + ("A" if handle[20] != "A" else "B") + handle[21:]
+    shop.check_needs_login(insert, "blob_from_upload", handle)
+    assert outcome(insert, shop.admin, "blob_from_upload", handle)[0] == "not found"
+    assert outcome(insert, shop.writer, "blob_from_upload", altered)[0] == "not found"
+    assert outcome(insert, shop.admin, "blob_from_path", staged)[0] == "not found"
+    shop.admin.sql("CALL sys.discard_uploads()")
+    insert(shop.writer, "blob_from_upload", handle)
+    assert shop.reader.sql("SELECT v FROM shop.uploaded") == [{"v": b"hidden bytes"}]
+    shop.admin.sql("DROP TABLE shop.uploaded")
+
+
+def test_a_write_follows_only_descriptors_that_its_user_may_read(shop):
+    copier = shop.add("copier", "write:shop.copies")
+    shop.server.users.settle()
+    shop.admin.sql("CREATE TABLE shop.originals AS SELECT 1 AS id, CAST('hidden' AS BLOB) AS v")
+    shop.admin.sql(
+        "CREATE TABLE shop.copies (v BLOB, id INT)"
+        " WITH ('blob-write-null-on-missing-file' = 'true')"
+    )
+    (row,) = shop.admin.sql("SELECT blob_descriptor(v) AS d FROM shop.originals")
+    copy = f"INSERT INTO shop.copies VALUES (blob_from_descriptor(X'{row['d'].hex()}'), 1)"
+    assert outcome(copier.sql, copy)[0] == "not found"
+    shop.writer.sql(copy)
+    assert copier.sql("SELECT v FROM shop.copies") == [{"v": b"hidden"}]
+    for table in "originals", "copies":
+        shop.admin.sql(f"DROP TABLE shop.{table}")
