@@ -78,13 +78,14 @@ func (r *blobResolver) push(b *vector.Batch) error {
 		}
 	}
 	var err error
-	for from, to := 0, 0; from < b.Len && err == nil; from = to {
-		var size int64
-		if to, size = blob.Cut(payloads, from, b.Len, payloadBytes); size > payloadBytes {
+	for from := 0; from < b.Len && err == nil; {
+		to, size := blob.Cut(payloads, from, b.Len, payloadBytes)
+		if size > payloadBytes {
 			err = r.pushLarge(b.Slice(from, to), size)
 		} else {
 			err = r.pushSmall(b.Slice(from, to), size, to == b.Len && from == 0)
 		}
+		from = to
 	}
 	return cmp.Or(err, r.slices.Finish()) // b is only lent
 }

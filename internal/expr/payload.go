@@ -127,16 +127,17 @@ type digester struct {
 }
 
 func (d *digester) fill(r *payloadReader, out, blobs *vector.Vector) error {
-	for from, to := 0, 0; from < blobs.Len; from = to {
-		var size int64
-		if to, size = blob.Cut([]*vector.Vector{blobs}, from, blobs.Len, loadBytes); size > loadBytes && r.Payloads != nil {
-			if err := r.Loader.Stream(r.ctx, blobs.Bytes(from), d.write); err != nil {
+	for from := 0; from < blobs.Len; {
+		to, size := blob.Cut([]*vector.Vector{blobs}, from, blobs.Len, loadBytes)
+		part := blobs.Slice(from, to)
+		if from = to; size > loadBytes && r.Payloads != nil {
+			if err := r.Loader.Stream(r.ctx, part.Bytes(0), d.write); err != nil {
 				return err
 			}
 			d.put(out)
 			continue
 		}
-		if err := r.load(d.payloads, blobs.Slice(from, to)); err != nil {
+		if err := r.load(d.payloads, part); err != nil {
 			return err
 		}
 		for row := range d.payloads.Len {
