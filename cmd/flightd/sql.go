@@ -48,7 +48,7 @@ func newSQLCommand() *cobra.Command {
 	flags.StringVarP(&f.command, "command", "c", "", "the `SQL` to run: statements separated by semicolons")
 	flags.StringVar(&f.format, "format", "table", "table, csv or json (JSON Lines)")
 	useEnvironment(cmd, append(f.remote.register(cmd),
-		"warehouse", "allow-path", "memory-limit", "cache-size", "temp-dir", "read-only", "format")...)
+		"warehouse", "allow-path", "blob-path", "memory-limit", "cache-size", "temp-dir", "read-only", "format")...)
 	return cmd
 }
 
@@ -56,8 +56,10 @@ func (f *sqlFlags) run(cmd *cobra.Command) error {
 	if cmd.Flag("warehouse").Changed && cmd.Flag("server").Changed {
 		return errors.New("give --server or --warehouse, not both")
 	}
-	if cmd.Flag("allow-path").Changed && cmd.Flag("server").Changed {
-		return errors.New("give --allow-path to the server, or use --warehouse")
+	for _, name := range []string{"allow-path", "blob-path"} {
+		if cmd.Flag(name).Changed && cmd.Flag("server").Changed {
+			return errors.New("give --" + name + " to the server, or use --warehouse")
+		}
 	}
 	out, err := shell.NewPrinter(cmd.OutOrStdout(), f.format, isTerminal(cmd.OutOrStdout()))
 	if err != nil {
