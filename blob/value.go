@@ -3,15 +3,16 @@ package blob
 import (
 	"encoding/binary"
 
+	"github.com/flightd/flightd/internal/cast"
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/vector"
 )
 
 // The first byte of a value.
 const (
-	inlineTag = iota // the payload follows
-	recordTag        // the payload's offset and length follow, then the file's URI
-	rangeTag         // likewise, but no checksum follows the bytes in the file
+	inlineTag = cast.InlineBlobTag + iota // the payload follows
+	recordTag                             // the payload's offset and length follow, then the file's URI
+	rangeTag                              // likewise, but no checksum follows the bytes in the file
 )
 
 const referenceHead = 1 + 8 + 8

@@ -17,11 +17,8 @@ import (
 // through filters, joins, sorts and limits as they are, and are followed, with the rights of
 // the statement's user, only where an expression or the result needs the value.
 
-// The calls that take a pointer as it is.
-const (
-	followCall = "follow"
-	keepCall   = "as_stored"
-)
+// keepCall takes a pointer as it is, as do expr.FollowCall and the checkCalls.
+const keepCall = "as_stored"
 
 var checkCalls = map[paimon.BlobMode]string{paimon.DescriptorBlobs: "check_descriptor", paimon.ViewBlobs: "check_view"}
 
@@ -104,7 +101,7 @@ func (b *binder) pointerMode(e expr.Expr) paimon.BlobMode {
 func (b *binder) following(e expr.Expr) expr.Expr {
 	if mode := b.pointerMode(e); mode.IsPointer() {
 		p, ctx := b.Planner, context.WithoutCancel(b.ctx) // the plan outlives the call that made it
-		return expr.Mapped(followCall, e, e.Type().WithNotNull(false), func() expr.Mapper {
+		return expr.Mapped(expr.FollowCall, e, e.Type().WithNotNull(false), func() expr.Mapper {
 			f := p.newFollower(ctx)
 			return func(dst, src *vector.Vector) error { return f.follow(dst, src, mode, 0) }
 		})
@@ -115,16 +112,22 @@ func (b *binder) following(e expr.Expr) expr.Expr {
 	}
 	switch mode := b.pointerMode(call.Args[0]); {
 	case !mode.IsPointer():
-	case call.Name == followCall, call.Name == keepCall, call.Name == checkCalls[mode]:
+	case call.Name == expr.FollowCall, call.Name == keepCall, call.Name == checkCalls[mode]:
 		return e
 	case mode == paimon.DescriptorBlobs && call.Name == "is null":
 		return e
 	case mode == paimon.DescriptorBlobs && call.Name == "blob_descriptor":
-		return expr.Mapped(keepCall, call.Args[0], call.Type(), func() expr.Mapper {
-			return func(dst, src *vector.Vector) error { blob.AppendPointers(dst, src); return nil }
-		})
+		return pointerBytes(call.Args[0])
+	case mode == paimon.DescriptorBlobs && (call.Name == "blob_uri" || call.Name == "blob_offset"):
+		return rebind(call.Name, pointerBytes(call.Args[0]))
 	}
 	return nil
+}
+
+func pointerBytes(pointer expr.Expr) expr.Expr {
+	return expr.Mapped(keepCall, pointer, types.BytesType, func() expr.Mapper {
+		return func(dst, src *vector.Vector) error { blob.AppendPointers(dst, src); return nil }
+	})
 }
 
 // checked returns what a column stores for a value of its type. A pointer must be one that
@@ -147,7 +150,7 @@ func (p Planner) checked(ctx context.Context, schema *paimon.Schema, field types
 				}
 			}
 			if err := f.follow(followed, dst, mode, 0); err != nil {
-				return fmt.Errorf("%q keeps references, not payloads: %w", field.Name, err)
+				return fmt.Errorf("%q keeps references: %w", field.Name, err)
 			}
 			return nil
 		}

@@ -62,19 +62,3 @@ var blobLength = stateless(func(out *vector.Vector, args []*vector.Vector, n int
 	}
 	return nil
 })
-
-// toBlob casts text or bytes to a BLOB that holds them as its payload.
-func toBlob(name string, lookup castLookup, e Expr) (_ Expr, err error) {
-	if !e.Type().IsBinary() {
-		if e, err = convert(name, lookup, e, types.BytesType); err != nil {
-			return nil, err
-		}
-	}
-	wrap := stateless(func(out *vector.Vector, args []*vector.Vector, n int) error {
-		for i := range n {
-			blob.AppendInline(out, args[0].Bytes(i))
-		}
-		return nil
-	})
-	return (&Call{Name: name, Args: []Expr{e}}).returning(types.BlobType, wrap)
-}

@@ -5,6 +5,17 @@ import (
 	"github.com/flightd/flightd/internal/vector"
 )
 
+// FollowCall is the name of the Mapped call that gives the BLOB that a stored descriptor or view names.
+const FollowCall = "follow"
+
+// followedRows is how many of those are loaded at once, since their sizes are not known before.
+const followedRows = 32
+
+func loadsFollowed(e Expr) bool {
+	isFollow := func(c *Call) bool { return c.Name == FollowCall }
+	return hasCall(e, func(c *Call) bool { return c.reading != nil && c.Name == "cast" && hasCall(c, isFollow) })
+}
+
 // Mapper appends to dst a value for each of src, NULLs included.
 type Mapper func(dst, src *vector.Vector) error
 

@@ -80,8 +80,6 @@ func convert(name string, lookup castLookup, e Expr, to *types.Type) (Expr, erro
 		return NewConstant(c.Value, to), nil
 	case from.Equal(to) && !checked:
 		return e, nil
-	case to.Kind == types.Blob && (from.IsText() || from.IsBinary()):
-		return toBlob(name, lookup, e)
 	case from.Kind == types.Blob && (to.IsText() || to.IsBinary()):
 		bytes, err := loaded(e)
 		if err != nil {
@@ -158,7 +156,7 @@ func commonType(exprs []Expr) (*types.Type, error) {
 			if isOpen(e) {
 				text = text || e.Type().IsText()
 			} else if literals == (c != nil && c.literal) && (!literals || !c.fits(t)) {
-				common, ok := commonOf(t, e.Type())
+				common, ok := cast.Common(t, e.Type())
 				if !ok {
 					return nil, fault.Invalidf("cannot mix values of %s and %s; add a CAST", t.Name(), e.Type().Name())
 				}
@@ -170,11 +168,4 @@ func commonType(exprs []Expr) (*types.Type, error) {
 		return types.StringType, nil
 	}
 	return unbounded(t), nil
-}
-
-func commonOf(a, b *types.Type) (*types.Type, bool) {
-	if a.Kind == types.Blob && b.IsBinary() || a.IsBinary() && b.Kind == types.Blob {
-		return types.BlobType, true
-	}
-	return cast.Common(a, b)
 }

@@ -24,6 +24,7 @@ type Evaluator struct {
 	columns []int
 	pace    *pace
 	loaded  []int // the BLOB columns whose payloads are loaded
+	follows bool  // some of those name their payloads only when followed
 	joined  *vector.Vector
 	truth   []bool
 	rows    []int32
@@ -43,7 +44,10 @@ func CompileWith(e Expr, layout []ColumnID, payloads *Payloads) *Evaluator {
 	c := &compiler{layout: layout, pace: &pace{}, payloads: payloads}
 	root := c.expanded(e)
 	c.pace.start(max(1, maxBufferedValues/max(1, countCalls(e))))
-	return &Evaluator{typ: e.Type(), root: root, pace: c.pace, columns: c.usedSince(0), loaded: loadedColumns(e, layout)}
+	return &Evaluator{
+		typ: e.Type(), root: root, pace: c.pace, columns: c.usedSince(0),
+		loaded: loadedColumns(e, layout), follows: loadsFollowed(e),
+	}
 }
 
 // Columns lists the positions in the layout that are read; the others may be nil.
@@ -54,6 +58,9 @@ func (e *Evaluator) Cut(b *vector.Batch, from int) int {
 	to := min(b.Len, from+e.pace.rows)
 	if len(e.loaded) == 0 {
 		return to
+	}
+	if e.follows {
+		to = min(to, from+followedRows)
 	}
 	blobs := make([]*vector.Vector, len(e.loaded))
 	for i, position := range e.loaded {

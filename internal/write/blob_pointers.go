@@ -2,6 +2,7 @@ package write
 
 import (
 	"github.com/flightd/flightd/blob"
+	"github.com/flightd/flightd/internal/cast"
 	"github.com/flightd/flightd/internal/vector"
 )
 
@@ -16,4 +17,21 @@ func (t *target) storedValues(rows *vector.Batch) []*vector.Vector {
 		}
 	}
 	return columns
+}
+
+// wrapPointers is the inverse, for all the columns of rows that are read back.
+func (t *target) wrapPointers(columns []*vector.Vector) error {
+	for c, field := range t.input {
+		if !t.table.Schema.BlobMode(field).IsPointer() {
+			continue
+		}
+		toBlob, err := cast.Lookup(columns[c].Type, field.Type)
+		if err == nil {
+			columns[c], err = toBlob(columns[c])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/flightd/flightd/blob"
 	"github.com/flightd/flightd/internal/cast"
 	"github.com/flightd/flightd/internal/paimon"
 	"github.com/flightd/flightd/internal/types"
@@ -52,7 +51,7 @@ func (in *intake) admit(b *vector.Batch, kinds []byte, firstRow int64) (*vector.
 // assign casts v. With an error it returns the first row that fails.
 func (c *columnIntake) assign(v *vector.Vector, to *types.Type) (_ *vector.Vector, row int, err error) {
 	if c.from == nil || c.from != v.Type && !c.from.Equal(v.Type) {
-		if c.cast, err = lookupCast(v.Type, to); err != nil {
+		if c.cast, err = cast.LookupAssign(v.Type, to); err != nil {
 			c.from = nil
 			return nil, 0, err
 		}
@@ -65,26 +64,6 @@ func (c *columnIntake) assign(v *vector.Vector, to *types.Type) (_ *vector.Vecto
 		}
 	}
 	return assigned, 0, err
-}
-
-func lookupCast(from, to *types.Type) (cast.Func, error) {
-	if to.Kind != types.Blob || !from.IsText() && !from.IsBinary() {
-		return cast.LookupAssign(from, to)
-	}
-	toBytes, err := cast.Lookup(from, types.BytesType)
-	inline := vector.New(to)
-	return func(v *vector.Vector) (*vector.Vector, error) {
-		payloads, err := toBytes(v)
-		inline.Reset()
-		for row := 0; err == nil && row < v.Len; row++ {
-			if payloads.IsNull(row) {
-				inline.AppendNulls(1)
-			} else {
-				blob.AppendInline(inline, payloads.Bytes(row))
-			}
-		}
-		return inline, err
-	}, err
 }
 
 // fill puts a column's default, if it has one, in place of each NULL of an inserted row.

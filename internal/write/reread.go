@@ -1,6 +1,7 @@
 package write
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/flightd/flightd/internal/datafile"
@@ -44,7 +45,7 @@ func (t *target) reread(ctx context.Context, name string, sink vector.Sink) erro
 				return err
 			}
 		}
-		if err := t.followPacked(rows.Columns); err != nil {
+		if err := cmp.Or(t.followPacked(rows.Columns), t.wrapPointers(rows.Columns)); err != nil {
 			return err
 		}
 		if err := sink(rows); err != nil {
