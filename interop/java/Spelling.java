@@ -12,6 +12,7 @@ import java.util.List;
 import org.apache.paimon.data.*;
 import org.apache.paimon.data.variant.GenericVariant;
 import org.apache.paimon.data.variant.Variant;
+import org.apache.paimon.fs.local.LocalFileIO;
 import org.apache.paimon.types.*;
 
 /** Converts between Paimon's values and the JSON spelling of spelling.py. */
@@ -40,7 +41,8 @@ final class Spelling {
       }
       case CHAR, VARCHAR -> BinaryString.fromString(text);
       case BINARY, VARBINARY, GEOMETRY, GEOGRAPHY -> HexFormat.of().parseHex(text);
-      case BLOB -> Blob.fromData(HexFormat.of().parseHex(text));
+      case BLOB ->
+          value.has("pointer") ? pointer(value) : Blob.fromData(HexFormat.of().parseHex(text));
       case DATE -> (int) LocalDate.parse(text).toEpochDay();
       case TIME_WITHOUT_TIME_ZONE -> (int) (LocalTime.parse(text).toNanoOfDay() / 1_000_000);
       case TIMESTAMP_WITHOUT_TIME_ZONE, TIMESTAMP_WITH_LOCAL_TIME_ZONE ->
@@ -74,6 +76,12 @@ final class Spelling {
       }
       default -> throw new IllegalArgumentException("no spelling for " + type);
     };
+  }
+
+  /** Reads {"pointer": the bytes of a descriptor or a view}. */
+  private static Blob pointer(JsonNode value) {
+    byte[] bytes = HexFormat.of().parseHex(value.get("pointer").asText());
+    return Blob.fromBytes(bytes, null, LocalFileIO.create());
   }
 
   /** Leaves the pairs of a map in stored order. */
