@@ -43,6 +43,7 @@ def reading(table):
 def assert_images(adbc, pypaimon, expected):
     """flightd gives them inline, and descriptors of them."""
     file_io = pypaimon.warehouse.table("t").file_io
+    adbc.execute("SET 'blob-as-descriptor' = 'false'")  # the multimodal API stores 'true'
     result = adbc.query("SELECT name, image, blob_descriptor(image) AS d FROM t").to_pylist()
     assert len(result) == len(expected)
     assert {row["name"]: row["image"] for row in result} == expected
@@ -97,13 +98,13 @@ def test_multimodal_reads(adbc, connection):
 @pytest.mark.parametrize("creator", ["pypaimon", "adbc"])
 def test_object_store(creator, adbc, pypaimon, connection):
     if creator == "pypaimon":
-        connection.create_table("t", schema=SCHEMA)
+        connection.create_table("t", schema=SCHEMA).add(ROWS)
     else:
         adbc.execute(
             "CREATE TABLE t (id INT, name STRING, image BLOB, audio BLOB)"
             " WITH ('deletion-vectors.enabled' = 'true')"
         )
-    adbc.write("t", ROWS)
+        adbc.write("t", ROWS)
     store = connection.get_table("t").blobs(column="image", key_column="name")
     with store.get_object("cat", range="bytes=3-9").open() as stream:
         assert stream.read() == IMAGES[0][3:10]
