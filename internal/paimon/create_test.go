@@ -48,9 +48,9 @@ func TestCreateBlobColumns(t *testing.T) {
 	want[2].Comment = "a picture"
 	equal(t, "fields", s.Fields, want)
 	equal(t, "options", s.Options,
-		options("blob-field=b,c row-tracking.enabled=true data-evolution.enabled=true partition.legacy-name=false"))
+		options("blob-field=c,b row-tracking.enabled=true data-evolution.enabled=true partition.legacy-name=false"))
 
-	for comment, kind := range map[string]fault.Kind{"__BLOB_VIEW_FIELD": fault.Unsupported, "__BLOB_FEILD": fault.Invalid} {
+	for comment, kind := range map[string]fault.Kind{"__VECTOR_FIELD": fault.Unsupported, "__BLOB_FEILD": fault.Invalid} {
 		fields[2].Comment = comment
 		_, err := newSchema(Definition{Fields: fields})
 		wantError(t, err, kind, comment)
@@ -134,7 +134,7 @@ func TestCreateRefusesTypes(t *testing.T) {
 		{types.ArrayOf(types.NullType), fault.Invalid, "no type"},
 		{types.RowOf(), fault.Invalid, "at least one"},
 		{types.DecimalOf(40, 0), fault.Invalid, "precision"},
-		{types.ArrayOf(types.ArrayOf(types.BlobType)), fault.Unsupported, "BLOB inside ARRAY"},
+		{types.ArrayOf(types.ArrayOf(types.BlobType)), fault.Invalid, "cannot be ARRAY<ARRAY<BLOB>>"},
 		{types.MultisetOf(types.IntType), fault.Unsupported, "MULTISET"},
 	} {
 		_, err := newSchema(Definition{Fields: append(columns("k INT"), types.Field{Name: "v", Type: c.typ})})

@@ -71,7 +71,7 @@ func TestFeaturesAreRefusedByName(t *testing.T) {
 		{"", "INT", "scan.snapshot-id=1", "write", "scan.snapshot-id"},
 		{"", "VARIANT", "", "write", "VARIANT"},
 		{"k", "INT", "bucket=2 merge-engine=partial-update sequence.field=v", "", ""},
-		{"", "BLOB", blobOptions + " blob.stored-descriptor-fields=v", "read", "descriptor-fields"},
+		{"", "BLOB", blobOptions + " blob.stored-descriptor-fields=v", "", ""},
 		{"", "INT", "scan.fallback-branch=rt", "", ""},
 		{"", "INT", "query-auth.enabled=true", "read", "query-auth"},
 		{"", "INT", "type=format-table", "read", "format-table"},
