@@ -29,7 +29,7 @@ var layers = [][]string{
 	{"mergeread", "internal/fileindex", "internal/evolve", "blob"},
 	{"internal/paimon", "internal/auth"},
 	{"internal/datafile", "internal/storage", "internal/spill", "internal/cast"},
-	{"internal/variant", "internal/lobby", "internal/seal"},
+	{"internal/variant", "internal/rest", "internal/lobby", "internal/seal"},
 	{"internal/vector", "internal/predicate", "internal/memory", "internal/cache", "internal/codec", "internal/fair"},
 	{"internal/types", "internal/fault", "internal/version"},
 }
