@@ -28,6 +28,7 @@ var statusCodes = map[fault.Kind]codes.Code{
 	fault.Corrupt:         codes.DataLoss,
 	fault.Denied:          codes.PermissionDenied,
 	fault.Unauthenticated: codes.Unauthenticated,
+	fault.Unavailable:     codes.Unavailable,
 }
 
 // toStatus is the one place where a failure becomes a status.

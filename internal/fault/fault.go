@@ -27,6 +27,7 @@ const (
 	Corrupt              // a stored file is missing, cut or damaged
 	Denied               // the server does not allow it
 	Unauthenticated      // the caller has no valid login
+	Unavailable          // a store or a catalog does not answer
 )
 
 type kindError struct {

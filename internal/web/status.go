@@ -21,6 +21,7 @@ var statuses = map[fault.Kind]int{
 	fault.Corrupt:         http.StatusInternalServerError,
 	fault.Denied:          http.StatusForbidden,
 	fault.Unauthenticated: http.StatusUnauthorized,
+	fault.Unavailable:     http.StatusServiceUnavailable,
 }
 
 // Fail answers a request with an error's status and text.
