@@ -40,8 +40,12 @@ func (c *Filesystem) DraftTable(ctx context.Context, db, name string, def paimon
 	}
 	c.dropOldDrafts(ctx)
 	t := c.handle(db, name)
-	t.Destination = c.handle(db, cmp.Or(owner, name)).Dir
+	plain := paimon.Options(def.Options).HoldsPlainFiles()
+	t.Destination = c.newHandle(db, cmp.Or(owner, name), plain).Dir
 	t.Dir = path.Join(draftsDir, fmt.Sprint(time.Now().Unix(), "-", rand.Text()))
+	if plain {
+		setHome(t, t.Dir)
+	}
 	if err := t.Create(ctx, def); err != nil {
 		return nil, err
 	}
@@ -65,7 +69,7 @@ func (c *Filesystem) dropOldDrafts(ctx context.Context) {
 // ReplaceTable implements Store. Between its two moves the old table has another
 // name, under which a crash leaves it.
 func (c *Filesystem) ReplaceTable(ctx context.Context, old, draft *paimon.Table) error {
-	aside := c.handle(old.Database, "replaced_"+rand.Text())
+	aside := c.newHandle(old.Database, "replaced_"+rand.Text(), old.Home != "")
 	if err := c.swap(context.WithoutCancel(ctx), old, draft, aside); err != nil {
 		return fmt.Errorf("replacing table %s: %w", old, err)
 	}
@@ -78,14 +82,14 @@ func (c *Filesystem) ReplaceTable(ctx context.Context, old, draft *paimon.Table)
 func (c *Filesystem) swap(ctx context.Context, old, draft, aside *paimon.Table) error {
 	c.naming.Lock()
 	defer c.naming.Unlock()
-	err := c.fs.MoveDir(ctx, old.Dir, aside.Dir)
+	err := c.fs.MoveDir(ctx, old.Root(), aside.Root())
 	if err == nil {
-		err = c.fs.MoveDir(ctx, draft.Dir, old.Dir)
+		err = c.fs.MoveDir(ctx, draft.Root(), c.newHandle(old.Database, old.Name, draft.Home != "").Root())
 	}
 	if err == nil {
 		return nil
 	}
-	if moved, _ := aside.Exists(ctx); moved && c.fs.MoveDir(ctx, aside.Dir, old.Dir) != nil {
+	if moved, _ := aside.Exists(ctx); moved && c.fs.MoveDir(ctx, aside.Root(), old.Root()) != nil {
 		return fmt.Errorf("the old table is left as %s: %w", aside, err)
 	}
 	return err

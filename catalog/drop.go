@@ -36,12 +36,16 @@ func (c *Filesystem) Locate(ctx context.Context, db, name string) (*paimon.Table
 	if name, err = pick(describe("table", db, name), name, names); err != nil {
 		return nil, err
 	}
-	return c.handle(db, name), nil
+	t, err := c.existing(ctx, db, name)
+	if t == nil && err == nil { // it was dropped meanwhile
+		err = notFound(describe("table", db, name), name, nil)
+	}
+	return t, err
 }
 
 // DropTable implements Store.
 func (c *Filesystem) DropTable(ctx context.Context, t *paimon.Table) error {
-	err := c.discard(ctx, "table "+t.String(), t.Dir)
+	err := c.discard(ctx, "table "+t.String(), t.Root())
 	c.emptyTrash(ctx)
 	return err
 }
@@ -108,12 +112,12 @@ func (c *Filesystem) RenameTable(ctx context.Context, t *paimon.Table, db, name 
 	case owner != "" && (db != t.Database || owner != t.Name || name == t.Name): // else only the case changes
 		return taken(db, owner, isView)
 	}
-	target := c.handle(db, name)
-	switch err := c.fs.MoveDir(ctx, t.Dir, target.Dir); {
+	target := c.newHandle(db, name, t.Home != "")
+	switch err := c.fs.MoveDir(ctx, t.Root(), target.Root()); {
 	case errors.Is(err, fs.ErrNotExist):
 		return fault.New(fault.NotFound, "table %s not found", t)
 	case errors.Is(err, fs.ErrExist):
-		return fault.New(fault.Exists, "table %s cannot be renamed: %s already holds files", t, target.Dir)
+		return fault.New(fault.Exists, "table %s cannot be renamed: %s already holds files", t, target.Root())
 	case err != nil:
 		return fmt.Errorf("renaming table %s: %w", t, err)
 	}

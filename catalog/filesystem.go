@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -95,18 +96,20 @@ func (c *Filesystem) Tables(ctx context.Context, db string) ([]string, error) {
 // tables lists the wanted tables of a database, whose name is exact.
 func (c *Filesystem) tables(ctx context.Context, db string, wanted func(name string) bool) ([]string, error) {
 	names, err := c.entries(ctx, db+databaseSuffix, "", true)
-	if err != nil {
+	plain, plainErr := c.entries(ctx, path.Join(db+databaseSuffix, plainTablesDir), "", true)
+	if err = cmp.Or(err, plainErr); err != nil {
 		return nil, fmt.Errorf("listing database %q: %w", db, err)
 	}
+	names = slices.Compact(slices.Sorted(slices.Values(append(names, plain...))))
 	names = slices.DeleteFunc(names, func(name string) bool {
 		if !wanted(name) {
 			return true
 		}
-		exists, err := c.handle(db, name).Exists(ctx)
+		t, err := c.existing(ctx, db, name)
 		if err != nil && ctx.Err() == nil {
 			slog.Warn("leaving a directory out of a listing", "error", err)
 		}
-		return !exists
+		return t == nil
 	})
 	if err := ctx.Err(); err != nil {
 		return nil, err
@@ -194,8 +197,12 @@ func (c *Filesystem) CreateTable(ctx context.Context, db, name string, def paimo
 	if err := checkNewName("table", name); err != nil {
 		return err
 	}
-	c.naming.RLock()
-	defer c.naming.RUnlock()
+	plain, lock := paimon.Options(def.Options).HoldsPlainFiles(), c.naming.RLocker()
+	if plain { // it lies elsewhere than a Paimon table of its name, so the storage cannot decide
+		lock = &c.naming
+	}
+	lock.Lock()
+	defer lock.Unlock()
 	db, err := c.Database(ctx, db)
 	if err != nil {
 		return err
@@ -211,5 +218,5 @@ func (c *Filesystem) CreateTable(ctx context.Context, db, name string, def paimo
 			return fmt.Errorf("table %s.%s: %w", db, name, err)
 		}
 	}
-	return c.handle(db, name).Create(ctx, def)
+	return c.newHandle(db, name, plain).Create(ctx, def)
 }

@@ -17,8 +17,17 @@ type standing struct {
 
 // open loads a table whose names are exact.
 func (c *Filesystem) open(ctx context.Context, db, name string) (*paimon.Table, error) {
-	t := c.handle(db, name)
-	t.FS = standing{t.FS, t.Dir}
+	t, err := loadStanding(ctx, c.handle(db, name))
+	if fault.KindOf(err) == fault.NotFound {
+		if plain, plainErr := loadStanding(ctx, c.newHandle(db, name, true)); fault.KindOf(plainErr) != fault.NotFound {
+			return plain, plainErr
+		}
+	}
+	return t, err
+}
+
+func loadStanding(ctx context.Context, t *paimon.Table) (*paimon.Table, error) {
+	t.FS = standing{t.FS, t.Root()}
 	return t.Load(ctx)
 }
 
@@ -36,6 +45,27 @@ func (s standing) Create(ctx context.Context, path string) (storage.Writer, erro
 		return nil, err
 	}
 	return s.FS.Create(ctx, path)
+}
+
+// Rewrite implements storage.FS.
+func (s standing) Rewrite(ctx context.Context, path string) (storage.Writer, error) {
+	w, err := s.FS.Rewrite(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	return standingWriter{w, func() error { return s.check(ctx) }}, nil
+}
+
+type standingWriter struct {
+	storage.Writer
+	check func() error
+}
+
+func (w standingWriter) Close() error {
+	if err := w.check(); err != nil {
+		return err
+	}
+	return w.Writer.Close()
 }
 
 // Publish implements storage.FS.

@@ -35,9 +35,9 @@ func normalBranch(name string) string {
 // branchDir holds the branch's own schemas, snapshots, tags and consumers.
 func (t *Table) branchDir() string {
 	if t.Branch == "" {
-		return t.Dir
+		return t.Root()
 	}
-	return path.Join(t.Dir, "branch", "branch-"+t.Branch)
+	return path.Join(t.Root(), "branch", "branch-"+t.Branch)
 }
 
 // OnBranch returns the table as a branch has it, with that branch's newest schema

@@ -61,6 +61,11 @@ func (t *Table) Create(ctx context.Context, def Definition) error {
 			return fault.New(fault.Exists, "table %s already exists: %s holds %s files", t, t.Dir, kind)
 		}
 	}
+	if t.Home != "" { // clients expect the directory, even while it is empty
+		if err := t.FS.MakeDir(ctx, t.Dir); err != nil && !errors.Is(err, fs.ErrExist) {
+			return t.wrap(err)
+		}
+	}
 	err = t.FS.Publish(ctx, t.numberedPath("schema", 0), data)
 	if errors.Is(err, fs.ErrExist) {
 		return fault.New(fault.Exists, "table %s already exists", t)
@@ -78,6 +83,9 @@ func newSchema(def Definition) (*Schema, error) {
 	}
 	maps.Copy(s.Options, def.Options)
 	s.Defaults = maps.Clone(def.Defaults)
+	if s.Options.HoldsPlainFiles() {
+		return s, s.adoptPlainFiles(def.Fields)
+	}
 	var err error
 	if s.Fields, err = s.adoptFields(def.Fields, 0); err != nil {
 		return nil, err

@@ -102,6 +102,17 @@ func parseSchema(data []byte) (*Schema, error) {
 	if in.Version > schemaVersion {
 		return nil, fault.Unsupportedf("schema version %d", in.Version)
 	}
+	if in.Options.IsObjectTable() { // a catalog need not store its columns
+		in.Fields, in.HighestFieldID = fieldsToJSON(ObjectFields()), len(ObjectFields())-1
+		data, err := json.Marshal(in.Fields)
+		if err == nil {
+			stored.Fields, in.Fields = data, nil
+			err = json.Unmarshal(data, &in.Fields)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
 	if len(in.Fields) == 0 || in.PartitionKeys == nil || in.PrimaryKeys == nil || in.Options == nil {
 		return nil, errors.New("it lacks fields, partitionKeys, primaryKeys or options")
 	}

@@ -22,6 +22,7 @@ type Table struct {
 	System         string // the system table that Name asks for, in lower case
 	FS             storage.FS
 	Dir            string
+	Home           string // where the schemas lie, for a table whose Dir holds only plain files
 	Destination    string // the Dir that a draft is going to have
 	Cache          *cache.Cache
 	Schema         *Schema // the newest when the table was loaded

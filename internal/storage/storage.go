@@ -20,11 +20,17 @@ type FS interface {
 	Exists(ctx context.Context, path string) (bool, error)
 	// List returns a directory's entries in any order, and none if it is missing.
 	List(ctx context.Context, dir string) ([]Entry, error)
+	// Describe is List for a directory that a user named, with sizes and times. It leaves out
+	// all but regular files and directories, and refuses a path through a symbolic link.
+	Describe(ctx context.Context, dir string) ([]Info, error)
 	// Modified returns when a file or directory last changed.
 	Modified(ctx context.Context, path string) (time.Time, error)
 	// Create starts a new file, and makes its directory if need be. Readers may
 	// see it half written, so nothing may name it until it is closed.
 	Create(ctx context.Context, path string) (Writer, error)
+	// Rewrite is Create for a path that a user gave. The file appears whole when it is closed,
+	// over any old one. It refuses a path through a symbolic link.
+	Rewrite(ctx context.Context, path string) (Writer, error)
 	// Publish makes a whole file appear at once and durably, only if there is
 	// none: otherwise it fails with fs.ErrExist. After any other error the file
 	// may or may not be there.
