@@ -45,6 +45,9 @@ func (t *Table) CreateBranch(ctx context.Context, name, tagName string) error {
 	if name == mainBranch || strings.Trim(name, "0123456789") == "" || strings.Contains(name, "$") {
 		return t.wrap(fault.Invalidf("a branch cannot be named main, by a number or with a $ (%q)", name))
 	}
+	if t.Keeper != nil {
+		return t.wrap(t.Keeper.CreateBranch(ctx, t, name, tagName))
+	}
 	draft := t.scratch()
 	defer draft.removeDir(ctx)
 	lastSchema := int64(math.MaxInt64)
@@ -119,6 +122,9 @@ func (t *Table) DeleteBranch(ctx context.Context) error {
 	if t.Branch == "" {
 		return t.wrap(fault.Invalidf("its main branch cannot be deleted"))
 	}
+	if t.Keeper != nil {
+		return t.wrap(t.Keeper.DeleteBranch(ctx, t))
+	}
 	trash := t.scratch()
 	defer trash.removeDir(ctx)
 	return t.wrap(t.FS.MoveDir(ctx, t.branchDir(), trash.Dir))
@@ -144,6 +150,9 @@ func (t *Table) FastForward(ctx context.Context, from *Table) error {
 		if tag.ID < first.ID && tag.SchemaID > first.SchemaID {
 			return t.wrap(fault.Invalidf("tag %q needs schema %d, which the branch would replace", tag.Name, tag.SchemaID))
 		}
+	}
+	if t.Keeper != nil {
+		return t.wrap(t.Keeper.FastForward(ctx, t, from.Branch))
 	}
 	// Files name their schemas by id, so these must be the same on both sides.
 	if err := from.copyNumbered(ctx, t, "schema", 0, first.SchemaID); err != nil {

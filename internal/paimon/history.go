@@ -151,6 +151,9 @@ func (t *Table) Rollback(ctx context.Context, target *Snapshot) error {
 	if err != nil {
 		return err
 	}
+	if t.Keeper != nil {
+		return t.rollBackKept(ctx, target, tags)
+	}
 	if err := t.rewind(ctx, target); err != nil {
 		return t.wrap(err)
 	}

@@ -47,6 +47,17 @@ func (t *Table) upToPin(ctx context.Context, ids []int64) []int64 {
 	return ids
 }
 
+// pinnedSchema is upToPin for a branch of which only the newest id is known.
+func (t *Table) pinnedSchema(ctx context.Context, newest int64) int64 {
+	pins, _ := ctx.Value(pinsKey{}).([]Pin)
+	for _, pin := range pins {
+		if pin.Branch == hashText(t.branchDir()) {
+			return min(pin.Schema, newest)
+		}
+	}
+	return newest
+}
+
 // pinnedVersion returns the pinned snapshot, if the options' choice could move with later
 // commits. A name or an id is looked up as it was, since a tag outlasts its snapshot.
 func (t *Table) pinnedVersion(ctx context.Context) (v Version, ok bool, err error) {

@@ -64,6 +64,9 @@ func (t *Table) LatestSnapshot(ctx context.Context) (*Snapshot, error) {
 }
 
 func (t *Table) findLatest(ctx context.Context) (*Snapshot, error) {
+	if t.Keeper != nil {
+		return t.keptLatest(ctx)
+	}
 	const attempts = 3 // a rollback or an expiry can delete the one that was just listed
 	if id, ok := t.latestHint(ctx); ok {
 		if s, err := t.readSnapshot(ctx, id); !errors.Is(err, fs.ErrNotExist) {

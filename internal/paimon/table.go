@@ -24,6 +24,7 @@ type Table struct {
 	Dir            string
 	Home           string // where the schemas lie, for a table whose Dir holds only plain files
 	Destination    string // the Dir that a draft is going to have
+	Keeper         Keeper // nil if the files alone say what is newest
 	Cache          *cache.Cache
 	Schema         *Schema // the newest when the table was loaded
 	Options        Options // the schema's, and the statement's on top
@@ -71,6 +72,9 @@ func (t *Table) Load(ctx context.Context) (*Table, error) {
 
 // NewestSchema reads the branch's newest schema, or fails with fault.NotFound.
 func (t *Table) NewestSchema(ctx context.Context) (*Schema, error) {
+	if t.Keeper != nil {
+		return t.keptSchema(ctx)
+	}
 	ids, err := t.listNumbered(ctx, "schema")
 	if err != nil {
 		return nil, t.wrap(err)

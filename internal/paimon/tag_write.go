@@ -52,6 +52,9 @@ func (t *Table) CreateTag(ctx context.Context, name string, s *Snapshot, retaine
 	if retained == 0 {
 		retained, _ = ParseDuration(t.Options["tag.default-time-retained"])
 	}
+	if t.Keeper != nil {
+		return t.createKeptTag(ctx, name, s, retained, replace)
+	}
 	tag := &Tag{Name: name, Snapshot: *s}
 	if now := time.Now(); retained > 0 {
 		tag.Created = []int{now.Year(), int(now.Month()), now.Day(), now.Hour(), now.Minute(), now.Second(), now.Nanosecond()}
@@ -76,6 +79,9 @@ func (t *Table) writeTag(ctx context.Context, tag *Tag, replace bool) error {
 
 // RenameTag gives a tag another name. A crash may leave it with both.
 func (t *Table) RenameTag(ctx context.Context, from, to string) error {
+	if t.Keeper != nil {
+		return t.errNotKept("renaming a tag")
+	}
 	if err := checkRefName("tag", to); err != nil {
 		return t.wrap(err)
 	}
@@ -93,6 +99,9 @@ func (t *Table) RenameTag(ctx context.Context, from, to string) error {
 
 // RemoveTag deletes a tag's own file, durably.
 func (t *Table) RemoveTag(ctx context.Context, tag *Tag) error {
+	if t.Keeper != nil {
+		return t.wrap(t.Keeper.DeleteTag(ctx, t, tag.Name))
+	}
 	if err := t.FS.Retract(ctx, t.tagPath(tag.Name)); !errors.Is(err, fs.ErrNotExist) {
 		return t.wrap(err)
 	}

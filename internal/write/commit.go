@@ -172,7 +172,7 @@ func (q *queue) attempt(ctx context.Context, p proposal, lost int) (*receipt, er
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	err = publish(context.WithoutCancel(ctx), p.table, d.snapshot)
+	err = d.publishOn(context.WithoutCancel(ctx), p.table, head.snapshot)
 	if err != nil && !errors.Is(err, errUnknown) {
 		return nil, err
 	}

@@ -77,6 +77,9 @@ func (w *watch) forgetOld() {
 // follow starts to watch a commit that was built on an audited head. It reports
 // whether the commit must be confirmed.
 func (w *Writer) follow(q *queue, r *receipt) bool {
+	if r.table.Keeper != nil { // a catalog replaces no snapshot
+		return false
+	}
 	r.awaited = time.Since(q.watch.foreignAt) < foreignPeriod
 	q.watch.receipts, q.watch.audited = append(q.watch.receipts, r), r.snapshot
 	w.recheckAfter(q, r.table, w.firstRecheck)

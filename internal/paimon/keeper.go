@@ -1,0 +1,90 @@
+package paimon
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/flightd/flightd/internal/fault"
+)
+
+// A Keeper is a catalog that alone writes a table's schemas, snapshots, tags and branches,
+// and says which are the newest. The older ones are read from the files that it writes.
+// Each method is about t's branch.
+type Keeper interface {
+	// SchemaID returns the newest schema's, or fails with fault.NotFound.
+	SchemaID(ctx context.Context, t *Table) (int64, error)
+	// Latest returns the newest snapshot, or nil.
+	Latest(ctx context.Context, t *Table) (*Snapshot, error)
+	// Commit puts s, whose delta is given, on base, which is nil in an empty table. It fails
+	// with fs.ErrExist if another writer came first. After ErrUnsure the commit may stand,
+	// and after any other error it does not.
+	Commit(ctx context.Context, t *Table, base, s *Snapshot, delta []*Entry) error
+	// Alter makes the changes that lead from d.Old to d.Schema.
+	Alter(ctx context.Context, t *Table, d *Draft) error
+	// CreateTag fails with fault.Exists if there is one of that name.
+	CreateTag(ctx context.Context, t *Table, name string, s *Snapshot, retained time.Duration) error
+	DeleteTag(ctx context.Context, t *Table, name string) error
+	// CreateBranch fails with fault.Exists if there is one of that name. tag may be empty.
+	CreateBranch(ctx context.Context, t *Table, name, tag string) error
+	DeleteBranch(ctx context.Context, t *Table) error
+	FastForward(ctx context.Context, t *Table, from string) error
+	// Rollback goes back to target, by way of a tag unless that is empty.
+	Rollback(ctx context.Context, t *Table, target *Snapshot, tag string) error
+}
+
+// ErrUnsure is in the error of a change that a Keeper may or may not have made.
+var ErrUnsure = errors.New("the catalog may or may not have made the change")
+
+func (t *Table) keptLatest(ctx context.Context) (*Snapshot, error) {
+	s, err := t.Keeper.Latest(ctx, t)
+	if err == nil && s != nil {
+		if err = s.check(); err != nil {
+			err = damaged("the catalog's newest snapshot", err)
+		}
+	}
+	if err != nil {
+		return nil, t.wrap(err)
+	}
+	return s, nil
+}
+
+func (t *Table) keptSchema(ctx context.Context) (*Schema, error) {
+	id, err := t.Keeper.SchemaID(ctx, t)
+	if err != nil {
+		return nil, t.wrap(err)
+	}
+	schema, err := t.readSchema(ctx, t.pinnedSchema(ctx, id))
+	return schema, t.wrap(err)
+}
+
+// CommitKept is PublishSnapshot for a table with a Keeper, and fails as its Commit does.
+func (t *Table) CommitKept(ctx context.Context, base, s *Snapshot, delta []*Entry) error {
+	s.Version = snapshotVersion
+	return t.wrap(t.Keeper.Commit(ctx, t, base, s, delta))
+}
+
+func (t *Table) createKeptTag(ctx context.Context, name string, s *Snapshot, retained time.Duration, replace bool) error {
+	if replace {
+		if _, err := t.Tag(ctx, name); err == nil {
+			return t.errNotKept("replacing a tag")
+		}
+	}
+	return t.wrap(t.Keeper.CreateTag(ctx, t, name, s, retained))
+}
+
+// rollBackKept names an expired target by its tag.
+func (t *Table) rollBackKept(ctx context.Context, target *Snapshot, tags []*Tag) error {
+	if s, err := t.Snapshot(ctx, target.ID); err != nil || !s.Is(target) {
+		for _, tag := range tags {
+			if tag.Is(target) {
+				return t.wrap(t.Keeper.Rollback(ctx, t, target, tag.Name))
+			}
+		}
+	}
+	return t.wrap(t.Keeper.Rollback(ctx, t, target, ""))
+}
+
+func (t *Table) errNotKept(what string) error {
+	return t.wrap(fault.Unsupportedf("%s in a REST catalog, whose protocol has no call for it,", what))
+}
