@@ -39,7 +39,7 @@ func (o *openFiles) use(ctx context.Context, uri []byte, read func(*openFile) er
 	}
 	f := o.acquire(uri)
 	defer o.release(uri, f)
-	if f.opened.Do(func() { f.err = f.open(ctx, o.fs, string(uri)) }); f.err != nil {
+	if f.opened.Do(func() { f.err = f.open(ctx, holder(ctx, o.fs, string(uri)), string(uri)) }); f.err != nil {
 		return f.err
 	}
 	return read(f)

@@ -39,6 +39,7 @@ type Resolver struct {
 	fs     storage.FS
 	cache  *cache.Cache
 	access func(ctx context.Context, path string) (Access, error)
+	others []*Resolver // for the files that this one does not find
 
 	mu         sync.Mutex
 	files      map[string]*extents // by the URI as it was spelled
@@ -57,6 +58,13 @@ func (e *extents) size() int64 { return 128 + int64(2*len(e.uri)+8*(cap(e.starts
 // NewResolver returns a resolver for a user, for whom access speaks. Use a catalog's Blobs.
 func NewResolver(fs storage.FS, c *cache.Cache, access func(ctx context.Context, path string) (Access, error)) *Resolver {
 	return &Resolver{fs: fs, cache: c, access: access, files: map[string]*extents{}}
+}
+
+// Join returns a resolver that finds what any of several does.
+func Join(first *Resolver, others ...*Resolver) *Resolver {
+	joined := NewResolver(first.fs, first.cache, first.access)
+	joined.others = others
+	return joined
 }
 
 // Resolve returns the value that d stands for: a range inside one record of a blob file of a
@@ -115,6 +123,11 @@ func (r *Resolver) file(ctx context.Context, uri string) (*extents, error) {
 		return nil, fault.Invalidf("blob descriptor: its URI has %d bytes; the limit is %d", len(uri), MaxURILength)
 	}
 	file, err := r.inspect(ctx, uri)
+	for i := 0; i < len(r.others) && err != nil; i++ { // one that fails must not hide the later ones
+		if found, otherErr := r.others[i].inspect(ctx, uri); otherErr == nil || errors.Is(err, fs.ErrNotExist) {
+			file, err = found, otherErr
+		}
+	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fault.New(fault.NotFound,
 			"blob %q not found: a descriptor must name a blob file of a table that you may read, or a file under a --blob-path", uri)
@@ -136,7 +149,7 @@ func (r *Resolver) file(ctx context.Context, uri string) (*extents, error) {
 func (r *Resolver) IsMissing(ctx context.Context, uri string) bool {
 	path, access, err := r.accessTo(ctx, uri)
 	if err != nil || access == NoAccess {
-		return false
+		return slices.ContainsFunc(r.others, func(other *Resolver) bool { return other.IsMissing(ctx, uri) })
 	}
 	f, err := r.fs.Open(ctx, path) // OpenDirect would call a link missing
 	if err == nil {

@@ -10,7 +10,14 @@ import (
 )
 
 // Blobs returns a resolver of the user's descriptors, for one run of a statement or one request.
-func (c Catalog) Blobs() *blob.Resolver { return c.store.Blobs(c.user.MayRead) }
+// They may lead into any of the user's catalogs.
+func (c Catalog) Blobs() *blob.Resolver {
+	var all []*blob.Resolver
+	for _, each := range c.All() {
+		all = append(all, each.store.Blobs(each.user.MayRead))
+	}
+	return blob.Join(all[0], all[1:]...)
+}
 
 // Blobs implements Store.
 func (c *Filesystem) Blobs(mayRead func(db, table string) bool) *blob.Resolver {

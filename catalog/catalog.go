@@ -17,13 +17,14 @@ import (
 // Those in changes.go also need a grant to write.
 type Catalog struct {
 	store Store
-	user  *auth.Principal
+	user  *auth.Principal // for questions about this catalog
+	set   *Set
 }
 
-// For returns what a user sees of a store.
-func For(store Store, user *auth.Principal) Catalog { return Catalog{store, user} }
+// For returns what a user sees of a store that stands alone.
+func For(store Store, user *auth.Principal) Catalog { return NewSet(store).For(user) }
 
-// Principal returns the user.
+// Principal returns the user, for questions about this catalog.
 func (c Catalog) Principal() *auth.Principal { return c.user }
 
 // Name is the catalog's name in SQL.
@@ -71,6 +72,10 @@ func (c Catalog) list(ctx context.Context, db string, all func(context.Context, 
 
 // Table loads a table to read.
 func (c Catalog) Table(ctx context.Context, db, name string) (*paimon.Table, error) {
+	return c.own(c.table(ctx, db, name))
+}
+
+func (c Catalog) table(ctx context.Context, db, name string) (*paimon.Table, error) {
 	if c.user.MayReadAll() {
 		return c.store.Table(ctx, db, name)
 	}
@@ -106,6 +111,15 @@ func baseName(name string) string {
 // View loads a view. Its text may name what is hidden from the user, so it is shown
 // only through the planner's StoredView.
 func (c Catalog) View(ctx context.Context, db, name string) (*paimon.View, error) {
+	v, err := c.view(ctx, db, name)
+	if err != nil {
+		return nil, err
+	}
+	v.Catalog = c.Qualifier()
+	return v, nil
+}
+
+func (c Catalog) view(ctx context.Context, db, name string) (*paimon.View, error) {
 	if v := c.exactView(ctx, db, name); v != nil {
 		return v, nil
 	}

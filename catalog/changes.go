@@ -11,14 +11,15 @@ import (
 	"github.com/flightd/flightd/internal/types"
 )
 
-func errNeeds(db, table string) error {
-	return fault.New(fault.Denied, "permission denied: this needs the grant %s", auth.Grant{Write: true, Database: db, Table: table})
+func (c Catalog) errNeeds(db, table string) error {
+	grant := auth.Grant{Write: true, Catalog: c.Qualifier(), Database: db, Table: table}
+	return fault.New(fault.Denied, "permission denied: this needs the grant %s", grant)
 }
 
 // checkWrite takes stored names, of something that the user sees or is about to make.
 func (c Catalog) checkWrite(db, name string) error {
 	if name = baseName(name); !c.user.MayWrite(db, name) {
-		return errNeeds(db, name)
+		return c.errNeeds(db, name)
 	}
 	return nil
 }
@@ -46,7 +47,7 @@ func (c Catalog) Locate(ctx context.Context, db, name string) (*paimon.Table, er
 		return nil, err
 	}
 	t, err := c.store.Locate(ctx, db, name)
-	return c.toChange(t, c.censor(err))
+	return c.toChange(c.own(t, c.censor(err)))
 }
 
 // withNewName runs create, with the database's own spelling, if the user may give a table
@@ -57,7 +58,7 @@ func (c Catalog) withNewName(ctx context.Context, db, name string, create func(d
 		return err
 	}
 	if !c.user.MayWrite(db, name) {
-		return errNeeds(db, name)
+		return c.errNeeds(db, name)
 	}
 	if !c.user.MayWriteDatabase(db) {
 		objects, err := Objects(ctx, c.store, db)
@@ -89,7 +90,7 @@ func (c Catalog) CreateTable(ctx context.Context, db, name string, def paimon.De
 func (c Catalog) DraftTable(ctx context.Context, db, name string, def paimon.Definition, replace bool,
 ) (draft *paimon.Table, err error) {
 	err = c.withNewName(ctx, db, name, func(db string) (err error) {
-		draft, err = c.store.DraftTable(ctx, db, name, def, replace)
+		draft, err = c.own(c.store.DraftTable(ctx, db, name, def, replace))
 		return err
 	})
 	return draft, err
@@ -105,6 +106,9 @@ func (c Catalog) DropTable(ctx context.Context, t *paimon.Table) error {
 
 // RenameTable needs a grant for both names.
 func (c Catalog) RenameTable(ctx context.Context, t *paimon.Table, db, name string) error {
+	if t.Catalog != c.Qualifier() {
+		return fault.Invalidf("table %s cannot be renamed into catalog %q; copy it with CREATE TABLE AS", t, c.Name())
+	}
 	if err := c.checkWrite(t.Database, t.Name); err != nil {
 		return err
 	}
@@ -143,7 +147,7 @@ func (c Catalog) DropView(ctx context.Context, db, name string) error {
 // CreateDatabase needs a grant for all that the database will hold.
 func (c Catalog) CreateDatabase(ctx context.Context, name string) error {
 	if !c.user.MayWriteDatabase(name) {
-		return errNeeds(name, "")
+		return c.errNeeds(name, "")
 	}
 	err := c.store.CreateDatabase(ctx, name)
 	if fault.KindOf(err) == fault.Exists {
@@ -161,7 +165,7 @@ func (c Catalog) DropDatabase(ctx context.Context, name string, cascade bool) er
 		return err
 	}
 	if !c.user.MayWriteDatabase(name) {
-		return errNeeds(name, "")
+		return c.errNeeds(name, "")
 	}
 	return c.censor(c.store.DropDatabase(ctx, name, cascade))
 }

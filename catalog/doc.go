@@ -5,5 +5,6 @@
 // calls: what another process creates, alters or deletes is seen at once.
 //
 // A Store holds them, and a Catalog is what one user sees of a store. All access is
-// decided there, so nothing above this package is handed a Store.
+// decided there, so nothing above this package is handed a Store. A Set is a server's
+// stores, and from any Catalog of it In leads to the user's others.
 package catalog

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/flightd/flightd/internal/auth"
 	"github.com/flightd/flightd/internal/cache"
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/paimon"
@@ -22,6 +23,7 @@ import (
 // Filesystem is Paimon's filesystem catalog: a table is the directory
 // <database>.db/<table>, if that holds a schema.
 type Filesystem struct {
+	name      string
 	fs        storage.FS
 	cache     *cache.Cache
 	blobPaths []string
@@ -35,11 +37,11 @@ var _ Store = (*Filesystem)(nil)
 // NewFilesystem returns the catalog of a warehouse. Any user's descriptors may name the
 // files in blobPaths, which are directories of fs.
 func NewFilesystem(fs storage.FS, c *cache.Cache, blobPaths ...string) *Filesystem {
-	return &Filesystem{fs: fs, cache: c, blobPaths: blobPaths}
+	return &Filesystem{name: Main, fs: fs, cache: c, blobPaths: blobPaths}
 }
 
 // Name implements Store.
-func (c *Filesystem) Name() string { return "paimon" }
+func (c *Filesystem) Name() string { return c.name }
 
 // entries returns the sorted, valid names of the directories, or else the files,
 // in dir that end in suffix, without it.
@@ -81,7 +83,9 @@ func (c *Filesystem) Database(ctx context.Context, name string) (string, error) 
 
 // handle returns a table that is not loaded and need not exist.
 func (c *Filesystem) handle(db, name string) *paimon.Table {
-	return &paimon.Table{Database: db, Name: name, FS: c.fs, Dir: path.Join(db+databaseSuffix, name), Cache: c.cache}
+	return &paimon.Table{
+		Catalog: auth.Qualifier(c.name), Database: db, Name: name, FS: c.fs, Dir: path.Join(db+databaseSuffix, name), Cache: c.cache,
+	}
 }
 
 // Tables implements Store.

@@ -1,24 +1,33 @@
 package flightsql
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow/flight"
 	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
 
+	"github.com/flightd/flightd/catalog"
 	"github.com/flightd/flightd/internal/fault"
 )
 
 // ListFlights describes tables and views: all, or those that the criteria name as
-// "database" or "database.table", with a LIKE pattern for each. It opens no
-// snapshot, so a ticket is SQL text, and reads the table as it is when fetched.
+// "database", "database.table" or "catalog.database.table", with a LIKE pattern for
+// the database and the table. It opens no snapshot,
+// so a ticket is SQL text, and reads the table as it is when fetched.
 func (s *service) ListFlights(criteria *flight.Criteria, stream flight.FlightService_ListFlightsServer) error {
 	if !utf8.Valid(criteria.Expression) {
 		return fault.Invalidf("expected criteria such as shop or shop.order%%, in UTF-8")
 	}
 	wanted := &pb.CommandGetTables{IncludeSchema: true}
+	main := s.plainSession(stream.Context()).Catalog()
 	database, table, _ := strings.Cut(string(criteria.Expression), ".")
+	if name := database; strings.Contains(table, ".") && slices.Contains(main.Names(), name) {
+		wanted.Catalog = &name
+		database, table, _ = strings.Cut(table, ".")
+	}
+	inMain := currentCatalog(stream.Context(), main).Name() == catalog.Main
 	if database != "" {
 		wanted.DbSchemaFilterPattern = &database
 	}
@@ -27,8 +36,11 @@ func (s *service) ListFlights(criteria *flight.Criteria, stream flight.FlightSer
 	}
 	return s.list(stream.Context(), wanted, func(rows []row) error {
 		for _, r := range rows {
-			database, table, schema := r[1].(string), r[2].(string), r[4].(string)
-			if err := stream.Send(tableFlight(database, table, []byte(schema))); err != nil {
+			path, schema := []string{r[0].(string), r[1].(string), r[2].(string)}, r[4].(string)
+			if inMain && path[0] == catalog.Main {
+				path = path[1:]
+			}
+			if err := stream.Send(tableFlight(path, []byte(schema))); err != nil {
 				return err
 			}
 		}
@@ -36,11 +48,14 @@ func (s *service) ListFlights(criteria *flight.Criteria, stream flight.FlightSer
 	})
 }
 
-func tableFlight(database, table string, schema []byte) *flight.FlightInfo {
-	quote := func(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
-	ticket := &flight.Ticket{Ticket: []byte("SELECT * FROM " + quote(database) + "." + quote(table))}
+func tableFlight(path []string, schema []byte) *flight.FlightInfo {
+	quoted := make([]string, len(path))
+	for i, name := range path {
+		quoted[i] = `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
+	}
+	ticket := &flight.Ticket{Ticket: []byte("SELECT * FROM " + strings.Join(quoted, "."))}
 	return &flight.FlightInfo{
-		FlightDescriptor: &flight.FlightDescriptor{Type: flight.DescriptorPATH, Path: []string{database, table}},
+		FlightDescriptor: &flight.FlightDescriptor{Type: flight.DescriptorPATH, Path: path},
 		Schema:           schema,
 		Endpoint:         []*flight.FlightEndpoint{{Ticket: ticket}},
 		TotalRecords:     -1,

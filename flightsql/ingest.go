@@ -61,11 +61,14 @@ func (s *service) ingestPath(ctx context.Context, path []string, in *upload) (pr
 	if err != nil {
 		return nil, err
 	}
-	database, table, err := splitPath(session, path)
-	if err != nil {
+	if path, err = fullPath(session, path); err != nil {
 		return nil, err
 	}
-	return ingest(ctx, session, engine.Load{Database: database, Table: table, IfExists: engine.Append}, in)
+	load := engine.Load{Database: path[len(path)-2], Table: path[len(path)-1], IfExists: engine.Append}
+	if len(path) == 3 {
+		load.Catalog = path[0]
+	}
+	return ingest(ctx, session, load, in)
 }
 
 func ingest(ctx context.Context, session *engine.Session, load engine.Load, in *upload) (proto.Message, error) {

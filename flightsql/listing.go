@@ -123,72 +123,58 @@ func (s *service) plainSession(ctx context.Context) *engine.Session {
 }
 
 func (s *service) listRows(ctx context.Context, command proto.Message) (rows []row, err error) {
-	catalog := s.Engine.CatalogName()
 	switch c := command.(type) {
 	case *pb.CommandGetCatalogs:
-		return []row{{catalog}}, nil
+		for _, name := range s.plainSession(ctx).Catalog().Names() {
+			rows = append(rows, row{name})
+		}
+		return rows, nil
 	case *pb.CommandGetXdbcTypeInfo:
 		return arrowconv.TypeInfo(c.DataType), nil
 	case *pb.CommandGetTableTypes:
 		return []row{{tableType}, {viewType}}, nil
 	case *pb.CommandGetDbSchemas:
-		databases, err := s.databases(ctx, c.Catalog, c.DbSchemaFilterPattern)
-		for _, database := range databases {
-			rows = append(rows, row{catalog, database})
-		}
-		return rows, err
+		return s.listDatabases(ctx, c.Catalog, c.DbSchemaFilterPattern, func(_ context.Context, in catalog.Catalog, db string) ([]row, error) {
+			return []row{{in.Name(), db}}, nil
+		})
 	case *pb.CommandGetTables:
-		return s.listTables(ctx, c)
+		return s.listDatabases(ctx, c.Catalog, c.DbSchemaFilterPattern, func(ctx context.Context, in catalog.Catalog, db string) ([]row, error) {
+			return s.listTables(ctx, c, in, db)
+		})
 	case *pb.CommandGetPrimaryKeys:
-		return s.listPrimaryKeys(ctx, c)
+		return s.listDatabases(ctx, c.Catalog, nil, func(ctx context.Context, in catalog.Catalog, db string) ([]row, error) {
+			return listPrimaryKeys(ctx, c, in, db)
+		})
 	}
 	return nil, nil // Paimon has no foreign keys
 }
 
-// databases returns the names that pass the filters; a nil filter passes all.
-func (s *service) databases(ctx context.Context, catalog, pattern *string) ([]string, error) {
-	if catalog != nil && *catalog != s.Engine.CatalogName() {
-		return nil, nil
-	}
-	names, err := s.plainSession(ctx).Catalog().Databases(ctx)
+func (s *service) listTables(ctx context.Context, c *pb.CommandGetTables, in catalog.Catalog, database string) (rows []row, err error) {
+	typeOf, err := objectTypes(ctx, in, database, c.TableTypes)
 	if err != nil {
 		return nil, err
 	}
-	return matching(names, pattern)
-}
-
-func (s *service) listTables(ctx context.Context, c *pb.CommandGetTables) (rows []row, err error) {
-	databases, err := s.databases(ctx, c.Catalog, c.DbSchemaFilterPattern)
+	tables, err := matching(slices.Collect(maps.Keys(typeOf)), c.TableNameFilterPattern)
 	if err != nil {
 		return nil, err
 	}
-	for _, database := range databases {
-		typeOf, err := s.objectTypes(ctx, database, c.TableTypes)
-		if err != nil {
+	for _, table := range tables {
+		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		tables, err := matching(slices.Collect(maps.Keys(typeOf)), c.TableNameFilterPattern)
-		if err != nil {
-			return nil, err
+		r := row{in.Name(), database, table, typeOf[table]}
+		if c.IncludeSchema {
+			r = append(r, string(s.tableSchema(ctx, in, database, table)))
 		}
-		for _, table := range tables {
-			if err := ctx.Err(); err != nil {
-				return nil, err
-			}
-			r := row{s.Engine.CatalogName(), database, table, typeOf[table]}
-			if c.IncludeSchema {
-				r = append(r, string(s.tableSchema(ctx, database, table)))
-			}
-			rows = append(rows, r)
-		}
+		rows = append(rows, r)
 	}
 	return rows, ctx.Err()
 }
 
 // objectTypes returns the type of each table and view that has a wanted one. An
 // empty list wants all.
-func (s *service) objectTypes(ctx context.Context, database string, wanted []string) (map[string]string, error) {
-	objects, err := catalog.Objects(ctx, s.plainSession(ctx).Catalog(), database)
+func objectTypes(ctx context.Context, in catalog.Catalog, database string, wanted []string) (map[string]string, error) {
+	objects, err := catalog.Objects(ctx, in, database)
 	typeOf := map[string]string{}
 	for _, o := range objects {
 		kind := tableType
@@ -207,12 +193,12 @@ func (s *service) objectTypes(ctx context.Context, database string, wanted []str
 
 // tableSchema gives a table that cannot be read no columns, so that it does not
 // fail the listing of the others. A query on it says what is wrong.
-func (s *service) tableSchema(ctx context.Context, database, name string) []byte {
-	columns, err := s.plainSession(ctx).Fields(ctx, database, name)
+func (s *service) tableSchema(ctx context.Context, in catalog.Catalog, database, name string) []byte {
+	columns, err := s.plainSession(ctx).Fields(ctx, in, database, name)
 	if err != nil {
 		return noColumns
 	}
-	origin := arrowconv.Origin{Catalog: s.Engine.CatalogName(), Database: database, Table: name}
+	origin := arrowconv.Origin{Catalog: in.Name(), Database: database, Table: name}
 	fields := make([]arrow.Field, len(columns))
 	for i, f := range columns {
 		origin.Remarks = f.Comment
@@ -221,30 +207,20 @@ func (s *service) tableSchema(ctx context.Context, database, name string) []byte
 	return serialize(arrow.NewSchema(fields, nil))
 }
 
-func (s *service) listPrimaryKeys(ctx context.Context, c *pb.CommandGetPrimaryKeys) (rows []row, err error) {
-	warehouse := s.plainSession(ctx).Catalog()
-	databases, err := s.databases(ctx, c.Catalog, nil)
+func listPrimaryKeys(ctx context.Context, c *pb.CommandGetPrimaryKeys, in catalog.Catalog, database string) (rows []row, err error) {
+	if c.DbSchema != nil && *c.DbSchema != database {
+		return nil, nil
+	}
+	tables, err := in.Tables(ctx, database)
+	if err != nil || !slices.Contains(tables, c.Table) {
+		return nil, err
+	}
+	table, err := in.Table(ctx, database, c.Table)
 	if err != nil {
 		return nil, err
 	}
-	for _, database := range databases {
-		if c.DbSchema != nil && *c.DbSchema != database {
-			continue
-		}
-		tables, err := warehouse.Tables(ctx, database)
-		if err != nil {
-			return nil, err
-		}
-		if !slices.Contains(tables, c.Table) {
-			continue
-		}
-		table, err := warehouse.Table(ctx, database, c.Table)
-		if err != nil {
-			return nil, err
-		}
-		for i, column := range table.Schema.PrimaryKeys {
-			rows = append(rows, row{warehouse.Name(), database, c.Table, column, int64(i + 1), catalog.PrimaryKeyName(c.Table)})
-		}
+	for i, column := range table.Schema.PrimaryKeys {
+		rows = append(rows, row{in.Name(), database, c.Table, column, int64(i + 1), catalog.PrimaryKeyName(c.Table)})
 	}
 	return rows, nil
 }

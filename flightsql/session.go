@@ -41,8 +41,8 @@ var (
 type session struct {
 	mu     sync.Mutex
 	chosen settings // by USE, SET and session options; replaced, never changed
-	// entered is the database that the session's calls last found, perhaps by a header.
-	entered string
+	// entered is the catalog and the database that the session's calls last found, perhaps by headers.
+	entered [2]string
 	// closed keeps a token that is a login from opening its session again.
 	closed atomic.Bool
 }

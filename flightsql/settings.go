@@ -1,11 +1,12 @@
 package flightsql
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow/flight"
 	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
@@ -17,7 +18,8 @@ import (
 )
 
 // settings are the state of an engine session: its options and, under
-// schemaOption, its database. A call's headers give defaults for that call, and
+// catalogOption and schemaOption, where it is.
+// A call's headers give defaults for that call, and
 // what its session has chosen overrides them.
 type settings map[string]string
 
@@ -28,6 +30,7 @@ const (
 )
 
 var headerSettings = []struct{ header, setting string }{
+	{"catalog", catalogOption},
 	{"database", schemaOption},
 	{"schema", schemaOption},
 	{"blob-as-descriptor", "blob-as-descriptor"},
@@ -37,7 +40,7 @@ var headerSettings = []struct{ header, setting string }{
 }
 
 func settingsOf(es *engine.Session) settings {
-	current := settings{schemaOption: es.Database()}
+	current := settings{catalogOption: es.Catalog().Name(), schemaOption: es.Database()}
 	maps.Copy(current, es.Options())
 	return current
 }
@@ -60,18 +63,18 @@ func callSettings(ctx context.Context) settings {
 
 // newEngineSession refuses a missing database, unless the caller's session was in it before it went.
 func (s *service) newEngineSession(ctx context.Context, wanted settings) (*engine.Session, error) {
-	session, database := callerOf(ctx).session, wanted[schemaOption]
-	if session == nil || database == "" {
+	session, place := callerOf(ctx).session, [2]string{wanted[catalogOption], wanted[schemaOption]}
+	if session == nil || wanted[schemaOption] == "" {
 		return s.restore(ctx, wanted, false)
 	}
 	session.mu.Lock()
-	wasThere := session.entered == database || session.chosen[schemaOption] == database
+	wasThere := session.entered == place || session.chosen[schemaOption] == wanted[schemaOption]
 	session.mu.Unlock()
 	es, err := s.restore(ctx, wanted, wasThere)
 	if err == nil && !wasThere {
 		session.mu.Lock()
 		defer session.mu.Unlock()
-		session.entered = database
+		session.entered = place
 	}
 	return es, err
 }
@@ -79,25 +82,48 @@ func (s *service) newEngineSession(ctx context.Context, wanted settings) (*engin
 // restore returns an engine session with the given settings.
 func (s *service) restore(ctx context.Context, wanted settings, mayLackDatabase bool) (*engine.Session, error) {
 	es := s.plainSession(ctx)
-	for key, value := range wanted {
-		err := s.applySetting(ctx, es, key, value)
-		if key == schemaOption && mayLackDatabase && fault.KindOf(err) == fault.NotFound {
+	for _, key := range catalogFirst(wanted) {
+		value := wanted[key]
+		if key == schemaOption && hasChosen(ctx, key, value) { // so that it can leave a catalog that is down
 			es.StayIn(value)
-		} else if err != nil {
+			continue
+		}
+		err := s.applySetting(ctx, es, key, value)
+		switch kind := fault.KindOf(err); {
+		case key == schemaOption && mayLackDatabase && (kind == fault.NotFound || kind == fault.Unavailable):
+			es.StayIn(value)
+		case err != nil:
 			return nil, fmt.Errorf("setting %q: %w", key, err)
 		}
 	}
 	return es, nil
 }
 
+// hasChosen reports whether the caller's session holds a setting, which was checked when it was made.
+func hasChosen(ctx context.Context, key, value string) bool {
+	session := callerOf(ctx).session
+	if session == nil || value == "" {
+		return false
+	}
+	session.mu.Lock()
+	defer session.mu.Unlock()
+	return session.chosen[key] == value
+}
+
+// catalogFirst returns the keys of settings in an order in which to apply them.
+func catalogFirst[V any](all map[string]V) []string {
+	keys := slices.Collect(maps.Keys(all))
+	if at := slices.Index(keys, catalogOption); at > 0 {
+		keys[0], keys[at] = keys[at], keys[0]
+	}
+	return keys
+}
+
 // applySetting takes an empty value as a wish for the default.
 func (s *service) applySetting(ctx context.Context, es *engine.Session, key, value string) error {
 	switch {
 	case key == catalogOption:
-		if name := s.Engine.CatalogName(); value != "" && !strings.EqualFold(value, name) {
-			return fault.New(fault.NotFound, "catalog %q not found; this server has only %q", value, name)
-		}
-		return nil
+		return es.UseCatalog(cmp.Or(value, catalog.Main))
 	case key == schemaOption && value == "":
 		return es.Use(ctx, catalog.DefaultDatabase)
 	case key == schemaOption:
@@ -126,8 +152,9 @@ func (c *caller) remember(before, after settings) error {
 			chosen[key] = value
 		}
 	}
+	moved := after[catalogOption] != before[catalogOption] || after[schemaOption] != before[schemaOption]
 	for key, value := range after {
-		if value != before[key] {
+		if value != before[key] || moved && (key == catalogOption || key == schemaOption) {
 			chosen[key] = value
 		}
 	}
@@ -138,14 +165,24 @@ func (c *caller) remember(before, after settings) error {
 func (s *service) setSessionOptions(
 	ctx context.Context, request *flight.SetSessionOptionsRequest,
 ) (*flight.SetSessionOptionsResult, error) {
-	es, err := s.newEngineSession(ctx, callSettings(ctx))
+	// A driver names the database in a header and the catalog here, so the one is sought in the other.
+	wanted := callSettings(ctx)
+	name := request.SessionOptions[catalogOption].GetStringValue()
+	inCatalog := wanted[catalogOption] == "" && name != "" && slices.Contains(s.plainSession(ctx).Catalog().Names(), name)
+	if inCatalog {
+		wanted[catalogOption] = name
+	}
+	es, err := s.newEngineSession(ctx, wanted)
 	if err != nil {
 		return nil, err
 	}
 	before := settingsOf(es)
+	if inCatalog {
+		before[catalogOption] = catalog.Main
+	}
 	result := &flight.SetSessionOptionsResult{Errors: map[string]*flight.SetSessionOptionsResultError{}}
-	for key, value := range request.SessionOptions {
-		text, ok := optionText(value)
+	for _, key := range catalogFirst(request.SessionOptions) {
+		text, ok := optionText(request.SessionOptions[key])
 		if ok && s.applySetting(ctx, es, key, text) == nil {
 			continue
 		}
@@ -186,7 +223,6 @@ func (s *service) getSessionOptions(
 		return nil, err
 	}
 	current := settingsOf(es)
-	current[catalogOption] = s.Engine.CatalogName()
 	options := map[string]*flight.SessionOptionValue{}
 	for key, value := range current {
 		options[key] = &flight.SessionOptionValue{OptionValue: &pb.SessionOptionValue_StringValue{StringValue: value}}

@@ -25,7 +25,7 @@ const treeBytesPerByte = 16
 type statement struct {
 	*engine.Statement
 	text    string
-	path    []string // database and table, in place of text
+	path    []string // a table's name, in place of text
 	params  *vector.Batch
 	session *engine.Session // its own
 	wanted  settings        // what session was made from
@@ -81,22 +81,21 @@ func (s *service) preparePath(ctx context.Context, path []string) (statement, er
 	if err != nil {
 		return st, err
 	}
-	database, table, err := splitPath(st.session, path)
-	if err == nil {
-		st.path = []string{database, table}
-		st.Statement, err = st.session.PrepareTable(ctx, database, table)
+	if st.path, err = fullPath(st.session, path); err == nil {
+		st.Statement, err = st.session.PrepareTable(ctx, st.path...)
 	}
 	return st, err
 }
 
-func splitPath(session *engine.Session, path []string) (database, table string, err error) {
+// fullPath returns a path that has a database, and perhaps a catalog.
+func fullPath(session *engine.Session, path []string) ([]string, error) {
 	switch len(path) {
 	case 1:
-		return session.Database(), path[0], nil
-	case 2:
-		return path[0], path[1], nil
+		return []string{session.Database(), path[0]}, nil
+	case 2, 3:
+		return path, nil
 	}
-	return "", "", fault.Invalidf("a path is [database, table] or [table], but this one has %d parts", len(path))
+	return nil, fault.Invalidf("a path is [catalog, database, table], [database, table] or [table], but this one has %d parts", len(path))
 }
 
 // fits reports whether st would be prepared the same way for this call, under the same grants.
@@ -146,10 +145,7 @@ func (s *service) schemaOfRun(st statement, columns []engine.Column) []byte {
 func (s *service) resultSchema(columns []engine.Column) []byte {
 	fields := make([]arrow.Field, len(columns))
 	for i, c := range columns {
-		origin := arrowconv.Origin{Database: c.Database, Table: c.Table}
-		if c.Table != "" {
-			origin.Catalog = s.Engine.CatalogName()
-		}
+		origin := arrowconv.Origin{Catalog: c.Catalog, Database: c.Database, Table: c.Table}
 		fields[i] = arrowconv.Column(c.Name, c.Type, origin)
 	}
 	return serialize(arrow.NewSchema(fields, nil))

@@ -193,7 +193,7 @@ func (st *statement) prepareAgain(ctx context.Context) (err error) {
 	if st.path == nil {
 		st.Statement, err = st.session.Prepare(ctx, st.text)
 	} else {
-		st.Statement, err = st.session.PrepareTable(ctx, st.path[0], st.path[1])
+		st.Statement, err = st.session.PrepareTable(ctx, st.path...)
 	}
 	return err
 }

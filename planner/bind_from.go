@@ -1,39 +1,10 @@
 package planner
 
 import (
-	"strings"
-
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/plan"
 	"github.com/flightd/flightd/internal/sql"
 )
-
-// CheckCatalog fails unless name is the catalog's.
-func (p Planner) CheckCatalog(name string) error {
-	if !strings.EqualFold(name, p.Catalog.Name()) {
-		return fault.New(fault.NotFound, "catalog %q not found; the only one is %q", name, p.Catalog.Name())
-	}
-	return nil
-}
-
-// DatabaseName resolves [catalog.]database. No name means the current database.
-func (p Planner) DatabaseName(name sql.Name) (string, error) {
-	switch len(name) {
-	case 0:
-		return p.Database, nil
-	case 1:
-		return name[0].Name, nil
-	case 2:
-		return name[1].Name, p.CheckCatalog(name[0].Name)
-	}
-	return "", invalid(name, "the name has too many parts; the longest is catalog.database.table")
-}
-
-// TableName resolves [[catalog.]database.]table.
-func (p Planner) TableName(name sql.Name) (database, table string, err error) {
-	database, err = p.DatabaseName(name[:len(name)-1])
-	return database, name[len(name)-1].Name, err
-}
 
 // from binds a FROM clause. Without one there is one row of no columns.
 func (b *binder) from(from sql.TableExpr) (plan.Node, *scope, error) {

@@ -159,7 +159,9 @@ func (b *binder) tableRows(t target, source sql.Node, input plan.Node, given []e
 		if !b.describing() && field.Type.Kind != types.Blob && values[i].Type().Find(types.Blob) == nil {
 			value = values[i]
 		} else if !b.describing() {
-			value = b.checked(b.ctx, t.table.Schema, field, value)
+			if value, err = b.checkedFor(t.table, field, value); err != nil {
+				return nil, err
+			}
 		}
 		root.Results = append(root.Results, plan.Result{Name: field.Name, Column: p.add(field.Name, value)})
 	}

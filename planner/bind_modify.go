@@ -72,7 +72,7 @@ func (m *modification) readTarget(alias sql.Alias) (err error) {
 	node.Outputs = len(node.Read)
 	m.Row = slices.Concat(fields, hidden[:min(1, len(hidden))])
 	m.old, m.locator = node.Columns()[:len(m.Row)], results[len(results)-1].Column
-	m.own, err = newScope(results[:len(fields)], []string{m.Catalog.Name(), m.table.Database, m.table.Name}, alias)
+	m.own, err = newScope(results[:len(fields)], []string{m.Catalog.Of(m.table).Name(), m.table.Database, m.table.Name}, alias)
 	if err != nil {
 		return err
 	}
@@ -200,7 +200,7 @@ func (b *binder) valueFor(field types.Field, clause *exprBinder, e sql.Expr) (ex
 	}
 	b.infer(value)
 	if field.Type.Kind == types.Blob && !b.describing() {
-		value = b.checked(b.ctx, b.subject.table.Schema, field, value)
+		return b.checkedFor(b.subject.table, field, value)
 	}
 	return value, nil
 }

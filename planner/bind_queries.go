@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flightd/flightd/catalog"
 	"github.com/flightd/flightd/internal/paimon"
 	"github.com/flightd/flightd/internal/plan"
 	"github.com/flightd/flightd/internal/sql"
@@ -30,8 +31,8 @@ func IsQueriesTable(database, table string) bool {
 	return strings.EqualFold(database, queriesDatabase) && strings.EqualFold(table, queriesTable)
 }
 
-func (b *binder) queries(ref *sql.Table) (plan.Node, *scope, error) {
-	node, s, err := b.virtualTable(ref, queriesDatabase, queriesTable, queryFields)
+func (b *binder) queries(ref *sql.Table, c catalog.Catalog) (plan.Node, *scope, error) {
+	node, s, err := b.virtualTable(ref, c, queriesDatabase, queriesTable, queryFields)
 	if err == nil && b.Queries != nil && !b.describing() {
 		b.Queries.AppendQueries(node.Rows)
 	}

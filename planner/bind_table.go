@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/flightd/flightd/catalog"
 	"github.com/flightd/flightd/internal/paimon"
 	"github.com/flightd/flightd/internal/plan"
 	"github.com/flightd/flightd/internal/sql"
@@ -24,18 +25,18 @@ type relation struct {
 }
 
 // finder is the catalog's Table or TableToChange.
-type finder func(ctx context.Context, database, name string) (*paimon.Table, error)
+type finder func(c catalog.Catalog, ctx context.Context, database, name string) (*paimon.Table, error)
 
 // open finds a table under the session's options and a statement's own. The listing
 // is nil unless it is a system table of metadata.
 func (p Planner) open(ctx context.Context, find finder, name sql.Name, options paimon.Options) (
 	*paimon.Table, *systable.Listing, error,
 ) {
-	database, base, err := p.TableName(name)
+	c, database, base, err := p.TableName(name)
 	if err != nil {
 		return nil, nil, err
 	}
-	table, err := find(ctx, database, base)
+	table, err := find(c, ctx, database, base)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -48,7 +49,7 @@ func (p Planner) open(ctx context.Context, find finder, name sql.Name, options p
 
 // tableSchema is Schema for a table.
 func (p Planner) tableSchema(ctx context.Context, name sql.Name) (*paimon.Schema, error) {
-	table, listing, err := p.open(ctx, p.Catalog.Table, name, nil)
+	table, listing, err := p.open(ctx, catalog.Catalog.Table, name, nil)
 	switch {
 	case err != nil:
 		return nil, err
@@ -74,16 +75,16 @@ func (b *binder) table(ref *sql.Table) (plan.Node, *scope, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	table := r.table
+	table, home := r.table, b.Catalog.Of(r.table).Name()
 	var read []plan.ScanColumn
 	var results []plan.Result
 	for _, field := range slices.Concat(r.fields, r.hidden) {
 		column := b.newColumn(field.Name, field.Type)
 		b.noteBlobs(column, r.source, field)
 		read = append(read, plan.ScanColumn{Column: column, Field: field})
-		results = append(results, plan.Result{Name: field.Name, Column: column, Database: table.Database, Table: table.Name})
+		results = append(results, plan.Result{Name: field.Name, Column: column, Catalog: home, Database: table.Database, Table: table.Name})
 	}
-	s, err := newScope(results[:len(r.fields)], []string{b.Catalog.Name(), table.Database, table.Name}, ref.Alias)
+	s, err := newScope(results[:len(r.fields)], []string{home, table.Database, table.Name}, ref.Alias)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -105,15 +106,15 @@ func (b *binder) relation(ref *sql.Table) (*relation, error) {
 	if err != nil {
 		return nil, err
 	}
-	key := relationKey{fmt.Sprintf("%q %q", b.Database, ref.Name.Parts()), fmt.Sprintf("%q", options)}
+	key := relationKey{fmt.Sprintf("%q %q %q", b.Catalog.Name(), b.Database, ref.Name.Parts()), fmt.Sprintf("%q", options)}
 	if r := b.relations[key]; r != nil {
 		return r, nil
 	}
-	table, listing, err := b.open(b.ctx, b.Catalog.Table, ref.Name, options)
+	table, listing, err := b.open(b.ctx, catalog.Catalog.Table, ref.Name, options)
 	if err != nil {
 		return nil, err
 	}
-	resolved := relationKey{table.String(), key.options}
+	resolved := relationKey{table.Catalog + "/" + table.NameInCatalog(), key.options}
 	if r := b.relations[resolved]; r != nil {
 		b.relations[key] = r
 		return r, nil

@@ -24,35 +24,36 @@ const (
 // view is a stored query, parsed.
 type view struct {
 	*paimon.View
+	home     catalog.Catalog
 	tree     *sql.Query
 	proposed bool // by the statement, whose author knows its text
 }
 
 // views is what a binder knows of a statement's views.
 type views struct {
-	loaded map[[2]string]*view // by database and name, as written
+	loaded map[[3]string]*view // by catalog, database and name, as written
 	open   []*view             // those being bound, outermost first
 	bytes  int                 // of those bound so far
 }
 
 // named binds a name in FROM that is not a CTE's.
 func (b *binder) named(ref *sql.Table) (plan.Node, *scope, error) {
-	database, name, err := b.TableName(ref.Name)
+	c, database, name, err := b.TableName(ref.Name)
 	if err != nil {
 		return nil, nil, err
 	}
 	if isInformationSchema(database) {
-		return b.informationTable(ref, name)
+		return b.informationTable(ref, c, name)
 	}
 	if IsQueriesTable(database, name) {
-		return b.queries(ref)
+		return b.queries(ref, c)
 	}
-	if b.views.loaded[[2]string{database, name}] == nil {
+	if b.views.loaded[[3]string{c.Name(), database, name}] == nil {
 		if node, s, err := b.table(ref); !errors.Is(err, catalog.ErrView) {
 			return node, s, err
 		}
 	}
-	v, err := b.loadView(database, name)
+	v, err := b.loadView(c, database, name)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -63,7 +64,7 @@ func (b *binder) named(ref *sql.Table) (plan.Node, *scope, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	s, err := newScope(root.Results, []string{b.Catalog.Name(), v.Database, v.Name}, ref.Alias)
+	s, err := newScope(root.Results, []string{c.Name(), v.Database, v.Name}, ref.Alias)
 	return root.Input, s, err
 }
 
@@ -72,18 +73,18 @@ func hasVersionOrOptions(ref *sql.Table) bool {
 }
 
 // loadView reads a view once for a statement.
-func (b *binder) loadView(database, name string) (*view, error) {
-	key := [2]string{database, name}
+func (b *binder) loadView(c catalog.Catalog, database, name string) (*view, error) {
+	key := [3]string{c.Name(), database, name}
 	if v := b.views.loaded[key]; v != nil {
 		return v, nil
 	}
-	stored, err := b.Catalog.View(b.ctx, database, name)
+	stored, err := c.View(b.ctx, database, name)
 	if err != nil {
 		return nil, err
 	}
 	statement, params, err := sql.Parse(stored.Query)
 	switch {
-	case err != nil && !b.Catalog.Principal().MayReadAll():
+	case err != nil && !b.Catalog.HidesNothing():
 		return nil, errUnusable(stored)
 	case err != nil:
 		return nil, fmt.Errorf("view %s: %w", stored, err)
@@ -93,32 +94,34 @@ func (b *binder) loadView(database, name string) (*view, error) {
 		return nil, fault.Corruptf("view %s holds something other than a query without parameters", stored)
 	}
 	if b.views.loaded == nil {
-		b.views.loaded = map[[2]string]*view{}
+		b.views.loaded = map[[3]string]*view{}
 	}
-	b.views.loaded[key] = &view{View: stored, tree: tree}
+	b.views.loaded[key] = &view{View: stored, home: c, tree: tree}
 	return b.views.loaded[key], nil
 }
 
-// expand binds a view's query in the view's database, out of sight of the statement's names.
+// expand binds a view's query in the view's catalog and database, out of sight of the statement's names.
 func (b *binder) expand(v *view) (*plan.Output, error) {
 	b.views.bytes += len(v.Query)
 	switch {
-	case slices.ContainsFunc(b.views.open, func(o *view) bool { return o.Database == v.Database && o.Name == v.Name }):
+	case slices.ContainsFunc(b.views.open, func(o *view) bool {
+		return o.Catalog == v.Catalog && o.Database == v.Database && o.Name == v.Name
+	}):
 		return nil, fault.Invalidf("view %s reads itself", v)
 	case len(b.views.open) == MaxViewDepth:
 		return nil, fault.New(fault.Limit, "views are nested more than %d deep", MaxViewDepth)
 	case b.views.bytes > MaxViewBytes:
 		return nil, fault.New(fault.Limit, "the statement's views expand to more than %d MiB", MaxViewBytes>>20)
 	}
-	database, ctes, enclosure, open := b.Database, b.ctes, b.enclosure, b.views.open
-	defer func() { b.Database, b.ctes, b.enclosure, b.views.open = database, ctes, enclosure, open }()
-	b.Database, b.ctes, b.enclosure, b.views.open = v.Database, nil, nil, append(open, v)
+	outer, ctes, enclosure, open := b.Planner, b.ctes, b.enclosure, b.views.open
+	defer func() { b.Planner, b.ctes, b.enclosure, b.views.open = outer, ctes, enclosure, open }()
+	b.Catalog, b.Database, b.ctes, b.enclosure, b.views.open = v.home, v.Database, nil, nil, append(open, v)
 
 	root, err := b.query(v.tree)
 	if err == nil {
 		err = v.claim(root.Results)
 	}
-	if err != nil && !b.Catalog.Principal().MayReadAll() && b.ctx.Err() == nil && !v.proposed {
+	if err != nil && !b.Catalog.HidesNothing() && b.ctx.Err() == nil && !v.proposed {
 		return nil, errUnusable(v.View) // the cause could quote the view's text, and so name hidden tables
 	}
 	if err != nil && (len(open) == 0 || fault.KindOf(err) != fault.Limit) { // a limit would name dozens
@@ -134,11 +137,11 @@ func errUnusable(v *paimon.View) error {
 
 // StoredView loads a view whose text is to be shown, which needs all that the text reads.
 func (p Planner) StoredView(ctx context.Context, database, name string) (*paimon.View, error) {
-	if p.Catalog.Principal().MayReadAll() {
+	if p.Catalog.HidesNothing() {
 		return p.Catalog.View(ctx, database, name)
 	}
 	b := Planner{Catalog: p.Catalog}.newDescriber(ctx)
-	v, err := b.loadView(database, name)
+	v, err := b.loadView(p.Catalog, database, name)
 	if err != nil {
 		return nil, err
 	}
@@ -162,14 +165,14 @@ func (v *view) claim(results []plan.Result) error {
 		if seen[r.Name] {
 			return fault.Invalidf("two columns have the name %q; give one an alias", r.Name)
 		}
-		seen[r.Name], r.Database, r.Table = true, v.Database, v.Name
+		seen[r.Name], r.Catalog, r.Database, r.Table = true, v.home.Name(), v.Database, v.Name
 	}
 	return nil
 }
 
 // ViewFields binds a view, which need not be stored, and returns its columns.
 func (p Planner) ViewFields(ctx context.Context, stored *paimon.View, tree *sql.Query) ([]types.Field, error) {
-	return p.newDescriber(ctx).viewFields(&view{View: stored, tree: tree, proposed: true})
+	return p.newDescriber(ctx).viewFields(&view{View: stored, home: p.Catalog, tree: tree, proposed: true})
 }
 
 func (b *binder) viewFields(v *view) ([]types.Field, error) {
@@ -207,7 +210,7 @@ func (p Planner) Schema(ctx context.Context, database, name string) (*paimon.Sch
 		return schema, err
 	}
 	b := p.newDescriber(ctx)
-	v, err := b.loadView(database, name)
+	v, err := b.loadView(p.Catalog, database, name)
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/flightd/flightd/blob"
 	"github.com/flightd/flightd/internal/expr"
+	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/paimon"
 	"github.com/flightd/flightd/internal/plan"
 	"github.com/flightd/flightd/internal/types"
@@ -28,12 +29,16 @@ func (b *binder) noteBlobs(column *expr.Column, source *scan.Source, field types
 		return
 	}
 	mode, options := source.BlobMode(field), source.Table().Options
+	home := b.Catalog.Of(source.Table())
+	if mode == paimon.ViewBlobs {
+		b.viewHomes = append(b.viewHomes, home)
+	}
 	if mode == paimon.ViewBlobs && !options.ResolvesBlobViews() {
 		return
 	}
 	b.descriptors[column.ID] = options.BlobAsDescriptor()
 	if mode.IsPointer() {
-		b.pointers[column.ID] = mode
+		b.pointers[column.ID], b.homes[column.ID] = mode, home
 	}
 }
 
@@ -83,7 +88,7 @@ func (b *binder) followPointers(root *plan.Output) {
 func (b *binder) passPointers(definitions plan.Definitions) {
 	for i, d := range definitions {
 		if mode := b.pointerMode(d.Expr); mode.IsPointer() {
-			b.pointers[d.Column.ID] = mode
+			b.pointers[d.Column.ID], b.homes[d.Column.ID] = mode, b.homes[d.Expr.(*expr.Column).ID]
 		} else {
 			definitions[i].Expr = expr.Transform(d.Expr, b.following)
 		}
@@ -100,7 +105,7 @@ func (b *binder) pointerMode(e expr.Expr) paimon.BlobMode {
 // following returns what replaces e, or nil if only its arguments may change.
 func (b *binder) following(e expr.Expr) expr.Expr {
 	if mode := b.pointerMode(e); mode.IsPointer() {
-		p, ctx := b.Planner, context.WithoutCancel(b.ctx) // the plan outlives the call that made it
+		p, ctx := b.In(b.homes[e.(*expr.Column).ID]), context.WithoutCancel(b.ctx) // the plan outlives the call that made it
 		return expr.Mapped(expr.FollowCall, e, e.Type().WithNotNull(false), func() expr.Mapper {
 			f := p.newFollower(ctx)
 			return func(dst, src *vector.Vector) error { return f.follow(dst, src, mode, 0) }
@@ -128,6 +133,18 @@ func pointerBytes(pointer expr.Expr) expr.Expr {
 	return expr.Mapped(keepCall, pointer, types.BytesType, func() expr.Mapper {
 		return func(dst, src *vector.Vector) error { blob.AppendPointers(dst, src); return nil }
 	})
+}
+
+// checkedFor is checked for a table of any catalog. A view names no catalog, so it cannot leave its own.
+func (b *binder) checkedFor(t *paimon.Table, field types.Field, value expr.Expr) (expr.Expr, error) {
+	c := b.Catalog.Of(t)
+	for _, home := range b.viewHomes {
+		if home.Name() != c.Name() && t.Schema.BlobMode(field) == paimon.ViewBlobs {
+			return nil, fault.Invalidf("column %q of table %s keeps blob views, which cannot lead into catalog %q",
+				field.Name, t, home.Name())
+		}
+	}
+	return b.In(c).checked(b.ctx, t.Schema, field, value), nil
 }
 
 // checked returns what a column stores for a value of its type. A pointer must be one that

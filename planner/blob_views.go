@@ -39,11 +39,12 @@ func (b *exprBinder) blobView(args []expr.Expr) (expr.Expr, error) {
 	for i, part := range strings.Split(names[0], ".") {
 		name[i].Name = part
 	}
-	database, base, err := b.TableName(name)
+	c, database, base, err := b.TableName(name)
 	if err != nil {
 		return nil, err
 	}
-	table, err := viewedTable(b.ctx, b.Catalog, database, base)
+	b.viewHomes = append(b.viewHomes, c)
+	table, err := viewedTable(b.ctx, c, database, base)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +53,7 @@ func (b *exprBinder) blobView(args []expr.Expr) (expr.Expr, error) {
 	if i < 0 {
 		return nil, fault.Invalidf("table %s has no BLOB column %q", table, names[1])
 	}
-	return expr.BlobView(blob.View{Table: table.String(), FieldID: fields[i].ID}, args[2])
+	return expr.BlobView(blob.View{Table: table.NameInCatalog(), FieldID: fields[i].ID}, args[2])
 }
 
 func viewedTable(ctx context.Context, c catalog.Catalog, database, name string) (*paimon.Table, error) {

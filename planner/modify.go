@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/flightd/flightd/catalog"
 	"github.com/flightd/flightd/internal/expr"
 	"github.com/flightd/flightd/internal/paimon"
 	"github.com/flightd/flightd/internal/plan"
@@ -24,7 +25,7 @@ func (p Planner) Changed(ctx context.Context, name sql.Name, hints []sql.Option)
 			p.Options[key] = session[key]
 		}
 	}
-	table, _, err := p.open(ctx, p.Catalog.TableToChange, name, OptionMap(hints))
+	table, _, err := p.open(ctx, catalog.Catalog.TableToChange, name, OptionMap(hints))
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +42,7 @@ type subject struct {
 
 // open returns the source to read a table from. s may be nil.
 func (s *subject) open(ctx context.Context, t *paimon.Table) (_ *scan.Source, err error) {
-	if s == nil || t.Dir != s.table.Dir || t.Branch != s.table.Branch || t.Options.Travels() ||
+	if s == nil || t.BranchKey() != s.table.BranchKey() || t.Options.Travels() ||
 		t.System == paimon.ReadOptimized {
 		return scan.Open(ctx, t)
 	}

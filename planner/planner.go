@@ -104,9 +104,11 @@ type binder struct {
 	lastID      expr.ColumnID
 	relations   map[relationKey]*relation
 	views       views
-	unfilled    map[*vector.Batch]*informationTable // by the empty rows that stand in
-	descriptors columnSet                           // BLOB columns under blob-as-descriptor
-	pointers    map[expr.ColumnID]paimon.BlobMode   // the columns that hold stored descriptors or views
+	unfilled    map[*vector.Batch]*catalogInformation // by the empty rows that stand in
+	descriptors columnSet                             // BLOB columns under blob-as-descriptor
+	pointers    map[expr.ColumnID]paimon.BlobMode     // the columns that hold stored descriptors or views
+	homes       map[expr.ColumnID]catalog.Catalog     // in which their views name tables
+	viewHomes   []catalog.Catalog                     // those of all the statement's blob views
 
 	tables     int  // bound so far, up to MaxTables
 	ctes       *cte // the innermost in sight
@@ -119,7 +121,7 @@ func (p Planner) newBinder(ctx context.Context, params *vector.Batch) *binder {
 	return &binder{
 		Planner: p, ctx: ctx, began: beginning(ctx), params: params,
 		relations: map[relationKey]*relation{}, descriptors: columnSet{}, pointers: map[expr.ColumnID]paimon.BlobMode{},
-		unfilled: map[*vector.Batch]*informationTable{}, subqueries: map[string]*subquery{},
+		unfilled: map[*vector.Batch]*catalogInformation{}, subqueries: map[string]*subquery{}, homes: map[expr.ColumnID]catalog.Catalog{},
 	}
 }
 

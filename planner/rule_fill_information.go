@@ -12,22 +12,30 @@ import (
 	"github.com/flightd/flightd/internal/vector"
 )
 
+// catalogInformation is a table of the information_schema of one catalog.
+type catalogInformation struct {
+	*informationTable
+	of catalog.Catalog
+}
+
 // informationTable binds a table of information_schema without rows; fillInformation
 // makes them once the filters are known.
-func (b *binder) informationTable(ref *sql.Table, name string) (plan.Node, *scope, error) {
+func (b *binder) informationTable(ref *sql.Table, c catalog.Catalog, name string) (plan.Node, *scope, error) {
 	table, err := findInformationTable(name)
 	if err != nil {
 		return nil, nil, err
 	}
-	node, s, err := b.virtualTable(ref, catalog.InformationSchema, strings.ToLower(name), table.fields)
+	node, s, err := b.virtualTable(ref, c, catalog.InformationSchema, strings.ToLower(name), table.fields)
 	if err == nil {
-		b.unfilled[node.Rows] = table
+		b.unfilled[node.Rows] = &catalogInformation{table, c}
 	}
 	return node, s, err
 }
 
 // virtualTable binds a table that is stored nowhere, and leaves it to the caller to add its rows.
-func (b *binder) virtualTable(ref *sql.Table, database, name string, fields []types.Field) (*plan.Values, *scope, error) {
+func (b *binder) virtualTable(ref *sql.Table, c catalog.Catalog, database, name string, fields []types.Field) (
+	*plan.Values, *scope, error,
+) {
 	if hasVersionOrOptions(ref) {
 		return nil, nil, invalid(ref, "%s.%s has no versions or options", database, name)
 	}
@@ -35,9 +43,9 @@ func (b *binder) virtualTable(ref *sql.Table, database, name string, fields []ty
 	results := plan.Map(fields, func(f types.Field) plan.Result {
 		column := b.newColumn(f.Name, f.Type)
 		node.Header = append(node.Header, column)
-		return plan.Result{Name: f.Name, Column: column, Database: database, Table: name}
+		return plan.Result{Name: f.Name, Column: column, Catalog: c.Name(), Database: database, Table: name}
 	})
-	s, err := newScope(results, []string{b.Catalog.Name(), database, name}, ref.Alias)
+	s, err := newScope(results, []string{c.Name(), database, name}, ref.Alias)
 	return node, s, err
 }
 
@@ -60,16 +68,16 @@ func (b *binder) fillInformation(node plan.Node, conjuncts []expr.Expr) (err err
 	return nil
 }
 
-func (b *binder) informationRows(table *informationTable, header []*expr.Column, conjuncts []expr.Expr) (
+func (b *binder) informationRows(table *catalogInformation, header []*expr.Column, conjuncts []expr.Expr) (
 	*vector.Batch, error,
 ) {
-	databases, err := b.Catalog.Databases(b.ctx)
+	databases, err := table.of.Databases(b.ctx)
 	if err != nil {
 		return nil, err
 	}
 	out, wantsDatabase := vector.NewBatch(table.fields), mayPass(header[:2], conjuncts)
 	for _, database := range databases {
-		names := row{b.Catalog.Name(), database}
+		names := row{table.of.Name(), database}
 		if !wantsDatabase(names) {
 			continue
 		}
@@ -77,14 +85,14 @@ func (b *binder) informationRows(table *informationTable, header []*expr.Column,
 			out.AppendValues(names...)
 			continue
 		}
-		objects, err := catalog.Objects(b.ctx, b.Catalog, database)
+		objects, err := catalog.Objects(b.ctx, table.of, database)
 		if err != nil {
 			return nil, err
 		}
 		wantsObject := mayPass(header[:3], conjuncts)
 		for _, o := range objects {
 			if names := slices.Concat(names, row{o.Name}); wantsObject(names) {
-				for _, rest := range table.rows(b.ctx, b.Catalog, database, o) {
+				for _, rest := range table.rows(b.ctx, table.of, database, o) {
 					out.AppendValues(slices.Concat(names, rest)...)
 				}
 			}

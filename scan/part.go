@@ -144,6 +144,6 @@ func (s split) windowKeys(keys mergeread.KeyRange, segments []*segment, leading 
 // from any other table of its name.
 func (s *Source) Identity() string {
 	snapshot := cmp.Or(s.snapshot, &paimon.Snapshot{})
-	return fmt.Sprintln(s.table.Dir, s.table.Branch, s.table.Schema.ID, s.table.Schema.TimeMillis, s.schema.ID, s.schema.TimeMillis,
+	return fmt.Sprintln(s.table.PortableName(), s.table.Schema.ID, s.table.Schema.TimeMillis, s.schema.ID, s.schema.TimeMillis,
 		snapshot.BaseManifestList, snapshot.DeltaManifestList, snapshot.IndexManifest)
 }

@@ -7,16 +7,21 @@ import (
 	"github.com/flightd/flightd/internal/fault"
 )
 
+// MainCatalog is the catalog of the grants that name none.
+const MainCatalog = "paimon"
+
 // Grant allows reading, or reading and writing. Its text is read:shop.orders,
-// write:shop.* or read:*, with double quotes around a name that needs them.
+// write:shop.* or read:*, with double quotes around a name that needs them. Those are
+// about MainCatalog alone; read:lake.shop.orders and read:lake.*.* are about another.
 type Grant struct {
 	Write    bool
+	Catalog  string // empty for MainCatalog
 	Database string // empty for all
 	Table    string // a table or a view; empty for all
 }
 
 func (g Grant) includes(other Grant) bool {
-	return (g.Write || !other.Write) &&
+	return (g.Write || !other.Write) && g.Catalog == other.Catalog &&
 		(g.Database == "" || g.Database == other.Database) && (g.Table == "" || g.Table == other.Table)
 }
 
@@ -26,7 +31,7 @@ const (
 )
 
 var (
-	grantShape = regexp.MustCompile(`^(read|write):(?:\*|\*\.\*|` + anyName + `\.(?:\*|` + anyName + `))$`)
+	grantShape = regexp.MustCompile(`^(read|write):(?:\*|(?:` + anyName + `\.)?(?:\*\.\*|` + anyName + `\.(?:\*|` + anyName + `)))$`)
 	bareShape  = regexp.MustCompile(`^` + bareName + `$`)
 )
 
@@ -34,13 +39,22 @@ var (
 func ParseGrant(text string) (Grant, error) {
 	parts := grantShape.FindStringSubmatch(text)
 	if parts == nil {
-		return Grant{}, fault.Invalidf("the grant %q is not read: or write: followed by database.table, database.* or *", text)
+		return Grant{}, fault.Invalidf("the grant %q is not read: or write: followed by [catalog.]database.table, "+
+			"[catalog.]database.*, catalog.*.* or *", text)
 	}
-	g := Grant{Write: parts[1] == "write", Database: unquote(parts[2]), Table: unquote(parts[3])}
+	g := Grant{Write: parts[1] == "write", Catalog: Qualifier(unquote(parts[2])), Database: unquote(parts[3]), Table: unquote(parts[4])}
 	if strings.Contains(g.Database+g.Table, "$") {
 		return Grant{}, fault.Invalidf("the grant %q has a $; a table's grant covers its branches and system tables", text)
 	}
 	return g, nil
+}
+
+// Qualifier is a catalog as grants and tables name it: the main one by nothing.
+func Qualifier(catalog string) string {
+	if catalog == MainCatalog {
+		return ""
+	}
+	return catalog
 }
 
 func unquote(name string) string {
@@ -65,7 +79,9 @@ func (g Grant) String() string {
 	if g.Write {
 		text = "write:"
 	}
-	if g.Database == "" && g.Table == "" {
+	if g.Catalog != "" {
+		text += quote(g.Catalog) + "."
+	} else if g.Database == "" && g.Table == "" {
 		return text + "*"
 	}
 	return text + quote(g.Database) + "." + quote(g.Table)

@@ -16,6 +16,18 @@ type Principal struct {
 	Admin  bool
 	Grants []Grant
 	Groups []string // through which an OIDC user has some of those rights
+
+	catalog string // that questions are about; empty for MainCatalog
+}
+
+// In returns p for questions about the databases of a catalog. Without it they are about MainCatalog.
+func (p *Principal) In(catalog string) *Principal {
+	if catalog = Qualifier(catalog); p == nil || p.catalog == catalog {
+		return p
+	}
+	in := *p
+	in.catalog = catalog
+	return &in
 }
 
 // Everyone is the caller wherever there are no logins.
@@ -23,7 +35,11 @@ var Everyone = &Principal{Name: "anonymous", Admin: true}
 
 // has reports whether one grant includes all of wanted.
 func (p *Principal) has(wanted Grant) bool {
-	return p != nil && (p.Admin || slices.ContainsFunc(p.Grants, func(g Grant) bool { return g.includes(wanted) }))
+	if p == nil {
+		return false
+	}
+	wanted.Catalog = p.catalog
+	return p.Admin || slices.ContainsFunc(p.Grants, func(g Grant) bool { return g.includes(wanted) })
 }
 
 // MayRead reports whether p may read a table or a view, with its branches and system tables.
@@ -34,20 +50,25 @@ func (p *Principal) MayWrite(db, table string) bool {
 	return p.has(Grant{Write: true, Database: db, Table: table})
 }
 
-// MayReadAll reports whether nothing is hidden from p.
+// MayReadAll reports whether nothing in the catalog is hidden from p.
 func (p *Principal) MayReadAll() bool { return p.has(Grant{}) }
 
 // MayWriteDatabase reports whether p may create and drop a database, and write all that it holds.
 func (p *Principal) MayWriteDatabase(db string) bool { return p.has(Grant{Write: true, Database: db}) }
 
-// MayWriteSomething reports whether p has any grant to write.
+// MayWriteSomething reports whether p has any grant to write, in any catalog.
 func (p *Principal) MayWriteSomething() bool {
 	return p != nil && (p.Admin || slices.ContainsFunc(p.Grants, func(g Grant) bool { return g.Write }))
 }
 
 // MaySeeDatabase reports whether p has a grant on anything in a database.
 func (p *Principal) MaySeeDatabase(db string) bool {
-	return p.MayReadAll() || p != nil && slices.ContainsFunc(p.Grants, func(g Grant) bool { return g.Database == db })
+	return p.MayReadAll() || p != nil && slices.ContainsFunc(p.Grants, func(g Grant) bool { return g.Catalog == p.catalog && g.Database == db })
+}
+
+// MaySeeCatalog reports whether p has a grant on anything in the catalog.
+func (p *Principal) MaySeeCatalog() bool {
+	return p != nil && (p.Admin || slices.ContainsFunc(p.Grants, func(g Grant) bool { return g.Catalog == p.catalog }))
 }
 
 // Is reports whether p is the named user, who alone may use that user's sessions, handles and tickets.

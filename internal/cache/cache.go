@@ -9,6 +9,7 @@ package cache
 
 import (
 	"math"
+	"unique"
 
 	"github.com/maypok86/otter/v2"
 	"github.com/maypok86/otter/v2/stats"
@@ -19,6 +20,8 @@ type Key struct {
 	Kind string // what was decoded, such as "footer"
 	File string
 	Part int64 // an offset or another number within the file
+
+	space unique.Handle[string]
 }
 
 type entry struct {
@@ -29,6 +32,16 @@ type entry struct {
 // Cache is bounded in bytes. The nil *Cache holds nothing.
 type Cache struct {
 	entries *otter.Cache[Key, entry]
+	space   unique.Handle[string]
+}
+
+// Within returns a view that shares c's room, but whose keys are apart from those of other
+// names. Paths are relative, so each file system needs a name of its own.
+func (c *Cache) Within(name string) *Cache {
+	if c == nil {
+		return nil
+	}
+	return &Cache{entries: c.entries, space: unique.Make(name)}
 }
 
 // New returns a cache of size bytes, or nil for size 0.
@@ -37,7 +50,7 @@ func New(size int64) *Cache {
 		return nil
 	}
 	const overhead = 192
-	return &Cache{otter.Must(&otter.Options[Key, entry]{
+	return &Cache{entries: otter.Must(&otter.Options[Key, entry]{
 		MaximumWeight: uint64(size),
 		StatsRecorder: stats.NewCounter(),
 		Weigher: func(k Key, e entry) uint32 {
@@ -63,6 +76,7 @@ func Get[T any](c *Cache, key Key) (value T, ok bool) {
 	if c == nil {
 		return value, false
 	}
+	key.space = c.space
 	e, ok := c.entries.GetIfPresent(key)
 	if !ok {
 		return value, false
@@ -73,6 +87,7 @@ func Get[T any](c *Cache, key Key) (value T, ok bool) {
 // Put offers the cache a value that takes size bytes.
 func (c *Cache) Put(key Key, value any, size int64) {
 	if c != nil {
+		key.space = c.space
 		c.entries.Set(key, entry{value, size})
 	}
 }

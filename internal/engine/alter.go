@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flightd/flightd/catalog"
 	"github.com/flightd/flightd/internal/evolve"
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/paimon"
@@ -19,16 +20,16 @@ import (
 // storedTable loads a table, or a branch of one, for a statement that changes it. The
 // session's options play no part: they are about reading.
 func (s *Session) storedTable(ctx context.Context, name sql.Name) (*paimon.Table, error) {
-	return s.findStored(ctx, name, s.catalog.TableToChange)
+	return s.findStored(ctx, name, catalog.Catalog.TableToChange)
 }
 
 func (s *Session) findStored(ctx context.Context, name sql.Name,
-	find func(ctx context.Context, database, name string) (*paimon.Table, error)) (*paimon.Table, error) {
-	database, base, err := s.planner().TableName(name)
+	find func(c catalog.Catalog, ctx context.Context, database, name string) (*paimon.Table, error)) (*paimon.Table, error) {
+	c, database, base, err := s.planner().TableName(name)
 	if err != nil {
 		return nil, err
 	}
-	t, err := find(ctx, database, base)
+	t, err := find(c, ctx, database, base)
 	switch {
 	case err != nil:
 		return nil, err

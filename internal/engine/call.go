@@ -30,13 +30,14 @@ type procedure struct {
 type call struct {
 	*Session
 	ctx   context.Context
+	named string // the catalog in the procedure's name, if it has one
 	table *paimon.Table
 	args  map[string]string // as text; NULL and '' count as not given
 	err   error             // of the first argument that did not parse
 }
 
 func (s *Session) prepareCall(tree *sql.CallProcedure, params int) (*Statement, error) {
-	database, name, err := s.planner().TableName(tree.Name)
+	home, database, name, err := s.planner().TableName(tree.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -53,6 +54,9 @@ func (s *Session) prepareCall(tree *sql.CallProcedure, params int) (*Statement, 
 	st := &Statement{session: s, params: slices.Repeat([]*types.Type{types.StringType}, params)}
 	st.update = func(ctx context.Context, params *vector.Batch) (count int64, err error) {
 		c := &call{Session: s, ctx: ctx, args: map[string]string{}}
+		if len(tree.Name) == 3 {
+			c.named = home.Name()
+		}
 		if err = c.bind(p, names, tree.Args, params); err == nil {
 			count, err = p.run(c)
 		}
@@ -117,9 +121,16 @@ func (c *call) bind(p procedure, names []string, args []sql.Argument, params *ve
 		return nil
 	}
 	name, err := parseTableName(c.args["table"])
-	if err == nil {
-		c.table, err = c.storedTable(c.ctx, name)
+	if err != nil {
+		return err
 	}
+	if c.named != "" && len(name) == 1 && c.named != c.Catalog().Name() {
+		return fault.Invalidf("table %q needs a database, since catalog %q is not the current one", name, c.named)
+	}
+	if c.named != "" && len(name) == 2 {
+		name = append(sql.Name{{Pos: name[0].Pos, Name: c.named}}, name...)
+	}
+	c.table, err = c.storedTable(c.ctx, name)
 	return err
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 
+	"github.com/flightd/flightd/catalog"
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/paimon"
 	"github.com/flightd/flightd/internal/sql"
@@ -12,11 +13,11 @@ import (
 )
 
 func (s *Session) createDatabase(ctx context.Context, tree *sql.CreateDatabase) error {
-	name, err := s.planner().DatabaseName(tree.Name)
+	c, name, err := s.planner().DatabaseName(tree.Name)
 	if err != nil {
 		return err
 	}
-	return unlessExists(tree.IfNotExists, s.catalog.CreateDatabase(ctx, name))
+	return unlessExists(tree.IfNotExists, c.CreateDatabase(ctx, name))
 }
 
 func definitionOf(tree *sql.CreateTable) (paimon.Definition, error) {
@@ -33,19 +34,20 @@ func (s *Session) prepareCreateTable(tree *sql.CreateTable) (*Statement, error) 
 		return nil, err
 	}
 	return s.command(func(ctx context.Context) error {
-		database, table, err := s.planner().TableName(tree.Name)
+		c, database, table, err := s.planner().TableName(tree.Name)
 		if err != nil {
 			return err
 		}
-		return s.createEmpty(ctx, tree, database, table, def)
+		return s.createEmpty(ctx, tree, c, database, table, def)
 	}), nil
 }
 
-func (s *Session) createEmpty(ctx context.Context, tree *sql.CreateTable, database, name string, def paimon.Definition) error {
+func (s *Session) createEmpty(ctx context.Context, tree *sql.CreateTable, c catalog.Catalog, database, name string,
+	def paimon.Definition) error {
 	if !tree.OrReplace {
-		return unlessExists(tree.IfNotExists, s.catalog.CreateTable(ctx, database, name, maintained(def)))
+		return unlessExists(tree.IfNotExists, c.CreateTable(ctx, database, name, maintained(def)))
 	}
-	_, err := s.createFilled(ctx, database, name, def, true, func(*paimon.Table) (int64, error) { return 0, nil })
+	_, err := s.createFilled(ctx, c, database, name, def, true, func(*paimon.Table) (int64, error) { return 0, nil })
 	return err
 }
 
@@ -68,18 +70,18 @@ func defaultsOf(columns []sql.Field) map[string]string {
 }
 
 func (s *Session) createTableLike(ctx context.Context, tree *sql.CreateTableLike) error {
-	database, table, err := s.planner().TableName(tree.Table.Name)
+	c, database, table, err := s.planner().TableName(tree.Table.Name)
 	if err != nil {
 		return err
 	}
-	source, err := s.findStored(ctx, tree.Source, s.catalog.Table)
+	source, err := s.findStored(ctx, tree.Source, catalog.Catalog.Table)
 	if err != nil {
 		return err
 	}
 	def := source.Schema.Definition()
 	def.Comment = cmp.Or(tree.Table.Comment, def.Comment)
 	maps.Copy(def.Options, planner.OptionMap(tree.Table.Options))
-	return s.createEmpty(ctx, tree.Table, database, table, def)
+	return s.createEmpty(ctx, tree.Table, c, database, table, def)
 }
 
 func unlessExists(ifNotExists bool, err error) error {

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 
+	"github.com/flightd/flightd/catalog"
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/paimon"
 	"github.com/flightd/flightd/internal/sql"
@@ -16,7 +17,7 @@ func (s *Session) prepareCreateAs(ctx context.Context, tree *sql.CreateTableAs, 
 	}
 	return s.prepareWrite(ctx, tree.Query, params, func(ctx context.Context, params *vector.Batch) (int64, error) {
 		p, def := s.planner(), def
-		database, name, err := p.TableName(tree.Table.Name)
+		c, database, name, err := p.TableName(tree.Table.Name)
 		if err != nil {
 			return 0, err
 		}
@@ -28,7 +29,7 @@ func (s *Session) prepareCreateAs(ctx context.Context, tree *sql.CreateTableAs, 
 				return 0, err
 			}
 		}
-		rows, err := s.createFilled(ctx, database, name, def, tree.Table.OrReplace, func(table *paimon.Table) (int64, error) {
+		rows, err := s.createFilled(ctx, c, database, name, def, tree.Table.OrReplace, func(table *paimon.Table) (int64, error) {
 			in, err := p.Fill(ctx, table, tree.Query, params)
 			if err != nil {
 				return 0, err
@@ -41,9 +42,9 @@ func (s *Session) prepareCreateAs(ctx context.Context, tree *sql.CreateTableAs, 
 
 // createFilled makes a table that has its rows from the moment it can be seen. It fails with
 // fault.Exists if the name is taken, unless by a table to replace.
-func (s *Session) createFilled(ctx context.Context, database, name string, def paimon.Definition, replace bool,
+func (s *Session) createFilled(ctx context.Context, c catalog.Catalog, database, name string, def paimon.Definition, replace bool,
 	fill func(*paimon.Table) (int64, error)) (rows int64, err error) {
-	err = s.withDraft(ctx, database, name, def, replace, func(draft *paimon.Table) error {
+	err = s.withDraft(ctx, c, database, name, def, replace, func(draft *paimon.Table) error {
 		if rows, err = fill(draft); err != nil {
 			return err
 		}

@@ -9,17 +9,17 @@ import (
 )
 
 func (s *Session) dropDatabase(ctx context.Context, tree *sql.DropDatabase) error {
-	name, err := s.planner().DatabaseName(tree.Name)
+	c, name, err := s.planner().DatabaseName(tree.Name)
 	if err != nil {
 		return err
 	}
-	return unlessMissing(tree.IfExists, s.catalog.DropDatabase(ctx, name, tree.Cascade))
+	return unlessMissing(tree.IfExists, c.DropDatabase(ctx, name, tree.Cascade))
 }
 
 func (s *Session) dropTable(ctx context.Context, tree *sql.DropTable) error {
 	t, err := s.locate(ctx, tree.Name)
 	if err == nil {
-		err = s.engine.writer.Exclusively(ctx, t, func() error { return s.catalog.DropTable(ctx, t) })
+		err = s.engine.writer.Exclusively(ctx, t, func() error { return s.Catalog().Of(t).DropTable(ctx, t) })
 	}
 	return unlessMissing(tree.IfExists, err)
 }
@@ -29,9 +29,9 @@ func (s *Session) renameTable(ctx context.Context, tree *sql.AlterTable) error {
 	if err != nil {
 		return unlessMissing(tree.IfExists, err)
 	}
-	p := s.planner()
+	p := s.planner().In(s.Catalog().Of(t))
 	p.Database = t.Database // a plain name leaves the table in its database
-	database, name, err := p.TableName(tree.RenameTo)
+	c, database, name, err := p.TableName(tree.RenameTo)
 	if err != nil {
 		return err
 	}
@@ -39,16 +39,16 @@ func (s *Session) renameTable(ctx context.Context, tree *sql.AlterTable) error {
 		if err := t.CheckMovable(ctx); err != nil {
 			return err
 		}
-		return s.catalog.RenameTable(ctx, t, database, name)
+		return c.RenameTable(ctx, t, database, name)
 	})
 }
 
 func (s *Session) locate(ctx context.Context, name sql.Name) (*paimon.Table, error) {
-	database, table, err := s.planner().TableName(name)
+	c, database, table, err := s.planner().TableName(name)
 	if err != nil {
 		return nil, err
 	}
-	return s.catalog.Locate(ctx, database, table)
+	return c.Locate(ctx, database, table)
 }
 
 func unlessMissing(ifExists bool, err error) error {

@@ -15,8 +15,9 @@ import (
 
 // Config is what an engine works with.
 type Config struct {
-	Catalog  catalog.Store
-	FS       storage.FS
+	Catalog  catalog.Store // the main one
+	Others   []catalog.Store
+	FS       storage.FS // of the main catalog, where uploads wait
 	Budget   *memory.Budget
 	Spill    spill.Dir // for rows beyond the budget
 	Workers  int       // per statement; 0 means one per core
@@ -26,7 +27,7 @@ type Config struct {
 
 // Engine is what the sessions of a server share.
 type Engine struct {
-	store    catalog.Store // reached only through a session's catalog
+	catalogs *catalog.Set // reached only through a session's catalog
 	runner   exec.Runner
 	writer   *write.Writer
 	readOnly bool
@@ -41,13 +42,10 @@ func New(config Config) *Engine {
 		config.Workers = runtime.GOMAXPROCS(0)
 	}
 	return &Engine{
-		store:    config.Catalog,
+		catalogs: catalog.NewSet(config.Catalog, config.Others...),
 		readOnly: config.ReadOnly,
 		activity: activity.New(config.Activity, config.Budget),
 		runner:   exec.Runner{FS: config.FS, Budget: config.Budget, Spill: config.Spill, Workers: config.Workers},
 		writer:   write.New(config.Budget),
 	}
 }
-
-// CatalogName is the catalog's name in SQL.
-func (e *Engine) CatalogName() string { return e.store.Name() }

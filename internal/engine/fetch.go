@@ -24,7 +24,7 @@ func (s *Session) Fetch(ctx context.Context, name string, descriptors []blob.Des
 	request := activity.Request{Kind: "blob", Text: name, Redact: func() string { return name }}
 	return s.track(ctx, request, func(ctx context.Context, st *activity.Statement) (err error) {
 		f := Fetch{Values: make([][]byte, len(descriptors)), FS: s.engine.runner.FS, Memory: s.engine.runner.Budget.For(ctx)}
-		resolver := s.catalog.Blobs()
+		resolver := s.Catalog().Blobs()
 		for i, d := range descriptors {
 			if f.Values[i], err = resolver.Resolve(ctx, d); err != nil && len(descriptors) > 1 {
 				return fmt.Errorf("at index %d: %w", i, err)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/flightd/flightd/catalog"
 	"github.com/flightd/flightd/internal/activity"
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/paimon"
@@ -29,7 +30,7 @@ const loadPieceBytes = 8 << 20
 
 // Load is a stream of rows for one table.
 type Load struct {
-	Catalog         string // may be empty
+	Catalog         string // empty for the current one
 	Database, Table string
 	Create          bool // a table that is missing
 	IfExists        IfExists
@@ -44,7 +45,7 @@ type Load struct {
 
 // Load writes rows as one commit, and returns their number.
 func (s *Session) Load(ctx context.Context, l Load) (rows int64, err error) {
-	text, source := "INGEST INTO "+sql.QuoteName(l.Database, l.Table), l.Rows
+	text, source := "INGEST INTO "+fullName(l.Catalog, l.Database, l.Table), l.Rows
 	request := describeStatement(text, nil, sql.Bound)
 	request.Kind = "ingest"
 	err = s.track(ctx, request, func(ctx context.Context, running *activity.Statement) (err error) {
@@ -62,8 +63,9 @@ func (s *Session) load(ctx context.Context, l Load) (rows int64, err error) {
 	}
 	ctx, release := s.engine.writer.Hold(ctx)
 	defer release()
+	c := s.Catalog()
 	if l.Catalog != "" {
-		if err := s.planner().CheckCatalog(l.Catalog); err != nil {
+		if c, err = c.In(l.Catalog); err != nil {
 			return 0, err
 		}
 	}
@@ -71,7 +73,7 @@ func (s *Session) load(ctx context.Context, l Load) (rows int64, err error) {
 		return 0, fault.Invalidf("options describe a new table, which a load that only appends does not make")
 	}
 	if !l.Create || l.IfExists == Append {
-		table, err := s.planner().Target(ctx, l.Database, l.Table)
+		table, err := s.planner().In(c).Target(ctx, l.Database, l.Table)
 		switch {
 		case err == nil && l.IfExists == Append:
 			return s.fill(ctx, table, l)
@@ -79,16 +81,16 @@ func (s *Session) load(ctx context.Context, l Load) (rows int64, err error) {
 			return 0, err
 		}
 	}
-	return s.loadNew(ctx, l)
+	return s.loadNew(ctx, c, l)
 }
 
-func (s *Session) loadNew(ctx context.Context, l Load) (rows int64, err error) {
+func (s *Session) loadNew(ctx context.Context, c catalog.Catalog, l Load) (rows int64, err error) {
 	def, err := l.definition()
 	if err != nil {
 		return 0, err
 	}
 	replace := l.IfExists == Replace
-	err = s.withDraft(ctx, l.Database, l.Table, def, replace, func(draft *paimon.Table) error {
+	err = s.withDraft(ctx, c, l.Database, l.Table, def, replace, func(draft *paimon.Table) error {
 		if rows, err = s.fill(ctx, draft, l); err != nil {
 			return err
 		}
@@ -103,7 +105,7 @@ func (s *Session) loadNew(ctx context.Context, l Load) (rows int64, err error) {
 
 // appendDraft copies a draft's rows into the table that took its name first.
 func (s *Session) appendDraft(ctx context.Context, draft *paimon.Table) error {
-	table, err := s.planner().Target(ctx, draft.Database, draft.Name)
+	table, err := s.planner().In(s.Catalog().Of(draft)).Target(ctx, draft.Database, draft.Name)
 	if err != nil {
 		return err
 	}
@@ -122,7 +124,7 @@ func (s *Session) appendDraft(ctx context.Context, draft *paimon.Table) error {
 }
 
 func (s *Session) fill(ctx context.Context, table *paimon.Table, l Load) (int64, error) {
-	fitter, err := s.planner().NewFitter(ctx, l.Fields, table.Schema)
+	fitter, err := s.planner().In(s.Catalog().Of(table)).NewFitter(ctx, l.Fields, table.Schema)
 	if err != nil {
 		return 0, fmt.Errorf("table %s: %w", table, err)
 	}

@@ -67,6 +67,6 @@ func (s *Session) prepareQuery(ctx context.Context, tree *sql.Query, params int)
 
 func columnsOf(results []plan.Result) []Column {
 	return plan.Map(results, func(r plan.Result) Column {
-		return Column{Name: r.Name, Type: r.Column.Type(), Database: r.Database, Table: r.Table}
+		return Column{Name: r.Name, Type: r.Column.Type(), Catalog: r.Catalog, Database: r.Database, Table: r.Table}
 	})
 }

@@ -12,10 +12,11 @@ import (
 
 // Session is the state that a client's statements share.
 type Session struct {
-	engine  *Engine
-	catalog catalog.Catalog
+	engine *Engine
+	user   *auth.Principal
 
 	mu       sync.Mutex
+	current  catalog.Catalog
 	database string
 	options  map[string]string
 }
@@ -24,15 +25,19 @@ type Session struct {
 // user has now, as do its statements.
 func (e *Engine) NewSession(user *auth.Principal) *Session {
 	return &Session{
-		engine: e, catalog: catalog.For(e.store, user), database: catalog.DefaultDatabase, options: map[string]string{},
+		engine: e, user: user, current: e.catalogs.For(user), database: catalog.DefaultDatabase, options: map[string]string{},
 	}
 }
 
-// Catalog returns what the session's user may see.
-func (s *Session) Catalog() catalog.Catalog { return s.catalog }
+// Catalog returns what the session's user may see of the current catalog.
+func (s *Session) Catalog() catalog.Catalog {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.current
+}
 
 // Principal returns the session's user.
-func (s *Session) Principal() *auth.Principal { return s.catalog.Principal() }
+func (s *Session) Principal() *auth.Principal { return s.user }
 
 // Database returns the database of names that give none.
 func (s *Session) Database() string { return s.planner().Database }
@@ -50,17 +55,34 @@ func (s *Session) planner() planner.Planner {
 	defer s.mu.Unlock()
 	options := maps.Clone(s.options)
 	maps.DeleteFunc(options, func(key, _ string) bool { return isDeliverySetting(key) })
-	return planner.Planner{Catalog: s.catalog, Database: s.database, Options: options, Queries: s, BlobURL: s.blobURL()}
+	return planner.Planner{Catalog: s.current, Database: s.database, Options: options, Queries: s, BlobURL: s.blobURL()}
 }
 
-// Use makes an existing database the current one.
+// Use makes an existing database of the current catalog the current one.
 func (s *Session) Use(ctx context.Context, database string) error {
-	database, err := s.catalog.Database(ctx, database)
+	return s.useIn(ctx, s.Catalog(), database)
+}
+
+func (s *Session) useIn(ctx context.Context, c catalog.Catalog, database string) error {
+	database, err := c.Database(ctx, database)
 	if err != nil {
 		return err
 	}
-	s.StayIn(database)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.current, s.database = c, database
 	return nil
+}
+
+// UseCatalog goes to the default database of a catalog, unless the session is in that catalog.
+func (s *Session) UseCatalog(name string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	c, err := s.current.In(name)
+	if err == nil && c.Name() != s.current.Name() {
+		s.current, s.database = c, catalog.DefaultDatabase
+	}
+	return err
 }
 
 // StayIn is Use for a database that may have gone. Names that give no database then fail.

@@ -5,19 +5,24 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/sql"
 	"github.com/flightd/flightd/internal/vector"
 )
 
 func (s *Session) use(ctx context.Context, tree *sql.Use) error {
 	if tree.Catalog {
-		return s.planner().CheckCatalog(tree.Name.String())
+		return s.UseCatalog(tree.Name[0].Name)
 	}
-	database, err := s.planner().DatabaseName(tree.Name)
+	c, database, err := s.planner().DatabaseName(tree.Name)
 	if err != nil {
 		return err
 	}
-	return s.Use(ctx, database)
+	err = s.useIn(ctx, c, database)
+	if len(tree.Name) == 1 && fault.KindOf(err) == fault.NotFound && s.UseCatalog(database) == nil { // as in Spark
+		return nil
+	}
+	return err
 }
 
 func (s *Session) prepareSet(tree *sql.Set) *Statement {

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/flightd/flightd/catalog"
 	"github.com/flightd/flightd/internal/expr"
@@ -66,18 +67,28 @@ func (s *Session) show(tree *sql.Show) *Statement {
 	return st
 }
 
-// names lists databases, views, or tables and views.
+// names lists catalogs, databases, views, or tables and views.
 func (s *Session) names(ctx context.Context, tree *sql.Show) ([]string, error) {
-	database, err := s.planner().DatabaseName(tree.In)
+	switch {
+	case tree.What == sql.ShowCatalogs:
+		return s.Catalog().Names(), nil
+	case tree.What == sql.ShowDatabases && tree.In != nil:
+		c, err := s.Catalog().In(strings.Join(tree.In.Parts(), "."))
+		if err != nil {
+			return nil, err
+		}
+		return c.Databases(ctx)
+	}
+	c, database, err := s.planner().DatabaseName(tree.In)
 	switch {
 	case err != nil:
 		return nil, err
 	case tree.What == sql.ShowDatabases:
-		return s.catalog.Databases(ctx)
+		return c.Databases(ctx)
 	case tree.What == sql.ShowViews:
-		return s.catalog.Views(ctx, database)
+		return c.Views(ctx, database)
 	}
-	objects, err := catalog.Objects(ctx, s.catalog, database)
+	objects, err := catalog.Objects(ctx, c, database)
 	return plan.Map(objects, func(o catalog.Object) string { return o.Name }), err
 }
 
@@ -114,11 +125,11 @@ var describeFields = []types.Field{
 func (s *Session) describe(name sql.Name) *Statement {
 	return s.listing(describeFields, func(ctx context.Context, _, out *vector.Batch) error {
 		p := s.planner()
-		database, table, err := p.TableName(name)
+		c, database, table, err := p.TableName(name)
 		if err != nil {
 			return err
 		}
-		schema, err := p.Schema(ctx, database, table)
+		schema, err := p.In(c).Schema(ctx, database, table)
 		if err == nil {
 			appendColumns(out, schema)
 		}
@@ -149,9 +160,9 @@ func appendColumns(out *vector.Batch, schema *paimon.Schema) {
 }
 
 // Fields returns the columns of a table or a view.
-func (s *Session) Fields(ctx context.Context, database, name string) (_ []types.Field, err error) {
+func (s *Session) Fields(ctx context.Context, c catalog.Catalog, database, name string) (_ []types.Field, err error) {
 	defer fault.Recover(&err)
-	schema, err := s.planner().Schema(ctx, database, name)
+	schema, err := s.planner().In(c).Schema(ctx, database, name)
 	if err != nil {
 		return nil, err
 	}

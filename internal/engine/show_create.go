@@ -21,12 +21,12 @@ import (
 // Spark, SHOW CREATE TABLE takes either.
 func (s *Session) showCreate(tree *sql.ShowCreate) *Statement {
 	return s.lines("statement", func(ctx context.Context, _ *vector.Batch) ([]string, error) {
-		database, name, err := s.planner().TableName(tree.Name)
+		c, database, name, err := s.planner().TableName(tree.Name)
 		if err != nil {
 			return nil, err
 		}
 		if !tree.View {
-			switch table, err := s.catalog.Table(ctx, database, name); {
+			switch table, err := c.Table(ctx, database, name); {
 			case err == nil && table.System != "":
 				return nil, fault.Invalidf("%s is a system table, which no statement creates", table)
 			case err == nil:
@@ -35,7 +35,7 @@ func (s *Session) showCreate(tree *sql.ShowCreate) *Statement {
 				return nil, err
 			}
 		}
-		view, err := s.planner().StoredView(ctx, database, name)
+		view, err := s.planner().In(c).StoredView(ctx, database, name)
 		if err != nil {
 			return nil, err
 		}
@@ -43,8 +43,16 @@ func (s *Session) showCreate(tree *sql.ShowCreate) *Statement {
 	})
 }
 
+// fullName leaves out a catalog that is empty.
+func fullName(catalog, database, name string) string {
+	if catalog == "" {
+		return sql.QuoteName(database, name)
+	}
+	return sql.QuoteName(catalog, database, name)
+}
+
 func spellView(v *paimon.View) string {
-	text := "CREATE VIEW " + sql.QuoteName(v.Database, v.Name)
+	text := "CREATE VIEW " + fullName(v.Catalog, v.Database, v.Name)
 	if v.Columns != nil {
 		text += " " + spellNames(v.Columns)
 	}
@@ -65,7 +73,7 @@ func spellTable(t *paimon.Table) string {
 	if len(schema.PrimaryKeys) > 0 {
 		elements = append(elements, "PRIMARY KEY "+spellNames(schema.PrimaryKeys)+" NOT ENFORCED")
 	}
-	text := "CREATE TABLE " + sql.QuoteName(t.Database, t.Name) + " " + spellBlock(elements) + spellComment(schema.Comment)
+	text := "CREATE TABLE " + fullName(t.Catalog, t.Database, t.Name) + " " + spellBlock(elements) + spellComment(schema.Comment)
 	if len(schema.PartitionKeys) > 0 {
 		text += " PARTITIONED BY " + spellNames(schema.PartitionKeys)
 	}

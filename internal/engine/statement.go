@@ -17,8 +17,8 @@ import (
 type Column struct {
 	Name string
 	Type *types.Type
-	// Database and Table are set for a column that is a table's, unchanged.
-	Database, Table string
+	// Catalog, Database and Table are set for a column that is a table's, unchanged.
+	Catalog, Database, Table string
 }
 
 // Statement is a prepared statement: either an update or a query.
@@ -51,13 +51,14 @@ func (s *Session) PrepareToRun(ctx context.Context, text string) (_ *Statement, 
 }
 
 // PrepareTable prepares SELECT * of a table, whatever characters its name has.
-func (s *Session) PrepareTable(ctx context.Context, database, table string) (_ *Statement, err error) {
+func (s *Session) PrepareTable(ctx context.Context, parts ...string) (_ *Statement, err error) {
 	defer fault.Recover(&err)
 	start := sql.Pos{Line: 1, Column: 1}
-	return s.bind(ctx, "SELECT * FROM "+sql.QuoteName(database, table), &sql.Query{Pos: start, Body: &sql.Select{
+	name := plan.Map(parts, func(part string) sql.Ident { return sql.Ident{Pos: start, Name: part} })
+	return s.bind(ctx, "SELECT * FROM "+sql.QuoteName(parts...), &sql.Query{Pos: start, Body: &sql.Select{
 		Pos:   start,
 		Items: []sql.SelectItem{{Expr: &sql.Star{Pos: start}}},
-		From:  &sql.Table{Pos: start, Name: sql.Name{{Pos: start, Name: database}, {Pos: start, Name: table}}},
+		From:  &sql.Table{Pos: start, Name: name},
 	}}, 0, s.prepare)
 }
 

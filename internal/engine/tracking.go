@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/flightd/flightd/blob"
 	"github.com/flightd/flightd/internal/activity"
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/paimon"
@@ -87,7 +88,7 @@ func (s *Session) track(ctx context.Context, request activity.Request, work func
 	if request.User = s.Principal(); timeout != "" && request.Kind != "session" {
 		request.Timeout, _ = paimon.ParseDuration(timeout)
 	}
-	return s.engine.activity.Run(ctx, request, work)
+	return s.engine.activity.Run(blob.WithPlaces(ctx, s.engine.catalogs.Places()), request, work)
 }
 
 // Await runs receive, which takes the statement's parameters from a client, within a statement's limits.

@@ -10,8 +10,7 @@ import (
 )
 
 func (s *Session) createView(ctx context.Context, tree *sql.CreateView) error {
-	catalog := s.catalog
-	database, name, err := s.planner().TableName(tree.Name)
+	catalog, database, name, err := s.planner().TableName(tree.Name)
 	if err != nil {
 		return err
 	}
@@ -24,7 +23,7 @@ func (s *Session) createView(ctx context.Context, tree *sql.CreateView) error {
 		}
 		name = old.Name // by which a cycle is found
 	}
-	view := &paimon.View{Database: database, Name: name, Query: tree.Text, Comment: tree.Comment}
+	view := &paimon.View{Catalog: catalog.Qualifier(), Database: database, Name: name, Query: tree.Text, Comment: tree.Comment}
 	if tree.Columns != nil {
 		view.Columns = sql.Name(tree.Columns).Parts()
 	}
@@ -37,11 +36,11 @@ func (s *Session) createView(ctx context.Context, tree *sql.CreateView) error {
 }
 
 func (s *Session) dropView(ctx context.Context, tree *sql.DropView) error {
-	database, name, err := s.planner().TableName(tree.Name)
+	catalog, database, name, err := s.planner().TableName(tree.Name)
 	if err != nil {
 		return err
 	}
-	if err = s.catalog.DropView(ctx, database, name); tree.IfExists && fault.KindOf(err) == fault.NotFound {
+	if err = catalog.DropView(ctx, database, name); tree.IfExists && fault.KindOf(err) == fault.NotFound {
 		return nil
 	}
 	return err

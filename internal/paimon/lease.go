@@ -98,15 +98,16 @@ func (h *Hold) Renew(ctx context.Context) error {
 }
 
 func (l *Leases) guardOf(t *Table) *guard {
+	key := t.Key()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.guards == nil {
 		l.guards = map[string]*guard{}
 	}
-	if l.guards[t.Dir] == nil {
-		l.guards[t.Dir] = &guard{deleter: make(chan struct{}, 1)}
+	if l.guards[key] == nil {
+		l.guards[key] = &guard{deleter: make(chan struct{}, 1)}
 	}
-	return l.guards[t.Dir]
+	return l.guards[key]
 }
 
 func (g *guard) bars(lease Lease) bool {
@@ -171,7 +172,7 @@ func (l *Leases) Fence(t *Table, first, end int64) (int64, []Lease) {
 	var leases []Lease
 	for h := range l.holds {
 		for _, lease := range h.leases {
-			if lease.Table.Dir != t.Dir {
+			if lease.Table.Dir != t.Dir || lease.Table.Key() != t.Key() {
 				continue
 			}
 			if leases = append(leases, lease); lease.Table.Branch == t.Branch && lease.Snapshot.ID >= first {

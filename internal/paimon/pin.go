@@ -10,13 +10,13 @@ import (
 // A Pin leads a later statement, perhaps in another process, to the version of a table
 // that an earlier one read. Ids are reused, so the caller checks what it then finds.
 type Pin struct {
-	Branch, Travel   uint64 // hashes of the directory, and of the option that chose the snapshot
+	Branch, Travel   uint64 // hashes of the name, and of the option that chose the snapshot
 	Schema, Snapshot int64  // Snapshot is 0 before the first commit
 }
 
 // Pin returns the pin of a snapshot that t.Version gave.
 func (t *Table) Pin(snapshotID int64) Pin {
-	pin := Pin{Branch: hashText(t.branchDir()), Schema: t.Schema.ID, Snapshot: snapshotID}
+	pin := Pin{Branch: hashText(t.PortableName()), Schema: t.Schema.ID, Snapshot: snapshotID}
 	if key := t.Options.selector(); key != "" {
 		pin.Travel = hashText(key + "=" + t.Options.value(key))
 	}
@@ -40,7 +40,7 @@ func WithPins(ctx context.Context, pins []Pin) context.Context {
 func (t *Table) upToPin(ctx context.Context, ids []int64) []int64 {
 	pins, _ := ctx.Value(pinsKey{}).([]Pin)
 	for _, pin := range pins {
-		if at := slices.Index(ids, pin.Schema); at >= 0 && pin.Branch == hashText(t.branchDir()) {
+		if at := slices.Index(ids, pin.Schema); at >= 0 && pin.Branch == hashText(t.PortableName()) {
 			return ids[:at+1]
 		}
 	}
@@ -51,7 +51,7 @@ func (t *Table) upToPin(ctx context.Context, ids []int64) []int64 {
 func (t *Table) pinnedSchema(ctx context.Context, newest int64) int64 {
 	pins, _ := ctx.Value(pinsKey{}).([]Pin)
 	for _, pin := range pins {
-		if pin.Branch == hashText(t.branchDir()) {
+		if pin.Branch == hashText(t.PortableName()) {
 			return min(pin.Schema, newest)
 		}
 	}

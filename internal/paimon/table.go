@@ -17,6 +17,7 @@ import (
 
 // Table is a table as one statement sees it. It is safe for concurrent use.
 type Table struct {
+	Catalog        string // empty for the main one
 	Database, Name string // Name is as in SQL, with any $branch_x and $system
 	Branch         string // empty for main
 	System         string // the system table that Name asks for, in lower case
@@ -31,9 +32,14 @@ type Table struct {
 	travel         Options // those of the statement's that choose a snapshot
 }
 
-// String returns db.table, with the branch and the system table that are read.
-func (t *Table) String() string {
+func (t *Table) baseName() string {
 	name, _, _ := strings.Cut(t.Name, "$")
+	return name
+}
+
+// NameInCatalog returns db.table, with the branch and the system table that are read.
+func (t *Table) NameInCatalog() string {
+	name := t.baseName()
 	if t.Branch != "" {
 		name += "$" + BranchPrefix + t.Branch
 	}

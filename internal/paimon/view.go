@@ -13,6 +13,7 @@ const viewVersion = 1
 
 // View is a stored query.
 type View struct {
+	Catalog        string // empty for the main one
 	Database, Name string
 	Query          string
 	Columns        []string // names for all of the query's columns, or nil to keep its own
@@ -20,7 +21,7 @@ type View struct {
 }
 
 // String returns db.view.
-func (v *View) String() string { return v.Database + "." + v.Name }
+func (v *View) String() string { return qualified(v.Catalog, v.Database+"."+v.Name) }
 
 // viewJSON is the view schema of Paimon's REST catalog, with a version and columnNames.
 type viewJSON struct {

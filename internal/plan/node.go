@@ -210,8 +210,8 @@ type Result struct {
 	Name   string
 	Column *expr.Column
 	// Database and Table are set for a column that is a table's, unchanged.
-	Database, Table string
-	Blob            BlobForm
+	Catalog, Database, Table string
+	Blob                     BlobForm
 }
 
 // BlobForm is what a result holds for a BLOB.

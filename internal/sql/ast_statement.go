@@ -97,6 +97,7 @@ type ShowKind string
 
 // The kinds of Show.
 const (
+	ShowCatalogs  ShowKind = "CATALOGS"
 	ShowDatabases ShowKind = "DATABASES"
 	ShowTables    ShowKind = "TABLES"
 	ShowViews     ShowKind = "VIEWS"

@@ -4,8 +4,9 @@ func (p *parser) show() Statement {
 	node := &Show{Pos: p.advance()}
 	switch {
 	case p.accept("DATABASES"), p.skip("SCHEMAS"):
-		node.What = ShowDatabases
-		p.refuse("SHOW DATABASES with ", "FROM", "IN")
+		node.What, node.In = ShowDatabases, p.container("a catalog's name")
+	case p.skip("CATALOGS"):
+		node.What = ShowCatalogs
 	case p.accept("TABLES"):
 		node.What, node.In = ShowTables, p.container("a database's name")
 	case p.accept("VIEWS"):

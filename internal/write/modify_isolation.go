@@ -107,17 +107,15 @@ type lane struct {
 	barred chan struct{} // unless nil, inserts wait until it is closed
 }
 
-func laneKey(t *paimon.Table) string { return path.Join(t.Dir, t.Branch) }
-
 // enter waits for the table's lane, in order of arrival.
 func (ls *lanes) enter(ctx context.Context, t *paimon.Table) (*lane, error) {
 	ls.mu.Lock()
-	l := ls.byKey[laneKey(t)]
+	l := ls.byKey[t.BranchKey()]
 	if l == nil {
 		if ls.byKey == nil {
 			ls.byKey = map[string]*lane{}
 		}
-		l = &lane{key: laneKey(t), turn: make(chan struct{}, 1)}
+		l = &lane{key: t.BranchKey(), turn: make(chan struct{}, 1)}
 		ls.byKey[l.key] = l
 	}
 	l.users++
@@ -162,7 +160,7 @@ func (ls *lanes) bar(l *lane) {
 func (ls *lanes) giveWay(ctx context.Context, t *paimon.Table) error {
 	ls.mu.Lock()
 	var barred chan struct{}
-	if l := ls.byKey[laneKey(t)]; l != nil {
+	if l := ls.byKey[t.BranchKey()]; l != nil {
 		barred = l.barred
 	}
 	ls.mu.Unlock()

@@ -3,7 +3,6 @@ package write
 import (
 	"container/list"
 	"context"
-	"path"
 	"sync"
 
 	"github.com/flightd/flightd/internal/paimon"
@@ -55,7 +54,7 @@ type queues struct {
 
 // acquire returns the table's queue, which must be released.
 func (qs *queues) acquire(t *paimon.Table) *queue {
-	key := path.Join(t.Dir, t.Branch)
+	key := t.BranchKey()
 	qs.mu.Lock()
 	defer qs.mu.Unlock()
 	q := qs.byKey[key]

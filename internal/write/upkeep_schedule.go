@@ -4,7 +4,6 @@ import (
 	"context"
 	"log/slog"
 	"maps"
-	"path"
 	"runtime"
 	"slices"
 	"sync"
@@ -65,7 +64,7 @@ type chore struct {
 }
 
 func (u *upkeep) careOf(t *paimon.Table) *care {
-	key := path.Join(t.Dir, t.Branch)
+	key := t.BranchKey()
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	if u.tables[key] == nil {
