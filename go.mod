@@ -48,6 +48,7 @@ require (
 	github.com/aws/smithy-go v1.32.0 // indirect
 	github.com/johannesboyne/gofakes3 v1.2.0 // indirect
 	github.com/ryszard/goskiplist v0.0.0-20150312221310-2dfbae5fcf46 // indirect
+	github.com/valyala/fastjson v1.6.10
 )
 
 require (
