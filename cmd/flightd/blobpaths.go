@@ -6,14 +6,19 @@ import (
 	"path/filepath"
 
 	"github.com/flightd/flightd/internal/storage"
+	"github.com/flightd/flightd/internal/storage/location"
 )
 
 // blobDirs returns the paths in fs of each --blob-path. Every user may read all that one holds,
 // so none may overlap a place of tables' files, which grants cover.
 func (f *warehouseFlags) blobDirs(fs storage.FS) ([]string, error) {
 	var paths []string
+	ofTables := f.allowed
+	if dir, isLocal := location.Dir(f.dir); isLocal {
+		ofTables = append([]string{dir}, ofTables...)
+	}
 	for _, dir := range f.blobPaths {
-		for _, other := range append([]string{f.dir}, f.allowed...) {
+		for _, other := range ofTables {
 			a, errA := realPath(dir)
 			b, errB := realPath(other)
 			if err := cmp.Or(errA, errB); err != nil {

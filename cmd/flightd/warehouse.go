@@ -1,11 +1,10 @@
 package main
 
 import (
+	"context"
 	"fmt"
-	"os"
 	"runtime"
 	"slices"
-	"strings"
 	"sync/atomic"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
@@ -15,7 +14,6 @@ import (
 	"github.com/flightd/flightd/internal/activity"
 	"github.com/flightd/flightd/internal/cache"
 	"github.com/flightd/flightd/internal/engine"
-	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/memory"
 	"github.com/flightd/flightd/internal/spill"
 	"github.com/flightd/flightd/internal/storage"
@@ -29,19 +27,22 @@ const (
 
 // warehouseFlags are the flags of every command that opens a warehouse.
 type warehouseFlags struct {
-	dir         string
-	allowed     []string
-	blobPaths   []string
-	spill       spill.Dir
-	memoryLimit byteSize
-	cacheSize   byteSize
-	readOnly    bool
+	dir            string
+	storageOptions []string
+	allowed        []string
+	blobPaths      []string
+	spill          spill.Dir
+	memoryLimit    byteSize
+	cacheSize      byteSize
+	readOnly       bool
 }
 
 func (f *warehouseFlags) register(cmd *cobra.Command) {
 	f.memoryLimit = defaultMemoryLimit()
 	flags := cmd.Flags()
-	flags.StringVar(&f.dir, "warehouse", "", "the `directory` of the tables (default "+defaultWarehouse+")")
+	flags.StringVar(&f.dir, "warehouse", "", "the `location` of the tables: a directory, s3://bucket/prefix or oss://bucket/prefix (default "+defaultWarehouse+")")
+	flags.StringArrayVar(&f.storageOptions, "storage-option", nil,
+		"a `key=value` for the object store, such as s3.endpoint=http://localhost:9000; may be repeated")
 	flags.StringArrayVar(&f.allowed, "allow-path", nil,
 		"a `directory` outside the warehouse whose files tables may name; only read; may be repeated")
 	flags.StringArrayVar(&f.blobPaths, "blob-path", nil,
@@ -93,9 +94,6 @@ type warehouse struct {
 }
 
 func (f *warehouseFlags) open(limits activity.Config) (*warehouse, error) {
-	if scheme, _, isURL := strings.Cut(f.dir, "://"); isURL {
-		return nil, fmt.Errorf("%w; give a directory", fault.Unsupportedf("a warehouse at %s://", scheme))
-	}
 	if f.spill.Path != "" {
 		if err := f.spill.Check(); err != nil {
 			return nil, err
@@ -105,14 +103,11 @@ func (f *warehouseFlags) open(limits activity.Config) (*warehouse, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := os.Stat(f.dir); err != nil && f.readOnly { // NewLocal would make it
-		return nil, fmt.Errorf("--read-only needs a warehouse that exists: %w", err)
-	}
-	local, err := storage.NewLocal(f.dir)
+	files, err := f.openStorage(context.Background())
 	if err != nil {
 		return nil, err
 	}
-	fs, err := storage.AllowReading(local, slices.Concat(f.allowed, f.blobPaths))
+	fs, err := storage.AllowReading(files, slices.Concat(f.allowed, f.blobPaths))
 	if err != nil {
 		return nil, err
 	}

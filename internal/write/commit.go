@@ -12,6 +12,7 @@ import (
 
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/paimon"
+	"github.com/flightd/flightd/internal/storage"
 )
 
 const (
@@ -205,9 +206,9 @@ func publish(ctx context.Context, t *paimon.Table, s *paimon.Snapshot) error {
 		}
 	case errors.Is(failure, fs.ErrExist):
 		return errLost
-	case found == nil:
+	case found == nil && !errors.Is(failure, storage.ErrUnknownOutcome):
 		return failure
-	default: // s may have been published, built on, and then replaced
+	default: // s may be on its way, or have been published, built on, and then replaced
 	}
 	return unknownf("%w", errors.Join(failure, err))
 }

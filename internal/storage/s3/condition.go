@@ -73,7 +73,7 @@ const markName = "flightd-write"
 
 // createOnce repeats a conditional request, which gives its object a mark, until the outcome is
 // known. It takes no notice of cancellation, which would leave that open.
-func (s *Store) createOnce(ctx context.Context, key, mark string, size int64, request func(context.Context, func(*api.Options)) error) error {
+func (s *Store) createOnce(ctx context.Context, key, mark string, size int64, request func(context.Context, ...func(*api.Options)) error) error {
 	ctx = context.WithoutCancel(ctx)
 	unsure := false
 	err := s.retry(ctx, size, func(ctx context.Context) error {

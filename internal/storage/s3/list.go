@@ -20,6 +20,7 @@ const pageSize = 1000
 // listed is an object, or a prefix that ends in the delimiter.
 type listed struct {
 	key      string
+	size     int64
 	modified time.Time
 }
 
@@ -50,7 +51,7 @@ func (s *Store) pages(ctx context.Context, prefix, delimiter string, size int32,
 
 func decodePage(out *api.ListObjectsV2Output) (page []listed, err error) {
 	for _, o := range out.Contents {
-		page = append(page, listed{aws.ToString(o.Key), aws.ToTime(o.LastModified)})
+		page = append(page, listed{aws.ToString(o.Key), aws.ToInt64(o.Size), aws.ToTime(o.LastModified)})
 	}
 	for _, p := range out.CommonPrefixes {
 		page = append(page, listed{key: aws.ToString(p.Prefix)})
@@ -102,19 +103,30 @@ func (s *Store) Modified(ctx context.Context, name string) (time.Time, error) {
 	}
 }
 
-// List implements storage.FS. It leaves out keys that no path spells, such as a//b.
+// List implements storage.FS.
 func (s *Store) List(ctx context.Context, dir string) ([]storage.Entry, error) {
+	infos, err := s.Describe(ctx, dir)
+	var entries []storage.Entry
+	for _, info := range infos {
+		entries = append(entries, storage.Entry{Name: info.Name, IsDir: info.IsDir})
+	}
+	return entries, err
+}
+
+// Describe implements storage.FS. It leaves out keys that no path spells, such as a//b.
+func (s *Store) Describe(ctx context.Context, dir string) ([]storage.Info, error) {
 	key, err := s.key(dir)
 	if err != nil {
 		return nil, err
 	}
-	var entries []storage.Entry
-	seen := map[storage.Entry]bool{} // some stores repeat a directory on the next page
+	var infos []storage.Info
+	seen := map[string]bool{} // some stores repeat a directory on the next page
 	err = s.pages(ctx, below(key), "/", pageSize, func(page []listed) bool {
 		for _, item := range page {
 			name, isDir := strings.CutSuffix(strings.TrimPrefix(item.key, below(key)), "/")
-			if e := (storage.Entry{Name: name, IsDir: isDir}); name != "." && fs.ValidPath(name) && !seen[e] {
-				entries, seen[e] = append(entries, e), true
+			if name != "." && fs.ValidPath(name) && !seen[item.key] {
+				seen[item.key] = true
+				infos = append(infos, storage.Info{Name: name, IsDir: isDir, Size: item.size, Modified: item.modified})
 			}
 		}
 		return true
@@ -122,5 +134,5 @@ func (s *Store) List(ctx context.Context, dir string) ([]storage.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	return entries, nil
+	return infos, nil
 }

@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"io/fs"
 	"log/slog"
+	"path"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	api "github.com/aws/aws-sdk-go-v2/service/s3"
@@ -36,17 +37,44 @@ type upload struct {
 	id        *string // of the multipart upload, once there is one
 	parts     []*types.CompletedPart
 	senders   errgroup.Group
+	replaces  bool // any object at the key
 	done      bool
 }
 
 // Create implements storage.FS. The object appears on Close, which is also when a key
 // that is taken gives fs.ErrExist.
 func (s *Store) Create(ctx context.Context, name string) (storage.Writer, error) {
+	return s.start(ctx, name, false)
+}
+
+// Rewrite implements storage.FS. Other engines cannot list a key that is both a file and a directory.
+func (s *Store) Rewrite(ctx context.Context, name string) (storage.Writer, error) {
+	for dir := path.Clean(name); dir != "."; dir = path.Dir(dir) {
+		key, err := s.key(dir)
+		if err != nil {
+			return nil, err
+		}
+		switch found, err := s.find(ctx, dir); {
+		case err != nil:
+			return nil, err
+		case found == nil:
+			continue
+		case dir == path.Clean(name) && found.key != key:
+			return nil, fault.New(fault.Exists, "it is a directory")
+		case dir != path.Clean(name) && found.key == key:
+			return nil, fault.New(fault.Exists, "a file stands where the path needs a directory")
+		}
+		break
+	}
+	return s.start(ctx, name, true)
+}
+
+func (s *Store) start(ctx context.Context, name string, replaces bool) (storage.Writer, error) {
 	key, err := s.writable(ctx, name)
 	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return nil, err
 	}
-	u := &upload{store: s, key: key, mark: rand.Text()}
+	u := &upload{store: s, key: key, mark: rand.Text(), replaces: replaces}
 	u.ctx, u.cancel = context.WithCancelCause(context.WithoutCancel(ctx))
 	return u, nil
 }
@@ -124,20 +152,33 @@ func (u *upload) Close() error {
 
 func (u *upload) complete() error {
 	s := u.store
-	if u.id == nil {
+	switch {
+	case u.id == nil && u.replaces:
+		return s.putOver(u.ctx, u.key, u.buffer)
+	case u.id == nil:
 		return s.putNew(u.ctx, u.key, u.buffer)
 	}
 	all := &types.CompletedMultipartUpload{}
 	for _, part := range u.parts {
 		all.Parts = append(all.Parts, *part)
 	}
-	// A store may take a while to join the parts, so each adds a second.
-	return s.createOnce(u.ctx, u.key, u.mark, int64(len(u.parts))*slowestRate, func(ctx context.Context, onCondition func(*api.Options)) error {
+	join := func(ctx context.Context, options ...func(*api.Options)) error {
 		_, err := s.client.CompleteMultipartUpload(ctx, &api.CompleteMultipartUploadInput{
 			Bucket: &s.bucket, Key: &u.key, UploadId: u.id, MultipartUpload: all,
-		}, onCondition)
+		}, options...)
 		return err
-	})
+	}
+	work := int64(len(u.parts)) * slowestRate // a second for each part
+	if !u.replaces {
+		return s.createOnce(u.ctx, u.key, u.mark, work, join)
+	}
+	err := s.retry(u.ctx, work, func(ctx context.Context) error { return join(ctx) })
+	if err != nil { // an attempt whose reply was lost may have used the parts up
+		if found, headErr := s.head(u.ctx, u.key); headErr == nil && found.Metadata[markName] == u.mark {
+			return nil
+		}
+	}
+	return s.explain(u.ctx, writing, u.key, err)
 }
 
 // Abort leaves an object whose Close had no known outcome, as it may be another's. If it is

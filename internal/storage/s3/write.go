@@ -36,8 +36,8 @@ func (s *Store) put(ctx context.Context, key string, data []byte, mark string, o
 // putNew writes an object whose key must be free.
 func (s *Store) putNew(ctx context.Context, key string, data []byte) error {
 	mark := rand.Text()
-	return s.createOnce(ctx, key, mark, int64(len(data)), func(ctx context.Context, onCondition func(*api.Options)) error {
-		return s.put(ctx, key, data, mark, onCondition)
+	return s.createOnce(ctx, key, mark, int64(len(data)), func(ctx context.Context, onCondition ...func(*api.Options)) error {
+		return s.put(ctx, key, data, mark, onCondition...)
 	})
 }
 
@@ -56,6 +56,10 @@ func (s *Store) Overwrite(ctx context.Context, name string, data []byte) error {
 	if err != nil {
 		return err
 	}
+	return s.putOver(ctx, key, data)
+}
+
+func (s *Store) putOver(ctx context.Context, key string, data []byte) error {
 	return s.explain(ctx, writing, key, s.retry(ctx, int64(len(data)), func(ctx context.Context) error { return s.put(ctx, key, data, "") }))
 }
 
