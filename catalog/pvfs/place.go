@@ -34,13 +34,20 @@ func resolve(ctx context.Context, p Path, load func(ctx context.Context, db, nam
 		return Place{}, fault.Invalidf("%s: a branch or a system table has no directory of its own; name its table", p)
 	}
 	t, err := load(ctx, p.Database, p.Table)
-	if kind := fault.KindOf(err); err != nil && (kind == fault.Corrupt || kind == fault.Internal) {
-		return Place{}, hide(p, err)
-	}
 	if err != nil {
-		return Place{}, fmt.Errorf("%s: %w", p, err)
+		return Place{}, explainCatalog(p, err)
 	}
 	return Place{p, t}, nil
+}
+
+func explainCatalog(p Path, err error) error {
+	switch kind := fault.KindOf(err); {
+	case err == nil:
+		return nil
+	case kind == fault.Corrupt || kind == fault.Internal:
+		return hide(p, err)
+	}
+	return fmt.Errorf("%s: %w", p, err)
 }
 
 // Real is the path in the table's FS. Open it with OpenDirect and list it with Describe,

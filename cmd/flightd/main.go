@@ -39,6 +39,6 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(newServeCommand(), newSQLCommand(), newUserCommand())
+	root.AddCommand(newServeCommand(), newSQLCommand(), newFSCommand(), newUserCommand())
 	return root
 }

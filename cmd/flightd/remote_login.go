@@ -40,6 +40,26 @@ func (f *remoteFlags) register(cmd *cobra.Command) []string {
 	return []string{"server", "tls-ca", "tls-client-cert", "tls-client-key", "user", "password-file", "token-file"}
 }
 
+// isChosen reports whether a command is to use the server, and not the warehouse.
+func (f *remoteFlags) isChosen(cmd *cobra.Command, w *warehouseFlags) (bool, error) {
+	if cmd.Flag("warehouse").Changed && cmd.Flag("server").Changed {
+		return false, errors.New("give --server or --warehouse, not both")
+	}
+	for _, name := range []string{"allow-path", "blob-path"} {
+		if cmd.Flag(name).Changed && cmd.Flag("server").Changed {
+			return false, errors.New("give --" + name + " to the server, or use --warehouse")
+		}
+	}
+	switch chosen := f.url != "" && !cmd.Flag("warehouse").Changed; {
+	case chosen && w.readOnly: // from the environment too: it must not seem to protect
+		return false, errors.New("give --read-only to the server, or use --warehouse")
+	case !chosen && (cmd.Flag("user").Changed || cmd.Flag("token-file").Changed):
+		return false, errors.New("a login needs --server: on a warehouse, no grants apply")
+	default:
+		return chosen, nil
+	}
+}
+
 // dialing returns the server's address and how to dial it.
 func (f *remoteFlags) dialing(cmd *cobra.Command) (address string, options []grpc.DialOption, err error) {
 	host, port, encrypted, err := parseServerURL(f.url)
@@ -88,6 +108,14 @@ func (f *remoteFlags) transport(encrypted bool) (credentials.TransportCredential
 	} else if !encrypted {
 		return insecure.NewCredentials(), nil
 	}
+	config, err := f.tlsConfig()
+	if err != nil {
+		return nil, err
+	}
+	return credentials.NewTLS(config), nil
+}
+
+func (f *remoteFlags) tlsConfig() (*tls.Config, error) {
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
 	if f.ca != "" {
 		pem, err := os.ReadFile(f.ca)
@@ -107,7 +135,7 @@ func (f *remoteFlags) transport(encrypted bool) (credentials.TransportCredential
 		}
 		config.Certificates = []tls.Certificate{pair}
 	}
-	return credentials.NewTLS(config), nil
+	return config, nil
 }
 
 // authorization is the value of that header, for every call.

@@ -120,6 +120,9 @@ func (f *serveFlags) serve(ctx context.Context, out, logOut io.Writer) error {
 			routes.HandleBlobs(urls, w.engine, func() bool { return ctx.Err() != nil })
 		}
 		routes.HandleUploads(web.Uploads{Engine: w.engine, StallTime: f.operation.server.StallTime, Draining: ctx.Done()})
+		routes.HandleFiles(web.Files{
+			Engine: w.engine, StallTime: f.operation.server.StallTime, Draining: ctx.Done(), MaxSize: staging.MaxSize, Sent: measures.SentBytes.Add,
+		})
 		defer serveInBackground(ctx, routes, webListener)()
 	}
 	if f.demo {

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -53,13 +52,9 @@ func newSQLCommand() *cobra.Command {
 }
 
 func (f *sqlFlags) run(cmd *cobra.Command) error {
-	if cmd.Flag("warehouse").Changed && cmd.Flag("server").Changed {
-		return errors.New("give --server or --warehouse, not both")
-	}
-	for _, name := range []string{"allow-path", "blob-path"} {
-		if cmd.Flag(name).Changed && cmd.Flag("server").Changed {
-			return errors.New("give --" + name + " to the server, or use --warehouse")
-		}
+	onServer, err := f.remote.isChosen(cmd, &f.warehouse)
+	if err != nil {
+		return err
 	}
 	out, err := shell.NewPrinter(cmd.OutOrStdout(), f.format, isTerminal(cmd.OutOrStdout()))
 	if err != nil {
@@ -69,19 +64,13 @@ func (f *sqlFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	if f.remote.url != "" && !cmd.Flag("warehouse").Changed {
-		if f.warehouse.readOnly { // from the environment too: it must not seem to protect
-			return errors.New("give --read-only to the server, or use --warehouse")
-		}
+	if onServer {
 		server, err := f.remote.connect(cmd)
 		if err != nil {
 			return err
 		}
 		defer server.close()
 		return runScript(cmd.Context(), server.run, statements, out)
-	}
-	if cmd.Flag("user").Changed || cmd.Flag("token-file").Changed {
-		return errors.New("a login needs --server: on a warehouse, no grants apply")
 	}
 	f.warehouse.dir = cmp.Or(f.warehouse.dir, defaultWarehouse)
 	w, err := f.warehouse.open(activity.Config{})

@@ -130,7 +130,9 @@ func (c *call) bind(p procedure, names []string, args []sql.Argument, params *ve
 	if c.named != "" && len(name) == 2 {
 		name = append(sql.Name{{Pos: name[0].Pos, Name: c.named}}, name...)
 	}
-	c.table, err = c.storedTable(c.ctx, name)
+	if c.table, err = c.storedTable(c.ctx, name); err == nil && c.table.Schema.Options.HoldsPlainFiles() {
+		return fault.Invalidf("%s is a directory of plain files, which has no snapshots", c.table)
+	}
 	return err
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
+	"reflect"
 	"regexp"
 	"slices"
 	"time"
@@ -53,6 +54,9 @@ func (t *Table) alterOnce(ctx context.Context, change func(*Draft) error) error 
 	d.Options, d.Defaults, d.PrimaryKeys = maps.Clone(old.Options), maps.Clone(old.Defaults), slices.Clone(old.PrimaryKeys)
 	if err := change(d); err != nil {
 		return t.wrap(err)
+	}
+	if old.Options.IsObjectTable() && !reflect.DeepEqual(d.Fields, old.Fields) {
+		return t.wrap(fault.Invalidf("an object table's columns cannot be changed"))
 	}
 	if d.isUnchanged() {
 		return nil

@@ -1,6 +1,9 @@
 package sql
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 func (p *parser) create() Statement {
 	defer p.leave(p.enter())
@@ -51,11 +54,16 @@ func (p *parser) createTable(pos Pos, replace bool) Statement {
 	if p.at("LIKE") {
 		return p.createTableLike(node)
 	}
-	if open.key != "(" {
+	if open.key != "(" && !slices.ContainsFunc(node.Options, makesObjectTable) {
 		p.tok, p.tried = open, nil
 		panic(p.unexpected("columns in parentheses"))
 	}
 	return node
+}
+
+// makesObjectTable tells the one kind of table whose columns are given.
+func makesObjectTable(o Option) bool {
+	return o.Key == "type" && strings.EqualFold(o.Value, "object-table")
 }
 
 // tableElement parses a column or a constraint.

@@ -42,6 +42,8 @@ var notBuilt = []string{
 // Lookup returns the listing that t's name asks for, or nil if t is to be scanned.
 func Lookup(t *paimon.Table) (*Listing, error) {
 	switch name := t.System; {
+	case name == "" && t.Schema.Options.IsObjectTable():
+		return objects, nil
 	case name == paimon.RowTracking && !t.Options.RowTracking():
 		return nil, fault.Invalidf("table %s needs 'row-tracking.enabled' = 'true'", t)
 	case name == "" || name == paimon.ReadOptimized || name == paimon.RowTracking:

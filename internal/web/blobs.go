@@ -82,29 +82,24 @@ func (s *Server) HandleBlobs(urls *BlobURLs, e *engine.Engine, stopping func() b
 	e.OfferBlobURLs(urls.Make)
 	s.routes.HandleFunc(blobPattern, func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cross-Origin-Resource-Policy", "cross-origin")
-		w.Header().Set("Content-Security-Policy", "sandbox; "+safeHeaders["Content-Security-Policy"]+"; img-src 'self'; media-src 'self'")
+		sandbox(w.Header())
 		user, d, err := urls.open(r.PathValue("token"))
 		if err != nil {
 			refuseBlob(w, err)
 			return
 		}
-		out := &blobResponse{ResponseWriter: w, urls: urls, client: &activity.Client{Address: r.RemoteAddr}}
+		out := &download{ResponseWriter: w, stallTime: urls.StallTime, sent: urls.Sent, client: &activity.Client{Address: r.RemoteAddr}}
 		if stopping() {
 			out.client.Refusal = activity.ErrStopping
 		}
 		ctx := activity.WithClient(r.Context(), out.client)
 		err = e.NewSession(user).Fetch(ctx, r.Method+" of a blob URL", []blob.Descriptor{d}, func(ctx context.Context, f engine.Fetch) error {
-			return out.serve(ctx, r, f)
+			return out.sendBlob(ctx, r, f)
 		})
 		if kind := fault.KindOf(err); kind == fault.Corrupt || err != nil && kind == fault.Internal && !isInterruption(err) {
 			slog.Error("a blob URL failed", "error", err)
 		}
-		switch {
-		case err != nil && out.hasBegun:
-			panic(http.ErrAbortHandler) // the client must not take a part for the whole
-		case err != nil:
-			refuseBlob(w, err)
-		}
+		out.end(err, refuseBlob)
 	})
 }
 
@@ -132,17 +127,7 @@ func refuseBlob(w http.ResponseWriter, err error) {
 	}
 }
 
-// blobResponse may take any time, as long as its client keeps reading.
-type blobResponse struct {
-	http.ResponseWriter
-	urls     *BlobURLs
-	client   *activity.Client
-	ctx      context.Context
-	hasBegun bool
-	err      error
-}
-
-func (w *blobResponse) serve(ctx context.Context, r *http.Request, f engine.Fetch) error {
+func (w *download) sendBlob(ctx context.Context, r *http.Request, f engine.Fetch) error {
 	value := f.Values[0]
 	held := f.Memory.Reserve("a blob's buffer")
 	defer held.Release()
@@ -156,57 +141,12 @@ func (w *blobResponse) serve(ctx context.Context, r *http.Request, f engine.Fetc
 	if err != nil {
 		return err
 	}
-	describeContent(w.Header(), head)
 	w.Header().Set("Cache-Control", "private, no-cache") // each use comes back here, to be checked
 	// A blob file never changes, but a file under a --blob-path may.
 	if d, _ := blob.DescriptorOf(value); strings.HasSuffix(d.URI, ".blob") {
 		sum := sha256.Sum256(d.Append(nil))
 		w.Header().Set("ETag", `"`+base64.RawURLEncoding.EncodeToString(sum[:18])+`"`)
 	}
-	// Several ranges get the whole, as HTTP allows: each could cost a read, and ServeContent
-	// would go on reading them after it has returned.
-	if strings.Contains(r.Header.Get("Range"), ",") {
-		r = r.Clone(ctx)
-		r.Header.Del("Range")
-	}
-	defer w.interruptWhenDone(ctx)()
-	w.ctx, w.hasBegun = ctx, true
-	w.allow(w.urls.StallTime)
-	http.ServeContent(w, r, "", time.Time{}, content)
-	return cmp.Or(content.Err(), w.err)
-}
-
-func (w *blobResponse) allow(wait time.Duration) {
-	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(wait)) // it fails if the write will
-}
-
-// interruptWhenDone frees a blocked write when the statement is cancelled.
-func (w *blobResponse) interruptWhenDone(ctx context.Context) (stop func()) {
-	interrupted := make(chan struct{})
-	cancel := context.AfterFunc(ctx, func() {
-		defer close(interrupted)
-		w.allow(-time.Second)
-	})
-	return func() {
-		if !cancel() {
-			<-interrupted
-		}
-	}
-}
-
-func (w *blobResponse) Write(p []byte) (n int, err error) {
-	deadline := time.Now().Add(w.urls.StallTime)
-	w.allow(w.urls.StallTime)
-	if err = w.ctx.Err(); err == nil {
-		w.client.BeginWait()
-		n, err = w.ResponseWriter.Write(p)
-		w.client.EndWait(n)
-		w.urls.Sent(float64(n))
-	}
-	if err != nil {
-		if w.err = context.Canceled; !time.Now().Before(deadline) {
-			w.err = activity.Overdue("the client read nothing for %s (--stall-timeout)", w.urls.StallTime)
-		}
-	}
-	return n, err
+	err = w.send(ctx, r, head, time.Time{}, content)
+	return cmp.Or(content.Err(), err)
 }

@@ -32,24 +32,36 @@ func (s *Server) HandleUploads(u Uploads) {
 }
 
 func (u Uploads) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	ctx, hangUp := context.WithCancelCause(r.Context())
-	defer hangUp(nil)
-	client := &activity.Client{Address: r.RemoteAddr, HangUp: hangUp}
+	receive(w, r, u.Draining, u.StallTime, func(ctx context.Context, body *watchedBody) (any, error) {
+		return u.Engine.NewSession(userOf(r)).Upload(ctx, r.ContentLength, func(out io.Writer) error {
+			return body.read(r, "blob", func() error {
+				_, err := io.CopyBuffer(out, body, make([]byte, uploadChunkBytes))
+				return err
+			})
+		})
+	})
+}
+
+func clientOf(r *http.Request, draining <-chan struct{}) *activity.Client {
+	client := &activity.Client{Address: r.RemoteAddr}
 	select {
-	case <-u.Draining:
+	case <-draining:
 		client.Refusal = activity.ErrStopping
 	default:
 	}
-	body := &watchedBody{ctx: ctx, body: r.Body, client: client, control: http.NewResponseController(w), stallTime: u.StallTime}
-	receipt, err := u.Engine.NewSession(userOf(r)).Upload(activity.WithClient(ctx, client), r.ContentLength, func(out io.Writer) error {
-		if strings.HasPrefix(strings.ToLower(r.Header.Get("Content-Type")), "multipart/form-data") ||
-			r.Header.Get("Content-Encoding") != "" || r.Header.Get("Content-Range") != "" {
-			return fault.Invalidf("the body must be the whole blob and nothing else: no form, Content-Encoding or Content-Range")
-		}
-		defer context.AfterFunc(ctx, func() { _ = body.control.SetReadDeadline(time.Now()) })()
-		_, err := io.CopyBuffer(out, body, make([]byte, uploadChunkBytes))
-		return err
-	})
+	return client
+}
+
+// receive runs a statement that takes a request's body, and answers with its result as JSON.
+func receive(w http.ResponseWriter, r *http.Request, draining <-chan struct{}, stallTime time.Duration,
+	take func(context.Context, *watchedBody) (any, error),
+) {
+	ctx, hangUp := context.WithCancelCause(r.Context())
+	defer hangUp(nil)
+	client := clientOf(r, draining)
+	client.HangUp = hangUp
+	body := &watchedBody{ctx: ctx, body: r.Body, client: client, control: http.NewResponseController(w), stallTime: stallTime}
+	result, err := take(activity.WithClient(ctx, client), body)
 	_ = body.control.SetWriteDeadline(time.Now().Add(transferTime))
 	if err != nil {
 		w.Header().Set("Connection", "close") // else the answer would wait for more of the body
@@ -57,7 +69,7 @@ func (u Uploads) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(receipt) // if the client has gone, the upload expires
+	_ = json.NewEncoder(w).Encode(result) // it fails only if the client has gone
 }
 
 // watchedBody tells the engine when a request waits for its client, and ends a wait that is too long.
@@ -67,6 +79,16 @@ type watchedBody struct {
 	client    *activity.Client
 	control   *http.ResponseController
 	stallTime time.Duration
+}
+
+// read runs consume, which a hang-up interrupts, if the body is one plain and whole thing.
+func (b *watchedBody) read(r *http.Request, thing string, consume func() error) error {
+	if strings.HasPrefix(strings.ToLower(r.Header.Get("Content-Type")), "multipart/form-data") ||
+		r.Header.Get("Content-Encoding") != "" || r.Header.Get("Content-Range") != "" {
+		return fault.Invalidf("the body must be the whole %s and nothing else: no form, Content-Encoding or Content-Range", thing)
+	}
+	defer context.AfterFunc(b.ctx, func() { _ = b.control.SetReadDeadline(time.Now()) })()
+	return consume()
 }
 
 func (b *watchedBody) Read(chunk []byte) (int, error) {
