@@ -51,7 +51,7 @@ func newServeCommand() *cobra.Command {
 	useEnvironment(cmd, append(slices.Concat(f.security.register(cmd), f.operation.register(cmd), f.tickets.register(cmd),
 		f.urls.register(cmd),
 		f.uploads.register(cmd)),
-		"warehouse", "allow-path", "blob-path", "memory-limit", "cache-size", "temp-dir", "read-only", "listen", "demo")...)
+		"warehouse", "catalogs", "allow-path", "blob-path", "memory-limit", "cache-size", "temp-dir", "read-only", "listen", "demo")...)
 	return cmd
 }
 
@@ -59,7 +59,10 @@ func (f *serveFlags) serve(ctx context.Context, out, logOut io.Writer) error {
 	if f.demo && f.warehouse.readOnly {
 		return errors.New("--demo adds tables, which --read-only forbids")
 	}
-	served := slices.Concat([]string{cmp.Or(f.warehouse.dir, defaultWarehouse)}, f.warehouse.allowed, f.warehouse.blobPaths)
+	served, err := f.warehouse.readCatalogs()
+	if err != nil {
+		return err
+	}
 	key, err := f.tickets.open(served)
 	if err != nil {
 		return err

@@ -47,7 +47,7 @@ func newSQLCommand() *cobra.Command {
 	flags.StringVarP(&f.command, "command", "c", "", "the `SQL` to run: statements separated by semicolons")
 	flags.StringVar(&f.format, "format", "table", "table, csv or json (JSON Lines)")
 	useEnvironment(cmd, append(f.remote.register(cmd),
-		"warehouse", "allow-path", "blob-path", "memory-limit", "cache-size", "temp-dir", "read-only", "format")...)
+		"warehouse", "catalogs", "allow-path", "blob-path", "memory-limit", "cache-size", "temp-dir", "read-only", "format")...)
 	return cmd
 }
 
@@ -73,6 +73,9 @@ func (f *sqlFlags) run(cmd *cobra.Command) error {
 		return runScript(cmd.Context(), server.run, statements, out)
 	}
 	f.warehouse.dir = cmp.Or(f.warehouse.dir, defaultWarehouse)
+	if _, err := f.warehouse.readCatalogs(); err != nil {
+		return err
+	}
 	w, err := f.warehouse.open(activity.Config{})
 	if err != nil {
 		return err

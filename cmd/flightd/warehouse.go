@@ -29,6 +29,8 @@ const (
 type warehouseFlags struct {
 	dir            string
 	storageOptions []string
+	catalogsPath   string
+	catalogs       []namedCatalog // from readCatalogs
 	allowed        []string
 	blobPaths      []string
 	spill          spill.Dir
@@ -43,6 +45,7 @@ func (f *warehouseFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.dir, "warehouse", "", "the `location` of the tables: a directory, s3://bucket/prefix or oss://bucket/prefix (default "+defaultWarehouse+")")
 	flags.StringArrayVar(&f.storageOptions, "storage-option", nil,
 		"a `key=value` for the object store, such as s3.endpoint=http://localhost:9000; may be repeated")
+	flags.StringVar(&f.catalogsPath, "catalogs", "", "a JSON `file` with the Paimon options of further catalogs, by name")
 	flags.StringArrayVar(&f.allowed, "allow-path", nil,
 		"a `directory` outside the warehouse whose files tables may name; only read; may be repeated")
 	flags.StringArrayVar(&f.blobPaths, "blob-path", nil,
@@ -116,10 +119,15 @@ func (f *warehouseFlags) open(limits activity.Config) (*warehouse, error) {
 		return nil, err
 	}
 	w := &warehouse{budget: memory.NewBudget(forStatements), cache: cache.New(forCache)}
+	others, err := f.openCatalogs(context.Background(), w.cache)
+	if err != nil {
+		return nil, err
+	}
 	paceCollector(f.memoryLimit.bytes, w.cache)
 	f.spill.Written = &w.spilled
 	w.engine = engine.New(engine.Config{
 		Catalog:  catalog.NewFilesystem(fs, w.cache, blobDirs...),
+		Others:   others,
 		FS:       fs,
 		Budget:   w.budget,
 		Activity: limits,
