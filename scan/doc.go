@@ -8,6 +8,8 @@
 // the rows that are live and pass. Keys that the predicate lists are found by
 // searching the sorted files (seek.go), and only their rows are merged and read.
 //
+// Where files are remote, a scout goes before the workers and has their bytes fetched (ahead.go).
+//
 // Sources and plans are immutable, and can be read many times. A [Rewriter] reads
 // the files that a compaction names.
 package scan

@@ -14,6 +14,7 @@ import (
 	"github.com/flightd/flightd/internal/datafile/avro"
 	"github.com/flightd/flightd/internal/datafile/orc"
 	"github.com/flightd/flightd/internal/datafile/parquet"
+	"github.com/flightd/flightd/internal/datafile/readahead"
 	"github.com/flightd/flightd/internal/datafile/sharedmap"
 	"github.com/flightd/flightd/internal/evolve"
 	"github.com/flightd/flightd/internal/fault"
@@ -30,6 +31,7 @@ type file struct {
 	*entry
 	ctx    context.Context
 	table  *paimon.Table
+	pool   *readahead.Pool // nil if the file is local
 	reader func() (datafile.Reader, error)
 	found  atomic.Pointer[foundKeys]
 
@@ -38,8 +40,8 @@ type file struct {
 	handle storage.File
 }
 
-func newFile(ctx context.Context, table *paimon.Table, e *entry) *file {
-	f := &file{entry: e, ctx: ctx, table: table}
+func newFile(ctx context.Context, table *paimon.Table, e *entry, pool *readahead.Pool) *file {
+	f := &file{entry: e, ctx: ctx, table: table, pool: pool}
 	f.reader = sync.OnceValues(f.readFooter)
 	return f
 }
@@ -51,6 +53,9 @@ func (f *file) cacheName() string {
 
 func (f *file) readFooter() (r datafile.Reader, err error) {
 	in := datafile.Input{ReaderAt: f, Size: f.File.Size, Cache: f.table.Cache, Path: f.cacheName()}
+	if f.pool != nil {
+		in.Want = f.want
+	}
 	switch format := path.Ext(f.File.Name); format {
 	case ".parquet":
 		r, err = parquet.Open(in)
@@ -82,14 +87,22 @@ func (f *file) release() {
 	}
 }
 
-// ReadAt is called only between use and release.
-func (f *file) ReadAt(dst []byte, offset int64) (_ int, err error) {
+// open is called only between use and release, as is ReadAt.
+func (f *file) open() (_ storage.File, err error) {
 	f.mu.Lock()
-	if f.handle == nil {
+	defer f.mu.Unlock()
+	switch {
+	case f.handle != nil:
+	case f.pool != nil:
+		f.handle, err = f.openRemote()
+	default:
 		f.handle, _, err = f.table.OpenFile(f.ctx, f.Entry)
 	}
-	handle := f.handle
-	f.mu.Unlock()
+	return f.handle, err
+}
+
+func (f *file) ReadAt(dst []byte, offset int64) (int, error) {
+	handle, err := f.open()
 	if err != nil {
 		return 0, openError{err}
 	}

@@ -53,10 +53,16 @@ func (s *Source) planBranch(ctx context.Context, request Request, taken takenPar
 	prune := newPruner(s, request.Predicate)
 	kept := slices.DeleteFunc(slices.Clone(manifests), func(m *paimon.Manifest) bool { return !prune.keepsManifest(m) })
 	p.manifests = Count{len(kept), len(manifests) - len(kept)}
-	partitions, err := s.list(ctx, kept)
-	if err == nil && s.table.Options.DeletionVectors() {
-		p.deletions, err = s.table.DeletionVectors(ctx, s.snapshot)
-	}
+	var partitions []*partition
+	err = s.table.Together(func() (err error) {
+		partitions, err = s.list(ctx, kept)
+		return err
+	}, func() (err error) {
+		if s.table.Options.DeletionVectors() {
+			p.deletions, err = s.table.DeletionVectors(ctx, s.snapshot)
+		}
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -12,6 +13,26 @@ import (
 
 // A task is a piece of work that may lead to more.
 type task func(ctx context.Context, w *worker) ([]task, error)
+
+// finally returns a task that also calls done, once t and all that it led to have succeeded.
+func (t task) finally(done func()) task {
+	var left atomic.Int64
+	var follow func(task) task
+	follow = func(t task) task {
+		left.Add(1)
+		return func(ctx context.Context, w *worker) ([]task, error) {
+			more, err := t(ctx, w)
+			for i := range more {
+				more[i] = follow(more[i])
+			}
+			if err == nil && left.Add(-1) == 0 {
+				done()
+			}
+			return more, err
+		}
+	}
+	return follow(t)
+}
 
 // queue hands out tasks in order, those that a task led to before any others. So
 // one worker reads in a stable order, and few splits are open at a time.

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/flightd/flightd/internal/datafile"
+	"github.com/flightd/flightd/internal/datafile/readahead"
 	"github.com/flightd/flightd/internal/vector"
 	"github.com/flightd/flightd/mergeread"
 )
@@ -20,6 +21,7 @@ type reading struct {
 	*Plan
 	share      int64 // stored rows per worker
 	morselRows int64
+	pool       *readahead.Pool // nil if the files are local
 }
 
 // Read streams the plan's rows. It calls newWorker, in turn, for each of at most
@@ -40,24 +42,31 @@ func (p *Plan) Read(ctx context.Context, workers int, newWorker func() ([]Filter
 		if len(pool) > 1 {
 			r.morselRows = min(max(r.share/4, leastMorselRows), mostMorselRows)
 		}
-		tasks = append(tasks, r.splitTasks()...)
+		splitTask := r.splitTask
+		if r.pool = branch.source.newPool(ctx); r.pool != nil {
+			ahead := newScout(ctx, r)
+			defer ahead.stop()
+			splitTask = ahead.splitTask
+		}
+		for i := range r.splits {
+			tasks = append(tasks, splitTask(i))
+		}
 	}
 	return runTasks(ctx, pool, tasks)
 }
 
-func (r *reading) splitTasks() []task {
-	tasks := make([]task, len(r.splits))
-	for i, s := range r.splits {
-		tasks[i] = func(ctx context.Context, _ *worker) ([]task, error) {
-			segments := r.segments(ctx, s)
-			if s.merged != nil {
-				return r.merge(s, segments)
-			}
-			segments[0].window = s.window
-			return r.morsels(segments[0], nil)
-		}
+func (r *reading) splitTask(i int) task {
+	return func(ctx context.Context, _ *worker) ([]task, error) {
+		return r.readSplit(r.splits[i], r.segments(ctx, r.splits[i], nil))
 	}
-	return tasks
+}
+
+func (r *reading) readSplit(s split, segments []*segment) ([]task, error) {
+	if s.merged != nil {
+		return r.merge(s, segments)
+	}
+	segments[0].window = s.window
+	return r.morsels(segments[0], nil)
 }
 
 // morsels returns the tasks that read a segment: its live rows, if a merge found
@@ -74,6 +83,7 @@ func (r *reading) morsels(s *segment, live *mergeread.Live) ([]task, error) {
 	} else if err == nil {
 		dropped, err = s.deleted()
 	}
+	s.expect(r.request.Columns, groups...)
 	var tasks []task
 	for _, rest := range groups {
 		for parts := (rest.Rows() + r.morselRows - 1) / r.morselRows; parts > 0; parts-- {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/flightd/flightd/internal/datafile/readahead"
 	"github.com/flightd/flightd/internal/memory"
 	"github.com/flightd/flightd/internal/paimon"
 	"github.com/flightd/flightd/internal/predicate"
@@ -25,6 +26,7 @@ type Rewriter struct {
 	partition []types.Value
 	memory    *memory.Reservation
 	held      int64
+	pool      *readahead.Pool // of the files that merges read
 }
 
 // NewRewriter returns a reader of a partition's files, less the deleted rows. The
@@ -181,7 +183,10 @@ func (r *Rewriter) keyTest(ctx context.Context, entries []*entry) (*predicate.Pr
 func (r *Rewriter) open(ctx context.Context, e *entry, fields []types.Field, p *predicate.Predicate) (mergeread.Reader, error) {
 	// A block is held as it is read, as it is chosen, and in order of key.
 	const mergeBlockBytes, copies = 1 << 20, 3
-	blocks, err := r.plan.segments(ctx, split{partition: r.partition, entries: []*entry{e}})[0].open(fields, p)
+	if r.pool == nil {
+		r.pool = r.plan.source.newPool(ctx)
+	}
+	blocks, err := r.plan.segments(ctx, split{partition: r.partition, entries: []*entry{e}}, r.pool)[0].open(fields, p)
 	if err != nil {
 		return nil, err
 	}
@@ -208,6 +213,7 @@ func (r *blockReader) rowSize() (size int64, err error) {
 		}
 		size += r.columns[i].RowSize()
 	}
+	r.segment.expect(r.fields, r.rows)
 	return max(size, 1), nil
 }
 

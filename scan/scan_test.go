@@ -18,6 +18,7 @@ import (
 	"github.com/flightd/flightd/internal/paimon"
 	"github.com/flightd/flightd/internal/predicate"
 	"github.com/flightd/flightd/internal/storage"
+	"github.com/flightd/flightd/internal/storage/storagetest"
 	"github.com/flightd/flightd/internal/types"
 	"github.com/flightd/flightd/internal/vector"
 	"github.com/flightd/flightd/internal/vector/vectortest"
@@ -39,6 +40,8 @@ type fixture struct {
 	table  *paimon.Table
 	fields []types.Field
 	rows   map[string][]types.Value // by key
+
+	isRemote bool
 }
 
 func newFixture(t *testing.T, def paimon.Definition) *fixture {
@@ -104,7 +107,9 @@ func (f rowFilter) Select(b *vector.Batch) (rows []int32, _ error) {
 
 func (f *fixture) plan(c *cache.Cache, request scan.Request) *scan.Plan {
 	table := *f.table
-	table.Cache = c
+	if table.Cache = c; f.isRemote {
+		table.FS = storagetest.Remote(table.FS)
+	}
 	return must(must(scan.Open(f.Context(), &table)).Plan(f.Context(), request))
 }
 
@@ -139,6 +144,7 @@ func (f *fixture) check(r *rand.Rand, shared *cache.Cache, tests ...*predicate.P
 			}
 		}
 	}
+	f.isRemote = !f.isRemote
 	want := slices.Sorted(slices.Values(vectortest.Text(expected)))
 	for _, request.Predicate = range []*predicate.Predicate{all, nil} {
 		for _, c := range []*cache.Cache{nil, shared} {

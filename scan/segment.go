@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/flightd/flightd/internal/datafile"
+	"github.com/flightd/flightd/internal/datafile/readahead"
 	"github.com/flightd/flightd/internal/paimon"
 	"github.com/flightd/flightd/internal/predicate"
 	"github.com/flightd/flightd/internal/types"
@@ -24,7 +25,7 @@ type segment struct {
 }
 
 // segments prepares a split for one read: a segment per file of a section, else one.
-func (p *Plan) segments(ctx context.Context, s split) (segments []*segment) {
+func (p *Plan) segments(ctx context.Context, s split, pool *readahead.Pool) (segments []*segment) {
 	size := len(s.entries)
 	if s.merged != nil {
 		size = 1
@@ -32,7 +33,7 @@ func (p *Plan) segments(ctx context.Context, s split) (segments []*segment) {
 	for entries := range slices.Chunk(s.entries, size) {
 		part := &segment{source: p.source, partition: s.partition, deletion: p.deletion(entries...)}
 		for _, e := range entries {
-			part.files = append(part.files, newFile(ctx, p.source.table, e))
+			part.files = append(part.files, newFile(ctx, p.source.table, e, pool))
 		}
 		part.deleted = sync.OnceValues(func() (*datafile.Mask, error) {
 			if part.deletion == nil {
@@ -109,8 +110,9 @@ func (s *segment) open(fields []types.Field, p *predicate.Predicate) (*blockRead
 		return nil, err
 	}
 	deleted, err := s.deleted()
+	rows := slices.Concat(groups...)
 	return &blockReader{
-		segment: s, deleted: deleted, fields: fields, walk: blocks{rows: slices.Concat(groups...), size: vector.BatchRows},
+		segment: s, deleted: deleted, fields: fields, rows: rows, walk: blocks{rows: rows, size: vector.BatchRows},
 		columns: make([]datafile.Column, len(fields)), loaded: make([]*vector.Vector, len(fields)),
 	}, err
 }
@@ -120,6 +122,7 @@ type blockReader struct {
 	segment *segment
 	deleted *datafile.Mask
 	fields  []types.Field
+	rows    datafile.Ranges
 	walk    blocks
 	columns []datafile.Column
 	from    int64
@@ -136,6 +139,7 @@ func (r *blockReader) Next() (int64, int) {
 func (r *blockReader) Column(i int) (_ *vector.Vector, err error) {
 	if r.columns[i] == nil {
 		r.columns[i], err = r.segment.column(r.fields[i])
+		r.segment.expect(r.fields[i:i+1], r.rows)
 	}
 	if r.loaded[i] == nil && err == nil {
 		r.loaded[i], err = r.columns[i].Read(r.from, r.n, nil)

@@ -36,8 +36,9 @@ func (c Count) plus(other Count) Count { return Count{c.Kept + other.Kept, c.Pru
 func (p *Plan) branchStats(ctx context.Context) (Stats, error) {
 	stats := Stats{Manifests: p.manifests}
 	var kept []*paimon.Entry
+	pool := p.source.newPool(ctx)
 	for _, s := range p.splits {
-		for _, segment := range p.segments(ctx, s) {
+		for _, segment := range p.segments(ctx, s, pool) {
 			test := p.request.Predicate
 			if len(s.entries) > 1 && s.merged != nil { // every version of a matching key is merged
 				test = test.Only(p.source.rules.KeyFields)

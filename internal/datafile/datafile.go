@@ -23,6 +23,18 @@ type Input struct {
 	Size  int64
 	Cache *cache.Cache
 	Path  string // names the file in the cache
+	// Want is told of bytes that are about to be read. It is nil where reads are quick.
+	Want func([]Span)
+}
+
+// Span is the bytes at offsets [From, To).
+type Span struct{ From, To int64 }
+
+// Expect says that some bytes are about to be read.
+func (in Input) Expect(spans []Span) {
+	if in.Want != nil {
+		in.Want(spans)
+	}
 }
 
 // Fill reads len(dst) bytes at an offset that the file itself gave.
@@ -54,6 +66,13 @@ type Reader interface {
 	Select(p *predicate.Predicate) ([]Ranges, error)
 	// Column starts to read a column, or fails with ErrNoColumn.
 	Column(field types.Field) (Column, error)
+}
+
+// Locator is a Reader that knows beforehand where rows lie.
+type Locator interface {
+	Reader
+	// Spans estimates which bytes reading some rows of a column will ask of the input.
+	Spans(field types.Field, rows Ranges) []Span
 }
 
 // Searcher is a Reader whose format lets it read single rows in any order.

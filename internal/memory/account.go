@@ -17,8 +17,14 @@ func WithAccount(ctx context.Context, account *Budget) context.Context {
 
 // For returns the context's account with this budget, or else the budget itself.
 func (b *Budget) For(ctx context.Context) *Budget {
-	if account, ok := ctx.Value(accountKey{}).(*Budget); ok && account.pool == b.pool {
+	if account := AccountOf(ctx); account != nil && account.pool == b.pool {
 		return account
 	}
 	return b
+}
+
+// AccountOf returns the context's account, or nil.
+func AccountOf(ctx context.Context) *Budget {
+	account, _ := ctx.Value(accountKey{}).(*Budget)
+	return account
 }

@@ -71,12 +71,23 @@ func (t *Table) DeletedRows(ctx context.Context, v *DeletionVector, rows int64) 
 
 // DeletedPositions is DeletedRows as a bitmap of the caller's own.
 func (t *Table) DeletedPositions(ctx context.Context, v *DeletionVector, rows int64) (*roaring.Bitmap, error) {
-	f, name, err := t.openIndex(ctx, v.Index)
+	e, err := t.indexAsEntry(v.Index)
+	if err != nil {
+		return nil, err
+	}
+	f, name, err := t.OpenData(ctx, e)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
-	deleted, err := readDeletionVector(datafile.Input{ReaderAt: f, Size: f.Size()}, int64(v.Offset))
+	// One read, which cannot be taken for damage if it fails. Writers differ in whether the length counts the frame.
+	const frame = 8
+	from := min(max(int64(v.Offset), 0), f.Size())
+	data, err := datafile.Input{ReaderAt: f, Size: f.Size()}.Bytes(from, min(max(int64(v.Length), 0)+frame, f.Size()-from))
+	if err != nil {
+		return nil, t.wrap(fmt.Errorf("deletion vector of %s: %w", v.DataFile, err))
+	}
+	deleted, err := readDeletionVector(datafile.Input{ReaderAt: bytes.NewReader(data), Size: int64(len(data))})
 	switch {
 	case err != nil:
 	case !deleted.IsEmpty() && int64(deleted.Maximum()) >= rows:
@@ -89,26 +100,34 @@ func (t *Table) DeletedPositions(ctx context.Context, v *DeletionVector, rows in
 	return nil, t.wrap(damaged(name, fmt.Errorf("deletion vector of %s: %w", v.DataFile, err)))
 }
 
-// openIndex opens an index file, which lies where the table's options say.
 func (t *Table) openIndex(ctx context.Context, index *IndexEntry) (storage.File, string, error) {
+	e, err := t.indexAsEntry(index)
+	if err != nil {
+		return nil, "", err
+	}
+	return t.OpenFile(ctx, e)
+}
+
+// indexAsEntry leads to an index file, which lies where the table's options say.
+func (t *Table) indexAsEntry(index *IndexEntry) (*Entry, error) {
 	e := Entry{Partition: index.Partition, Bucket: index.Bucket}
 	e.File = DataFile{Name: index.Name, Size: index.Size, ExternalPath: index.ExternalPath}
 	if index.ExternalPath == "" && !t.Options.isTrue("index-file-in-data-file-dir") {
 		if err := checkFileName(index.Name); err != nil {
-			return nil, "", t.wrap(err)
+			return nil, t.wrap(err)
 		}
 		e.File.ExternalPath = t.FS.URI(path.Join(t.Dir, "index", index.Name))
 	}
-	return t.OpenFile(ctx, &e)
+	return &e, nil
 }
 
 // readDeletionVector reads a size, a body of that size, and the body's checksum.
-func readDeletionVector(in datafile.Input, offset int64) (*roaring.Bitmap, error) {
-	size, err := in.Bytes(offset, 4)
+func readDeletionVector(in datafile.Input) (*roaring.Bitmap, error) {
+	size, err := in.Bytes(0, 4)
 	if err != nil {
 		return nil, err
 	}
-	data, err := in.Bytes(offset+4, int64(binary.BigEndian.Uint32(size))+4)
+	data, err := in.Bytes(4, int64(binary.BigEndian.Uint32(size))+4)
 	if err != nil {
 		return nil, err
 	}

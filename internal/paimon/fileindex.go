@@ -51,10 +51,9 @@ func (t *Table) openSidecar(ctx context.Context, e Entry, name string) (f storag
 		return nil, err
 	}
 	if uri := e.File.ExternalPath; uri != "" {
-		f, _, err = t.openExternal(ctx, uri[:strings.LastIndexByte(uri, '/')+1]+name)
-		return f, err
+		e.File.ExternalPath = uri[:strings.LastIndexByte(uri, '/')+1] + name
 	}
 	e.File.Name = name
-	f, _, err = t.openInBucket(ctx, &e)
+	f, _, err = t.openAnySize(ctx, &e)
 	return f, err
 }

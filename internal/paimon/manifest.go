@@ -15,6 +15,7 @@ import (
 	"github.com/flightd/flightd/internal/cache"
 	"github.com/flightd/flightd/internal/datafile/orc"
 	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/storage"
 )
 
 // The records of the three kinds of file in manifest/.
@@ -36,7 +37,6 @@ type (
 const (
 	manifestVersion      = 2 // of lists too
 	indexManifestVersion = 1
-	concurrentReads      = 8
 )
 
 var (
@@ -98,7 +98,7 @@ func readRecords[R, T any](ctx context.Context, t *Table, format *avroFormat[R],
 	}
 	name = t.manifestPath(name)
 	return cache.Load(t.Cache, cache.Key{Kind: kind, File: name, Part: size}, func() ([]*T, int64, error) {
-		data, err := t.readReferenced(ctx, name)
+		data, err := t.readReferenced(storage.AsImmutable(ctx, size), name)
 		if err == nil && size != 0 {
 			err = checkSize(name, int64(len(data)), size)
 		}
@@ -124,11 +124,14 @@ func (t *Table) Manifests(ctx context.Context, s *Snapshot) ([]*Manifest, error)
 	if s == nil {
 		return nil, nil
 	}
-	base, err := t.readList(ctx, s.BaseManifestList, s.BaseManifestListSize, s.TotalRecordCount-s.DeltaRecordCount)
-	if err != nil {
-		return nil, t.wrap(err)
-	}
-	delta, err := t.readList(ctx, s.DeltaManifestList, s.DeltaManifestListSize, s.DeltaRecordCount)
+	var base, delta []*Manifest
+	err := t.Together(func() (err error) {
+		base, err = t.readList(ctx, s.BaseManifestList, s.BaseManifestListSize, s.TotalRecordCount-s.DeltaRecordCount)
+		return err
+	}, func() (err error) {
+		delta, err = t.readList(ctx, s.DeltaManifestList, s.DeltaManifestListSize, s.DeltaRecordCount)
+		return err
+	})
 	if err != nil {
 		return nil, t.wrap(err)
 	}
@@ -189,9 +192,23 @@ func countKinds(entries []*Entry) (added, deleted int64) {
 // the same test to the files, since it may have left out their deletions. The
 // slice is the caller's.
 func (t *Table) LiveFiles(ctx context.Context, manifests []*Manifest) ([]*Entry, error) {
+	all, err := t.allEntries(ctx, manifests)
+	if err != nil {
+		return nil, err
+	}
+	live, err := replay(all)
+	return live, t.wrap(err)
+}
+
+// allEntries reads several manifests at once, and returns their entries in order.
+func (t *Table) allEntries(ctx context.Context, manifests []*Manifest) ([]*Entry, error) {
+	if len(manifests) == 1 {
+		entries, err := t.Entries(ctx, manifests[0])
+		return slices.Clone(entries), err
+	}
 	lists := make([][]*Entry, len(manifests))
 	group, ctx := errgroup.WithContext(ctx)
-	workers := min(concurrentReads, len(manifests))
+	workers := min(t.concurrentReads(), len(manifests))
 	for first := range workers {
 		group.Go(func() (err error) {
 			defer fault.Recover(&err)
@@ -204,8 +221,7 @@ func (t *Table) LiveFiles(ctx context.Context, manifests []*Manifest) ([]*Entry,
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	live, err := replay(slices.Concat(lists...))
-	return live, t.wrap(err)
+	return slices.Concat(lists...), nil
 }
 
 // replay cancels additions against later deletions, in place.

@@ -8,14 +8,11 @@ import (
 // MergeEntries returns entries that do what consecutive manifests do, without
 // the files that they both add and delete.
 func (t *Table) MergeEntries(ctx context.Context, manifests []*Manifest) ([]*Entry, error) {
-	var all, deletions []*Entry
-	for _, m := range manifests {
-		entries, err := t.Entries(ctx, m)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, entries...)
+	all, err := t.allEntries(ctx, manifests)
+	if err != nil {
+		return nil, err
 	}
+	var deletions []*Entry
 	// A deletion of a file that an earlier manifest added must stay.
 	seen := make(map[Identity]bool, len(all))
 	for _, e := range all {

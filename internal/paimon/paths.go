@@ -82,14 +82,9 @@ func (t *Table) bucketDir(segments []string, bucket int32) (string, bool) {
 	return dir, strings.HasPrefix(dir, t.Dir+"/") && !strings.Contains(dir, "\x00")
 }
 
-// OpenFile opens an entry's data file and checks its size. Manifests do not say
-// where a file lies, so it tries each writer's spelling of the partition.
-func (t *Table) OpenFile(ctx context.Context, e *Entry) (f storage.File, name string, err error) {
-	if e.File.ExternalPath != "" {
-		f, name, err = t.openExternal(ctx, e.File.ExternalPath)
-	} else {
-		f, name, err = t.openInBucket(ctx, e)
-	}
+// OpenFile opens an entry's data file and checks its size.
+func (t *Table) OpenFile(ctx context.Context, e *Entry) (storage.File, string, error) {
+	f, name, err := t.openAnySize(ctx, e)
 	if err != nil {
 		return nil, "", t.wrap(err)
 	}
@@ -100,41 +95,44 @@ func (t *Table) OpenFile(ctx context.Context, e *Entry) (f storage.File, name st
 	return f, name, nil
 }
 
-func (t *Table) openExternal(ctx context.Context, uri string) (storage.File, string, error) {
-	name, err := t.FS.Path(uri)
+func (t *Table) openAnySize(ctx context.Context, e *Entry) (storage.File, string, error) {
+	names, err := t.placesOf(e)
 	if err != nil {
-		return nil, "", fmt.Errorf("external path: %w", err)
+		return nil, "", err
 	}
-	f, err := t.FS.Open(ctx, name)
-	if errors.Is(err, fs.ErrNotExist) {
-		err = missing(name)
+	for _, name := range names {
+		if f, err := t.FS.Open(ctx, name); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENAMETOOLONG) {
+			return f, name, err
+		}
 	}
-	return f, name, err
+	return nil, "", missing(names[0])
 }
 
-func (t *Table) openInBucket(ctx context.Context, e *Entry) (storage.File, string, error) {
+// placesOf returns one or more paths, of which an entry's file has the first that exists.
+// Manifests do not say where a file lies, so there is one for each writer's spelling of the partition.
+func (t *Table) placesOf(e *Entry) (names []string, _ error) {
+	if e.File.ExternalPath != "" {
+		name, err := t.FS.Path(e.File.ExternalPath)
+		if err != nil {
+			return nil, fmt.Errorf("external path: %w", err)
+		}
+		return []string{name}, nil
+	}
 	if err := checkFileName(e.File.Name); err != nil {
-		return nil, "", err
+		return nil, err
 	}
 	values, err := t.PartitionValues(e.Partition)
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
-	var tried []string
 	for _, s := range t.spellings() {
 		dir, ok := t.bucketDir(t.partitionSegments(values, s), e.Bucket)
-		name := path.Join(dir, e.File.Name)
-		if !ok || slices.Contains(tried, name) {
-			continue
+		if name := path.Join(dir, e.File.Name); ok && !slices.Contains(names, name) {
+			names = append(names, name)
 		}
-		f, err := t.FS.Open(ctx, name)
-		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENAMETOOLONG) {
-			return f, name, err
-		}
-		tried = append(tried, name)
 	}
-	if tried == nil {
-		return nil, "", fault.Unsupportedf("a data directory outside the table (for %s)", e.File.Name)
+	if names == nil {
+		return nil, fault.Unsupportedf("a data directory outside the table (for %s)", e.File.Name)
 	}
-	return nil, "", missing(tried[0])
+	return names, nil
 }

@@ -61,6 +61,7 @@ func Open(in datafile.Input) (*File, error) {
 
 func readContents(in datafile.Input) (c *contents, err error) {
 	c = &contents{firsts: []int64{0}}
+	in.Expect([]datafile.Span{{To: in.Size}})
 	if c.Container, err = OpenContainer(in); err != nil {
 		return nil, err
 	}
@@ -101,6 +102,18 @@ func (f *File) Select(*predicate.Predicate) (groups []datafile.Ranges, _ error) 
 		groups[len(groups)-1] = groups[len(groups)-1].Add(rows)
 	}
 	return groups, nil
+}
+
+// Spans returns the blocks that hold the rows, which all columns share.
+func (f *File) Spans(_ types.Field, rows datafile.Ranges) (spans []datafile.Span) {
+	blockOf := func(row int64) Block {
+		return f.Blocks[sort.Search(len(f.Blocks)-1, func(b int) bool { return f.firsts[b+1] > row })]
+	}
+	for _, r := range rows {
+		last := blockOf(r.To - 1)
+		spans = append(spans, datafile.Span{From: blockOf(r.From).Offset, To: last.Offset + last.Size})
+	}
+	return spans
 }
 
 func (f *File) acquire(number int) (*sharedBlock, error) {

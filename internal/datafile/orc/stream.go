@@ -122,7 +122,7 @@ func (s *stream) loadChunk() (data []byte, end int64, err error) {
 	if s.cache == nil || s.at >= s.place.end() {
 		return s.readChunk()
 	}
-	key := cache.Key{Kind: "orc chunk", File: s.file.in.Path, Part: s.at}
+	key := s.file.chunkKey(s.at)
 	chunk, err := cache.Load(s.cache, key, func() (cachedChunk, int64, error) {
 		data, end, err := s.readChunk()
 		data = append(make([]byte, 0, len(data)+padding), data...)

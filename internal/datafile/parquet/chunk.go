@@ -80,8 +80,7 @@ func (c *chunk) jump(row int64) (first int64, ok bool, err error) {
 
 // walkPages makes the index of pages that a writer left out, from their headers.
 func (c *chunk) walkPages() ([]format.PageLocation, error) {
-	key := cache.Key{Kind: "parquet page places", File: c.file.in.Path, Part: c.start}
-	return cache.Load(c.file.pages, key, func() (pages []format.PageLocation, size int64, err error) {
+	return cache.Load(c.file.pages, c.placesKey(), func() (pages []format.PageLocation, size int64, err error) {
 		for offset, row := c.start, int64(0); row < c.file.groups[c.group].NumRows; {
 			h, err := c.readHead(offset)
 			if err != nil {
@@ -100,7 +99,7 @@ func (c *chunk) walkPages() ([]format.PageLocation, error) {
 // fit in skip levels. It also returns how many levels those held.
 func (c *chunk) nextPage(skip int64) (p *page, skipped int64, err error) {
 	for {
-		key := cache.Key{Kind: "parquet page", File: c.file.in.Path, Part: c.offset}
+		key := c.pageKey(c.offset)
 		p, cached := cache.Get[*page](c.file.pages, key)
 		var h pageHead
 		if !cached {
@@ -153,7 +152,7 @@ func (c *chunk) readHead(offset int64) (h pageHead, err error) {
 		return h, fault.Corruptf("row group %d has fewer values than rows", c.group)
 	}
 	// A header has no recorded length, and its statistics can be long.
-	for size := int64(2048); ; size *= 8 {
+	for size := int64(headSize); ; size *= 8 {
 		head := resizePadded(&c.head, int(min(size, left)))
 		if err = c.file.in.Fill(head, offset); err != nil {
 			return h, err
@@ -280,8 +279,7 @@ func (c *chunk) loadDictionary() (err error) {
 	if c.dictionary != nil {
 		return nil
 	}
-	key := cache.Key{Kind: "parquet dictionary", File: c.file.in.Path, Part: c.start}
-	c.dictionary, err = cache.Load(c.file.pages, key, func() (*vector.Vector, int64, error) {
+	c.dictionary, err = cache.Load(c.file.pages, c.dictionaryKey(), func() (*vector.Vector, int64, error) {
 		dictionary, err := c.readDictionary()
 		return dictionary, int64(cap(dictionary.Data) + 8*cap(dictionary.Offsets)), err
 	})

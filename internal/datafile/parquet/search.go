@@ -14,6 +14,9 @@ func (f *File) Search(field types.Field, stretches []datafile.Range, values []ty
 		return nil, err
 	}
 	defer opened.Close()
+	if f.in.Want != nil && !f.isSearchCached(field, stretches) {
+		f.in.Want(f.Spans(field, stretches))
+	}
 	s := search{column: opened.(*column)}
 	for _, rows := range stretches {
 		s.last = nil
@@ -91,4 +94,13 @@ func (c *column) rewind(row int64) {
 		c.chunk.open(group)
 	}
 	c.chunk.offset, c.row, c.left = c.chunk.start, f.starts[c.chunk.group], 0
+}
+
+// isSearchCached guesses whether earlier searches have cached pages, by the one that each starts
+// at. A search needs so few of the others that fetching all that are not cached would be a waste.
+func (f *File) isSearchCached(field types.Field, stretches []datafile.Range) bool {
+	return !slices.ContainsFunc(stretches, func(rows datafile.Range) bool {
+		middle := rows.From + (rows.To-rows.From)/2
+		return len(f.Spans(field, datafile.Ranges{{From: middle, To: middle + 1}})) > 0
+	})
 }
