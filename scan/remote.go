@@ -11,7 +11,7 @@ import (
 
 // newPool returns the pool for one reading of remote files, or nil if they are local.
 func (s *Source) newPool(ctx context.Context) *readahead.Pool {
-	if !storage.IsRemote(s.table.FS) {
+	if !storage.IsObjectStore(s.table.FS) {
 		return nil
 	}
 	budget := memory.AccountOf(ctx)

@@ -15,7 +15,7 @@ import (
 // OpenData is OpenFile for a caller that goes on to read. A remote file costs no request
 // until then, so it is ReadAt that finds it missing.
 func (t *Table) OpenData(ctx context.Context, e *Entry) (storage.File, string, error) {
-	if e.File.Size == 0 || !storage.IsRemote(t.FS) {
+	if e.File.Size == 0 || !storage.IsObjectStore(t.FS) {
 		return t.OpenFile(ctx, e)
 	}
 	names, err := t.placesOf(e)
@@ -62,7 +62,7 @@ func (u *unopened) readFrom(name string, dst []byte, offset int64) (int, error) 
 
 // concurrentReads is how many files of metadata are read at once.
 func (t *Table) concurrentReads() int {
-	if storage.IsRemote(t.FS) {
+	if storage.IsObjectStore(t.FS) {
 		return 32
 	}
 	return 8
@@ -73,7 +73,7 @@ func (t *Table) concurrentReads() int {
 func (t *Table) Together(reads ...func() error) error {
 	errs := make([]error, len(reads))
 	var group sync.WaitGroup
-	isRemote := storage.IsRemote(t.FS)
+	isRemote := storage.IsObjectStore(t.FS)
 	for i, read := range reads {
 		if isRemote {
 			group.Go(func() {

@@ -1,13 +1,6 @@
 package storage
 
-import (
-	"context"
-	"strings"
-)
-
-// IsRemote reports whether each request to fs crosses a network, so that requests had
-// better be few and overlap.
-func IsRemote(fs FS) bool { return strings.Contains(fs.URI("."), "://") }
+import "context"
 
 type immutableKey struct{}
 
