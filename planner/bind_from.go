@@ -13,6 +13,9 @@ func (b *binder) from(from sql.TableExpr) (plan.Node, *scope, error) {
 		if err := b.countTable(from); err != nil {
 			return nil, nil, err
 		}
+		if from.IsPath {
+			return b.table(from)
+		}
 		if c := b.findCTE(from.Name); c != nil {
 			return b.readCTE(c, from)
 		}

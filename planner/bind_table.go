@@ -107,8 +107,18 @@ func (b *binder) relation(ref *sql.Table) (*relation, error) {
 		return nil, err
 	}
 	key := relationKey{fmt.Sprintf("%q %q %q", b.Catalog.Name(), b.Database, ref.Name.Parts()), fmt.Sprintf("%q", options)}
+	if ref.IsPath {
+		key.table = "'" + ref.Name[0].Name
+	}
 	if r := b.relations[key]; r != nil {
 		return r, nil
+	}
+	if ref.IsPath {
+		r, err := b.pathRelation(ref, options)
+		if err == nil {
+			b.relations[key] = r
+		}
+		return r, err
 	}
 	table, listing, err := b.open(b.ctx, catalog.Catalog.Table, ref.Name, options)
 	if err != nil {

@@ -175,6 +175,9 @@ func shareOfAll(conjuncts []expr.Expr) float64 {
 
 func (e *estimator) scan(s *plan.Scan) float64 {
 	stored, kept := float64(s.Source.StoredRows()), float64(s.Files.Rows())
+	if s.Source.Plain() != nil {
+		stored = kept
+	}
 	for _, column := range s.Read {
 		e.domains[column.ID] = func() spread { return spread{max(min(stored, valueRange(s, column.Field)), 1), stored} }
 	}

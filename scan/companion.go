@@ -42,6 +42,9 @@ func (s *Source) position(field types.Field) int { return indexOfID(s.schema.Fie
 
 // Plan prunes as far as manifests allow.
 func (s *Source) Plan(ctx context.Context, request Request) (_ *Plan, err error) {
+	if s.plain != nil {
+		return s.planPlain(ctx, request)
+	}
 	if s.companion == nil {
 		return s.planBranch(ctx, request, nil)
 	}

@@ -143,6 +143,9 @@ func (s split) windowKeys(keys mergeread.KeyRange, segments []*segment, leading 
 // Identity is a line that tells the source from the same table at any other time, and
 // from any other table of its name.
 func (s *Source) Identity() string {
+	if s.plain != nil {
+		return fmt.Sprintln(s.plain.Name, types.RowOf(s.plain.Fields...))
+	}
 	snapshot := cmp.Or(s.snapshot, &paimon.Snapshot{})
 	return fmt.Sprintln(s.table.PortableName(), s.table.Schema.ID, s.table.Schema.TimeMillis, s.schema.ID, s.schema.TimeMillis,
 		snapshot.BaseManifestList, snapshot.DeltaManifestList, snapshot.IndexManifest)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/flightd/flightd/internal/datafile"
 	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/formattable"
 	"github.com/flightd/flightd/internal/paimon"
 	"github.com/flightd/flightd/internal/predicate"
 	"github.com/flightd/flightd/internal/types"
@@ -31,6 +32,8 @@ type Plan struct {
 	manifests Count
 	rows      int64 // stored in the splits
 	companion *Plan // of the branch that supplies the other partitions, or nil
+
+	listing formattable.Listing // in place of splits, for plain files, whose rows are a guess
 }
 
 // split is files that are read together: one file, the files that hold the

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/flightd/flightd/internal/formattable"
 	"github.com/flightd/flightd/internal/paimon"
 	"github.com/flightd/flightd/internal/types"
 	"github.com/flightd/flightd/mergeread"
@@ -26,11 +27,16 @@ type Source struct {
 	companionIsPrimary bool
 
 	editing *editing // nil unless a statement changes what it reads
+
+	plain *formattable.Set // nil unless the files are plain ones, which no snapshot names
 }
 
 // Open pins the snapshot that the table's options name, or else the newest. An
 // older snapshot is read under the schema that it was committed with.
 func Open(ctx context.Context, t *paimon.Table) (*Source, error) {
+	if t.Options.IsFormatTable() {
+		return openFormatTable(t)
+	}
 	s, version, err := openBranch(ctx, t)
 	if err != nil {
 		return nil, err

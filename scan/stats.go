@@ -3,6 +3,7 @@ package scan
 import (
 	"context"
 
+	"github.com/flightd/flightd/internal/datafile"
 	"github.com/flightd/flightd/internal/paimon"
 )
 
@@ -18,6 +19,9 @@ type Stats struct {
 
 // Stats reads all manifests and the kept files' footers.
 func (p *Plan) Stats(ctx context.Context) (sum Stats, err error) {
+	if p.source.plain != nil {
+		return p.plainStats(ctx)
+	}
 	for _, branch := range p.branches() {
 		s, err := branch.branchStats(ctx)
 		if err != nil {
@@ -32,6 +36,17 @@ func (p *Plan) Stats(ctx context.Context) (sum Stats, err error) {
 }
 
 func (c Count) plus(other Count) Count { return Count{c.Kept + other.Kept, c.Pruned + other.Pruned} }
+
+// add counts row groups by whether any of their rows are read.
+func (c *Count) add(groups []datafile.Ranges) {
+	for _, group := range groups {
+		if len(group) > 0 {
+			c.Kept++
+		} else {
+			c.Pruned++
+		}
+	}
+}
 
 func (p *Plan) branchStats(ctx context.Context) (Stats, error) {
 	stats := Stats{Manifests: p.manifests}
@@ -50,13 +65,7 @@ func (p *Plan) branchStats(ctx context.Context) (Stats, error) {
 			if err != nil {
 				return stats, err
 			}
-			for _, group := range groups {
-				if len(group) > 0 {
-					stats.RowGroups.Kept++
-				} else {
-					stats.RowGroups.Pruned++
-				}
-			}
+			stats.RowGroups.add(groups)
 		}
 		for _, e := range s.entries {
 			kept = append(kept, e.Entry)

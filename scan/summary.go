@@ -56,7 +56,7 @@ func (s *Source) IsPartition(field types.Field) bool {
 // row of its partition columns, the least and the greatest value of each bounded
 // column, and its number of rows. It returns nil unless all of that is exact.
 func (p *Plan) Summary(partitions, bounded []types.Field) *vector.Batch {
-	if p.companion != nil {
+	if p.companion != nil || p.source.plain != nil {
 		return nil
 	}
 	fields := slices.Concat(partitions, bounded, bounded, []types.Field{{Type: types.BigIntType}})

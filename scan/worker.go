@@ -50,8 +50,13 @@ func newWorkerFor(request *Request, filters []Filter, sink vector.Sink) *worker 
 	return w
 }
 
+// columnSource is a segment or a plain file.
+type columnSource interface {
+	column(types.Field) (datafile.Column, error)
+}
+
 // read sends on the rows of a segment that are in rows, not dropped, and pass.
-func (w *worker) read(ctx context.Context, s *segment, fields []types.Field, rows datafile.Ranges, dropped *datafile.Mask) error {
+func (w *worker) read(ctx context.Context, s columnSource, fields []types.Field, rows datafile.Ranges, dropped *datafile.Mask) error {
 	defer func() {
 		closeColumns(w.columns)
 		w.columns = w.columns[:0]

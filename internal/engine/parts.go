@@ -25,7 +25,7 @@ const (
 // projections has more than one.
 func (q *Query) Parts(wanted int) int {
 	node := q.root.LoneScan()
-	if node == nil || wanted == 1 || node.Files.Rows() == 0 || node.Files.IsLookup() {
+	if node == nil || wanted == 1 || node.Files.Rows() == 0 || node.Files.IsLookup() || node.Source.Plain() != nil {
 		return 1
 	}
 	rows := planner.ExpectedRows(q.root.Input)

@@ -39,7 +39,12 @@ func Nest(head string, lines []string) []string {
 	return append([]string{head}, Map(lines, func(line string) string { return "  " + line })...)
 }
 
-func (s *Scan) String() string { return "Scan " + s.Source.Table().String() }
+func (s *Scan) String() string {
+	if files := s.Source.Plain(); files != nil {
+		return "Scan " + files.Name
+	}
+	return "Scan " + s.Source.Table().String()
+}
 
 func (s *Scan) details(ctx context.Context) ([]string, error) {
 	stats, err := s.Files.Stats(ctx)
@@ -47,6 +52,10 @@ func (s *Scan) details(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	lines := []string{"snapshot: " + snapshotOf(s.Source)}
+	files := s.Source.Plain()
+	if files != nil {
+		lines[0] = "format: " + files.Format
+	}
 	if other, isPrimary := s.Source.Companion(); other != nil {
 		role := "fallback"
 		if isPrimary {
@@ -66,6 +75,9 @@ func (s *Scan) details(ctx context.Context) ([]string, error) {
 	}
 	count := func(name string, c scan.Count) string {
 		return fmt.Sprintf("%s: %d kept, %d pruned", name, c.Kept, c.Pruned)
+	}
+	if files != nil {
+		return append(lines, count("partitions", stats.Partitions), count("files", stats.Files), count("row groups", stats.RowGroups)), nil
 	}
 	lines = append(lines, count("manifests", stats.Manifests), count("partitions", stats.Partitions),
 		count("buckets", stats.Buckets), count("files", stats.Files), count("row groups", stats.RowGroups))

@@ -120,6 +120,7 @@ type Alias struct {
 type Table struct {
 	Pos
 	Name      Name
+	IsPath    bool     // the name is one part, a path in single quotes
 	Version   Expr     // VERSION AS OF: a *Literal, number or string, or a *Param
 	Timestamp Expr     // TIMESTAMP AS OF or FOR SYSTEM_TIME AS OF
 	Options   []Option // from an OPTIONS hint

@@ -81,6 +81,11 @@ func (p *parser) table() TableExpr {
 		return p.escapedJoin()
 	case p.at("VALUES ("):
 		return &DerivedTable{Pos: pos, Lateral: lateral, Query: p.bareValues(), Alias: p.alias()}
+	case p.tok.kind == stringToken && !lateral:
+		path := p.tok.text
+		node := p.namedTable(Name{{Pos: p.advance(), Name: path}})
+		node.IsPath = true
+		return node
 	case p.skip("TABLE ("):
 		node := p.tableFunc(pos, lateral, p.name("a function's name"))
 		p.expect(")")

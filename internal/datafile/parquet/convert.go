@@ -25,6 +25,9 @@ type conversion struct {
 }
 
 func newConversion(n *node, t *types.Type) (conversion, error) {
+	if c, ok := unsignedConversion(n, t); ok {
+		return c, nil
+	}
 	c := conversion{to: t}
 	layout := t.Layout()
 	switch physical := n.Type.V; {

@@ -60,8 +60,8 @@ func (c *nestedColumn) bind(f *File, n *node, out *vector.Vector, slotDef, rep i
 	case len(n.children) == 1 && n.children[0].isRepeated():
 		repeated := n.children[0]
 		parts, slotDef, rep = repeated.children, repeated.def, repeated.rep
-		if t.Kind == types.Array && (len(parts) != 1 || repeated.Name == "array" || repeated.Name == n.Name+"_tuple") {
-			parts = []*node{repeated} // the older form, in which the element itself repeats
+		if t.Kind == types.Array && repeated.isElementOf(n) {
+			parts = []*node{repeated}
 		}
 	}
 	if len(parts) != len(out.Children) {
