@@ -1,4 +1,4 @@
-.PHONY: build test interop lint stress large-blobs superset bench tpch writes lookups blobs
+.PHONY: build test interop lint stress large-blobs superset scale-out bench tpch writes lookups blobs
 
 build:
 	CGO_ENABLED=0 go build -o flightd ./cmd/flightd
@@ -20,6 +20,10 @@ large-blobs:
 # Draws a chart in Apache Superset and checks its numbers. It needs chromium on the PATH.
 superset:
 	python=$$(python3 -m interop.toolchain interop/superset) && "$$python" -m interop.superset
+
+# Spark reads one scan from two servers, and checks the rows. It needs Java 17 or 21.
+scale-out:
+	python=$$(python3 -m interop.toolchain examples/scale_out) && "$$python" -m examples.scale_out
 
 # Options go in ARGS: make bench ARGS=--help
 bench:

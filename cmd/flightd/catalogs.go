@@ -42,8 +42,13 @@ func (f *warehouseFlags) readCatalogs() (served []string, err error) {
 	return served, nil
 }
 
-// openCatalogs returns the stores that readCatalogs has found.
+// openCatalogs returns the stores of --catalogs.
 func (f *warehouseFlags) openCatalogs(ctx context.Context, shared *cache.Cache) (all []catalog.Store, _ error) {
+	if f.catalogs == nil {
+		if _, err := f.readCatalogs(); err != nil {
+			return nil, err
+		}
+	}
 	taken := slices.Concat([]string{f.dir}, f.allowed, f.blobPaths)
 	for _, c := range f.catalogs {
 		store, err := f.openCatalog(ctx, c, taken, shared)

@@ -73,9 +73,6 @@ func (f *sqlFlags) run(cmd *cobra.Command) error {
 		return runScript(cmd.Context(), server.run, statements, out)
 	}
 	f.warehouse.dir = cmp.Or(f.warehouse.dir, defaultWarehouse)
-	if _, err := f.warehouse.readCatalogs(); err != nil {
-		return err
-	}
 	w, err := f.warehouse.open(activity.Config{})
 	if err != nil {
 		return err

@@ -7,6 +7,8 @@ func TestGrantText(t *testing.T) {
 		"read:*":                 {},
 		"write:shop.*":           {Write: true, Database: "shop"},
 		"read:shop.orders":       {Database: "shop", Table: "orders"},
+		"read:lake.shop.orders":  {Catalog: "lake", Database: "shop", Table: "orders"},
+		"write:lake.*.*":         {Write: true, Catalog: "lake"},
 		`read:"a.b"."*"`:         {Database: "a.b", Table: "*"},
 		`write:é."say ""hi"", "`: {Write: true, Database: "é", Table: `say "hi", `},
 	} {
@@ -16,7 +18,8 @@ func TestGrantText(t *testing.T) {
 	}
 	for _, text := range []string{
 		"", "read", "read:", "shop.orders", "read:shop", "read:shop.", "read:.orders", "read:*.orders", "read:shop.ord*",
-		`read:"".""`, `read:shop.""`, "read:a.b.c", "all:*", "read:*\n", "read:shop.orders$files", "read:a.b,read:c.d",
+		`read:"".""`, `read:shop.""`, "read:a.b.c.d", "read:*.*.*", "read:*.b.c", "read:a.*.c",
+		"all:*", "read:*\n", "read:shop.orders$files", "read:a.b,read:c.d",
 	} {
 		if got, err := ParseGrant(text); err == nil {
 			t.Errorf("%q parses as %#v", text, got)
