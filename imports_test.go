@@ -27,7 +27,7 @@ var layers = [][]string{
 	{"internal/expr", "internal/write"},
 	{"scan", "catalog", "internal/systable"},
 	{"internal/formattable"},
-	{"mergeread", "internal/fileindex", "internal/evolve", "blob"},
+	{"mergeread", "internal/fileindex", "internal/evolve", "internal/iceberg", "blob"},
 	{"internal/paimon", "internal/auth", "internal/textfile"},
 	{"internal/datafile", "internal/storage", "internal/spill", "internal/cast"},
 	{"internal/variant", "internal/rest", "internal/lobby", "internal/seal"},

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/flightd/flightd/internal/iceberg"
 	"github.com/flightd/flightd/internal/paimon"
 )
 
@@ -73,6 +74,8 @@ func (c *Filesystem) ReplaceTable(ctx context.Context, old, draft *paimon.Table)
 	if err := c.swap(context.WithoutCancel(ctx), old, draft, aside); err != nil {
 		return fmt.Errorf("replacing table %s: %w", old, err)
 	}
+	iceberg.Forget(ctx, old)
+	iceberg.Refresh(ctx, c.newHandle(old.Database, old.Name, draft.Home != ""))
 	if err := c.DropTable(context.WithoutCancel(ctx), aside); err != nil {
 		slog.Warn("a replaced table stays", "table", old, "as", aside, "error", err)
 	}

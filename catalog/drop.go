@@ -10,6 +10,7 @@ import (
 	"path"
 
 	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/iceberg"
 	"github.com/flightd/flightd/internal/paimon"
 )
 
@@ -46,6 +47,9 @@ func (c *Filesystem) Locate(ctx context.Context, db, name string) (*paimon.Table
 // DropTable implements Store.
 func (c *Filesystem) DropTable(ctx context.Context, t *paimon.Table) error {
 	err := c.discard(ctx, "table "+t.String(), t.Root())
+	if err == nil {
+		iceberg.Forget(ctx, t)
+	}
 	c.emptyTrash(ctx)
 	return err
 }
@@ -70,7 +74,11 @@ func (c *Filesystem) DropDatabase(ctx context.Context, name string, cascade bool
 			return fault.Invalidf("database %q still holds %q; CASCADE drops its tables and views too", name, objects[0].Name)
 		}
 	}
-	return c.discard(ctx, fmt.Sprintf("database %q", name), name+databaseSuffix)
+	if err := c.discard(ctx, fmt.Sprintf("database %q", name), name+databaseSuffix); err != nil {
+		return err
+	}
+	iceberg.ForgetDatabase(ctx, func(table string) *paimon.Table { return c.handle(name, table) })
+	return nil
 }
 
 func (c *Filesystem) discard(ctx context.Context, what, dir string) error {
@@ -121,5 +129,7 @@ func (c *Filesystem) RenameTable(ctx context.Context, t *paimon.Table, db, name 
 	case err != nil:
 		return fmt.Errorf("renaming table %s: %w", t, err)
 	}
+	iceberg.Forget(ctx, t)
+	iceberg.Refresh(ctx, target)
 	return nil
 }

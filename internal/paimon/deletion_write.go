@@ -25,15 +25,14 @@ func (t *Table) WriteDeletionVectors(ctx context.Context, partition []byte, buck
 	index := &IndexEntry{Partition: partition, Bucket: bucket, Type: DeletionVectorIndex, Rows: int64(len(vectors))}
 	data, isWide := []byte{version}, t.Options.isTrue("deletion-vectors.bitmap64")
 	for _, name := range slices.Sorted(maps.Keys(vectors)) {
-		body, err := deletionBody(vectors[name], isWide)
-		if err != nil {
+		offset := len(data)
+		var err error
+		if data, err = AppendDeletionVector(data, vectors[name], isWide); err != nil {
 			return nil, t.wrap(err)
 		}
-		offset, length := len(data), len(body)
-		data = append(binary.BigEndian.AppendUint32(data, uint32(length)), body...)
-		data = binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(body))
-		if isWide { // Java counts the size and the checksum only in this form
-			length = len(data) - offset
+		length := len(data) - offset
+		if !isWide { // Java counts the size and the checksum only in the other form
+			length -= 8
 		}
 		index.DeletionVectors = append(index.DeletionVectors, &DeletionVectorRange{
 			DataFile: name, Offset: int32(offset), Length: int32(length), Cardinality: new(int64(vectors[name].GetCardinality())),
@@ -59,7 +58,8 @@ func (t *Table) writeIndex(ctx context.Context, index *IndexEntry, data []byte) 
 	return name, t.wrap(storage.WriteFile(ctx, t.FS, name, data))
 }
 
-func deletionBody(deleted *roaring.Bitmap, isWide bool) ([]byte, error) {
+// AppendDeletionVector appends a vector between its size and its checksum. The wide form is also Iceberg's.
+func AppendDeletionVector(data []byte, deleted *roaring.Bitmap, isWide bool) ([]byte, error) {
 	head := []byte(deletionMagic32)
 	if isWide { // one bitmap, for the positions whose high half is 0
 		head = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint64([]byte(deletionMagic64), 1), 0)
@@ -67,5 +67,6 @@ func deletionBody(deleted *roaring.Bitmap, isWide bool) ([]byte, error) {
 	body := bytes.NewBuffer(head)
 	deleted.RunOptimize()
 	_, err := deleted.WriteTo(body)
-	return body.Bytes(), err
+	data = append(binary.BigEndian.AppendUint32(data, uint32(body.Len())), body.Bytes()...)
+	return binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(body.Bytes())), err
 }

@@ -20,7 +20,7 @@ func (t *Table) CheckWritable() error {
 	case normalBranch(t.Schema.Options.value(BranchOption)) != "":
 		return t.wrap(fault.Unsupportedf("writing to a table whose option 'branch' points elsewhere"))
 	}
-	return t.wrap(cmp.Or(t.Options.checkNoTravel(), t.Schema.checkWritable()))
+	return t.wrap(cmp.Or(t.Options.checkNoTravel(), t.Schema.checkWritable(), t.checkIcebergPlace()))
 }
 
 func (o Options) checkNoTravel() error {
@@ -103,7 +103,7 @@ func (s *Schema) checkWritable() error {
 			return fault.Unsupportedf("writing to a table with a binary partition column (%q)", f.Name)
 		}
 	}
-	return cmp.Or(s.checkRowKindField(), s.checkPlacement())
+	return cmp.Or(s.checkRowKindField(), s.checkPlacement(), s.CheckIceberg())
 }
 
 // checkPlacement makes sure that a row's bucket can be computed.

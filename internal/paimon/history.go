@@ -1,6 +1,7 @@
 package paimon
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -23,14 +24,12 @@ func (s *Snapshot) Is(other *Snapshot) bool {
 // CheckHistoryChangeable refuses, by name, a feature under which tags, branches and
 // snapshots cannot be made or deleted correctly.
 func (t *Table) CheckHistoryChangeable() error {
-	for key, harmless := range map[string]string{
-		"tag.callbacks": "", "metastore.tag-to-partition": "", "metadata.iceberg.storage": "disabled",
-	} {
-		if value := t.Options[key]; !IsBlank(value) && value != harmless {
+	for _, key := range []string{"tag.callbacks", "metastore.tag-to-partition"} {
+		if value := t.Options[key]; !IsBlank(value) {
 			return t.wrap(fault.Unsupportedf("changing the history of a table with '%s' = '%s'", key, value))
 		}
 	}
-	return t.CheckReadable()
+	return cmp.Or(t.CheckReadable(), t.wrap(t.Schema.CheckIceberg()))
 }
 
 // checkNoChangelogs refuses a branch whose changelogs have outlived their snapshots.

@@ -14,6 +14,7 @@ const (
 	reading activity = iota
 	writing
 	compacting
+	publishing   // Iceberg metadata
 	housekeeping // other engines act on it; flightd only checks it in CREATE TABLE
 )
 
@@ -144,9 +145,19 @@ var knownOptions = []option{
 	refused(writing, "manifest.format", anyText, "avro"),
 	// A commit that skipped these would leave an outside system stale.
 	refused(writing, "commit.callbacks", anyText, ""),
-	refused(writing, "metadata.iceberg.storage", anyText, "disabled"),
 	refused(writing, "metastore.partitioned-table", boolean, "false"),
 	refused(writing, "metastore.tag-to-partition", anyText, ""),
+
+	refused(publishing, icebergStorageOption, oneOf("disabled", "table-location", "hadoop-catalog", "hive-catalog", "rest-catalog"),
+		"disabled", "table-location", "hadoop-catalog"),
+	known(publishing, "metadata.iceberg.storage-location", oneOf("table-location", "catalog-location"), ""),
+	known(publishing, "metadata.iceberg.format-version", oneOf("2", "3"), "2"),
+	known(publishing, "metadata.iceberg.manifest-compression", oneOf("deflate", "snappy", "zstd", "zstandard", "null"), ""),
+	refused(publishing, "metadata.iceberg.manifest-legacy-version", boolean, "false"),
+	known(publishing, "metadata.iceberg.compaction.min.file-num", positiveInt, "10"),
+	known(publishing, "metadata.iceberg.compaction.max.file-num", positiveInt, "50"),
+	known(publishing, "metadata.iceberg.delete-after-commit.enabled", boolean, "true"),
+	known(publishing, "metadata.iceberg.previous-versions-max", anyInt, "0"),
 
 	known(writing, UpkeepOption, boolean, "false"),
 	known(writing, "write-only", boolean, "false"),
@@ -248,4 +259,7 @@ func (o Options) check(a activity) error {
 	return nil
 }
 
-var activityNames = [...]string{reading: "reading", writing: "writing to", compacting: "compacting", housekeeping: "creating"}
+var activityNames = [...]string{
+	reading: "reading", writing: "writing to", compacting: "compacting",
+	publishing: "Iceberg metadata for", housekeeping: "creating",
+}

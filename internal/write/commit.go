@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/iceberg"
 	"github.com/flightd/flightd/internal/paimon"
 	"github.com/flightd/flightd/internal/storage"
 )
@@ -184,6 +185,7 @@ func (q *queue) attempt(ctx context.Context, p proposal, lost int) (*receipt, er
 	}}
 	if err == nil {
 		head.record(d)
+		iceberg.Sync(ctx, head.table)
 	}
 	return r, err
 }

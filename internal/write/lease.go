@@ -3,6 +3,7 @@ package write
 import (
 	"context"
 
+	"github.com/flightd/flightd/internal/iceberg"
 	"github.com/flightd/flightd/internal/paimon"
 )
 
@@ -31,5 +32,17 @@ func (w *Writer) asDeleter(ctx context.Context, t *paimon.Table, work func() err
 	if err := t.CheckHistoryChangeable(); err != nil {
 		return err
 	}
-	return w.leases.AsDeleter(ctx, t, work)
+	return w.leases.AsDeleter(ctx, t, func() error {
+		defer w.syncIceberg(ctx, t) // work that fails may have done a part
+		return work()
+	})
+}
+
+func (w *Writer) syncIceberg(ctx context.Context, t *paimon.Table) {
+	if t.Options.PublishesIceberg() {
+		_ = w.exclusively(context.WithoutCancel(ctx), t, func() error {
+			iceberg.Sync(ctx, t)
+			return nil
+		})
+	}
 }

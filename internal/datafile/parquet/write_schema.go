@@ -125,14 +125,14 @@ func (s *fileSchema) addGroup(path *leafPath, e writtenElement, t *types.Type, o
 	}
 	e.NumChildren.Set(1)
 	repeated := writtenElement{Name: "list", RepetitionType: thrift.New(format.Repeated), NumChildren: count}
-	distance := partIDStride*owner + depth
-	parts := []types.Field{{ID: partIDBase + distance, Name: "element", Type: t.Fields[0].Type}}
+	keyID, valueID := CollectionPartIDs(owner, depth-1)
+	parts := []types.Field{{ID: valueID, Name: "element", Type: t.Fields[0].Type}}
 	e.annotate(deprecated.List, &format.ListType{})
 	if t.Kind != types.Array {
 		repeated.Name = "key_value"
 		parts = []types.Field{
-			{ID: partIDBase - distance, Name: "key", Type: t.Fields[0].Type.WithNotNull(true)},
-			{ID: partIDBase + distance, Name: "value", Type: t.Fields[1].Type},
+			{ID: keyID, Name: "key", Type: t.Fields[0].Type.WithNotNull(true)},
+			{ID: valueID, Name: "value", Type: t.Fields[1].Type},
 		}
 		e.annotate(deprecated.Map, &format.MapType{})
 	}
