@@ -19,7 +19,7 @@ const firstPartitionID = 1000
 var typeNames = map[types.Kind]string{
 	types.Boolean: "boolean", types.TinyInt: "int", types.SmallInt: "int", types.Int: "int", types.BigInt: "long",
 	types.Float: "float", types.Double: "double", types.Char: "string", types.VarChar: "string",
-	types.Binary: "binary", types.VarBinary: "binary", types.Date: "date", types.Time: "time",
+	types.Binary: "binary", types.VarBinary: "binary", types.Date: "date",
 	types.Timestamp: "timestamp", types.TimestampLTZ: "timestamptz",
 }
 
@@ -128,7 +128,7 @@ func bound(t *types.Type, value types.Value) []byte {
 		switch {
 		case t.Kind == types.Decimal:
 			return shortestBigEndian(types.Widen(v))
-		case t.Kind == types.Time, t.IsTimestamp() && t.TicksPerSecond() == 1e3:
+		case t.IsTimestamp() && t.TicksPerSecond() == 1e3:
 			return le.AppendUint64(nil, uint64(v*1000))
 		case t.Kind == types.BigInt, t.IsTimestamp():
 			return le.AppendUint64(nil, uint64(v))

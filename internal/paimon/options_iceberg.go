@@ -95,7 +95,8 @@ func (t *Table) checkIcebergPlace() error {
 func LacksInIceberg(t *types.Type) *types.Type {
 	switch {
 	case t.Spelling != "", t.IsVector(), t.Kind == types.Blob, t.Kind == types.Opaque,
-		t.Kind == types.Time && t.Precision > 3, t.IsTimestamp() && (t.Precision < 3 || t.Precision > 6):
+		t.Kind == types.Time, // in milliseconds, not Iceberg's microseconds
+		t.IsTimestamp() && (t.Precision < 3 || t.Precision > 6):
 		return t
 	}
 	for _, f := range t.Fields {
