@@ -218,7 +218,7 @@ func (c *Filesystem) CreateTable(ctx context.Context, db, name string, def paimo
 		return taken(db, owner, isView)
 	}
 	if schema, err := def.Schema(); err == nil { // else Create reports it
-		if err := mergeread.CheckFunctions(schema); err != nil {
+		if err := schema.Tolerate(mergeread.CheckFunctions(schema)); err != nil {
 			return fmt.Errorf("table %s.%s: %w", db, name, err)
 		}
 	}

@@ -38,7 +38,7 @@ func (f *operationFlags) register(cmd *cobra.Command) (names []string) {
 	f.FlagSet = pflag.NewFlagSet("", pflag.ContinueOnError)
 	f.StringVar(&f.logFormat, "log-format", "text", "the log's `format`: text or json")
 	f.StringVar(&f.logLevel, "log-level", "info", "the lowest `level` that is logged: debug, info, warn or error")
-	f.StringVar(&f.http, "http", "", "serve blob URLs, /metrics and /healthz on this `address`")
+	f.StringVar(&f.http, "http", "", "serve the REST catalog, blob URLs, /metrics and /healthz on this `address`")
 	f.StringSliceVar(&f.hosts, "http-host", nil, "a `name` by which --http is reached, besides localhost and the certificate's")
 	f.StringVar(&f.metricsUser, "metrics-user", "", "the `user` who may read /metrics without being an admin")
 	f.IntVar(&f.activity.MaxRunning, "max-running", 1024, "the most statements that run at once; 0 for any number")
@@ -104,13 +104,7 @@ func addGauges(m *metrics.Metrics, w *warehouse, log *logging.Log) {
 func (f *operationFlags) newWeb(ctx context.Context, secure security, m *metrics.Metrics) *web.Server {
 	config := web.Config{TLS: secure.tls, Hosts: f.hosts}
 	if secure.logins != nil {
-		config.Authenticate = func(r *http.Request) (*auth.Principal, error) {
-			who, err := secure.logins.Request(r)
-			if fault.KindOf(err) == fault.Unauthenticated {
-				m.FailedLogins.Inc()
-			}
-			return who, err
-		}
+		config.Authenticate = countingFailures(secure.logins.Request, m)
 	}
 	server := web.New(config)
 	mayScrape := func(who *auth.Principal) bool { return who.Admin || f.metricsUser != "" && who.Is(f.metricsUser) }

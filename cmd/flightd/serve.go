@@ -122,6 +122,7 @@ func (f *serveFlags) serve(ctx context.Context, out, logOut io.Writer) error {
 		if urls != nil {
 			routes.HandleBlobs(urls, w.engine, func() bool { return ctx.Err() != nil })
 		}
+		serveCatalog(ctx, routes, w.engine, secure, measures)
 		routes.HandleUploads(web.Uploads{Engine: w.engine, StallTime: f.operation.server.StallTime, Draining: ctx.Done()})
 		routes.HandleFiles(web.Files{
 			Engine: w.engine, StallTime: f.operation.server.StallTime, Draining: ctx.Done(), MaxSize: staging.MaxSize, Sent: measures.SentBytes.Add,

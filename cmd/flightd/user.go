@@ -29,7 +29,7 @@ func newUserCommand() *cobra.Command {
 		userCommand("grant NAME GRANT...", "Give rights, such as read:shop.orders, write:shop.*, read:* or admin",
 			cobra.MinimumNArgs(2), userCall.grant),
 		userCommand("revoke NAME GRANT...", "Take back rights, as they were given", cobra.MinimumNArgs(2), userCall.revoke),
-		newTokenCommand())
+		newTokenCommand(), newKeyCommand())
 }
 
 func groupOfCommands(use, short string, commands ...*cobra.Command) *cobra.Command {

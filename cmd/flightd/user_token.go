@@ -59,6 +59,14 @@ func (c userCall) revokeToken(args []string) error {
 }
 
 func (c userCall) listTokens(names []string) error {
+	return c.listCredentials("TOKEN", names, func(user *users.User, add func(name string, created, expires time.Time)) {
+		for _, token := range user.Tokens {
+			add(token.Name, token.Created, token.Expires)
+		}
+	})
+}
+
+func (c userCall) listCredentials(kind string, names []string, each func(*users.User, func(string, time.Time, time.Time))) error {
 	file, err := users.Read(c.path)
 	if err != nil {
 		return err
@@ -66,21 +74,21 @@ func (c userCall) listTokens(names []string) error {
 	if len(names) == 0 {
 		names = file.Names()
 	}
-	rows := [][]string{{"USER", "TOKEN", "CREATED", "EXPIRES"}}
+	rows := [][]string{{"USER", kind, "CREATED", "EXPIRES"}}
 	for _, name := range names {
 		user, err := file.Find(name)
 		if err != nil {
 			return err
 		}
-		for _, token := range user.Tokens {
-			expires := token.Expires.Format(time.RFC3339)
-			if token.Expires.IsZero() {
-				expires = "never"
-			} else if time.Now().After(token.Expires) {
-				expires += " (expired)"
+		each(user, func(credential string, created, expires time.Time) {
+			end := expires.Format(time.RFC3339)
+			if expires.IsZero() {
+				end = "never"
+			} else if time.Now().After(expires) {
+				end += " (expired)"
 			}
-			rows = append(rows, []string{name, token.Name, token.Created.Format(time.RFC3339), expires})
-		}
+			rows = append(rows, []string{name, credential, created.Format(time.RFC3339), end})
+		})
 	}
 	return c.printRows(rows)
 }

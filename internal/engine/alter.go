@@ -64,17 +64,27 @@ func (s *Session) alterTable(ctx context.Context, tree *sql.AlterTable) error {
 	case tree.Tag != nil:
 		return s.changeTag(ctx, t, tree.Tag)
 	}
+	return s.alterSchema(ctx, t, func(d *paimon.Draft) error {
+		for _, change := range tree.Changes {
+			if err := apply(d, change); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// alterSchema publishes what change makes of the schema, if the table stays sound.
+func (s *Session) alterSchema(ctx context.Context, t *paimon.Table, change func(*paimon.Draft) error) error {
 	return s.engine.writer.Exclusively(ctx, t, func() error {
 		return t.Alter(ctx, func(d *paimon.Draft) error {
-			for _, change := range tree.Changes {
-				if err := apply(d, change); err != nil {
-					return err
-				}
+			if err := change(d); err != nil {
+				return err
 			}
 			if err := d.Validate(); err != nil {
 				return err
 			}
-			return cmp.Or(checkOldFiles(ctx, t, d), checkMerging(d))
+			return cmp.Or(checkOldFiles(ctx, t, d), d.Tolerate(checkMerging(d)))
 		})
 	})
 }

@@ -130,7 +130,7 @@ func (d *Draft) Validate() error {
 		(*Schema).checkColumnNames, (*Schema).checkOptionColumns, (*Schema).checkCombinations, (*Schema).checkBuckets,
 		(*Schema).checkReadable, (*Schema).checkHousekeeping, (*Schema).checkWritable,
 	} {
-		if err := check(&after); err != nil {
+		if err := d.Tolerate(check(&after)); err != nil {
 			if was := check(&before); was == nil || was.Error() != err.Error() {
 				return err
 			}

@@ -11,8 +11,8 @@ import (
 
 // Place is where a field goes among its siblings. The zero Place is last.
 type Place struct {
-	First bool
-	After string
+	First         bool
+	Before, After string
 }
 
 // siblings are the columns, the fields of a ROW, or the one part of a collection that a
@@ -55,6 +55,11 @@ func (s *siblings) insert(f types.Field, place Place) error {
 			return err
 		}
 		at = after + 1
+	} else if place.Before != "" {
+		var err error
+		if at, err = s.find(place.Before); err != nil {
+			return err
+		}
 	}
 	s.fields = slices.Insert(s.fields, at, f)
 	return nil
@@ -216,7 +221,7 @@ func (d *Draft) RenameColumn(path []string, to string) error {
 func (d *Draft) MoveColumn(path []string, place Place) error {
 	return d.edit(path, func(s *siblings, i int) error {
 		f := s.fields[i]
-		if after, err := s.find(place.After); err == nil && after == i {
+		if after, err := s.find(cmp.Or(place.After, place.Before)); err == nil && after == i {
 			return fault.Invalidf("column %q cannot come after itself", s.prefix+f.Name)
 		}
 		s.fields = slices.Delete(s.fields, i, i+1)

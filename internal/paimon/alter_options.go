@@ -16,7 +16,7 @@ func (d *Draft) SetOption(key, value string) error {
 	if old, ok := d.Options[key]; ok && old == value {
 		return nil
 	}
-	value, err := normalOption(key, value)
+	value, err := d.normalOption(key, value)
 	if err != nil {
 		return err
 	}

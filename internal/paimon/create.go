@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/flightd/flightd/internal/fault"
@@ -26,6 +25,7 @@ type Definition struct {
 	Options       map[string]string
 	Comment       string
 	Defaults      map[string]string // as in Schema
+	Foreign       bool              // as in Schema
 }
 
 // Definition describes a table like s's, without the options that name its place or branches.
@@ -79,7 +79,7 @@ func (d Definition) Schema() (*Schema, error) { return newSchema(d) }
 func newSchema(def Definition) (*Schema, error) {
 	s := &Schema{
 		HighestFieldID: -1, PrimaryKeys: def.PrimaryKeys, PartitionKeys: def.PartitionKeys,
-		Options: Options{}, Comment: def.Comment, TimeMillis: time.Now().UnixMilli(),
+		Options: Options{}, Comment: def.Comment, TimeMillis: creationMillis(), Foreign: def.Foreign,
 	}
 	maps.Copy(s.Options, def.Options)
 	s.Defaults = maps.Clone(def.Defaults)
@@ -90,11 +90,14 @@ func newSchema(def Definition) (*Schema, error) {
 	if s.Fields, err = s.adoptFields(def.Fields, 0); err != nil {
 		return nil, err
 	}
+	if err := s.normalizeOptions(); err != nil {
+		return nil, err
+	}
 	for _, step := range []func() error{
-		s.normalizeOptions, s.adoptKeys, s.adoptBlobs, s.checkKeys, s.checkColumnNames, s.checkBuckets,
+		s.adoptKeys, s.adoptBlobs, s.checkKeys, s.checkColumnNames, s.checkBuckets,
 		s.normalizeDefaults, s.checkWritable, s.checkHousekeeping, s.checkCombinations,
 	} {
-		if err := step(); err != nil {
+		if err := s.Tolerate(step()); err != nil {
 			return nil, err
 		}
 	}
@@ -136,7 +139,7 @@ func (s *Schema) adoptType(column string, t *types.Type, depth int) (*types.Type
 	if t.Kind == types.Null {
 		return nil, fault.Invalidf("column %q has no type; cast its NULL to one", column)
 	}
-	if t.Kind == types.Multiset {
+	if t.Kind == types.Multiset && !s.Foreign {
 		return nil, fault.New(fault.Unsupported,
 			"a new MULTISET column (%q) is not supported, because pypaimon cannot read one; use a MAP to INT", column)
 	}
@@ -160,7 +163,7 @@ func (s *Schema) adoptType(column string, t *types.Type, depth int) (*types.Type
 // parses.
 func (s *Schema) normalizeOptions() error {
 	for _, key := range s.Options.keys() {
-		value, err := normalOption(key, s.Options[key])
+		value, err := s.normalOption(key, s.Options[key])
 		if err != nil {
 			return err
 		}

@@ -1,7 +1,6 @@
 package paimon
 
 import (
-	"cmp"
 	_ "embed" // the table of options
 	"maps"
 	"regexp"
@@ -57,7 +56,14 @@ func optionPattern(key string) string {
 // normalOption checks an option that is to be stored, and returns its value in the one
 // spelling that every engine parses.
 func normalOption(key, value string) (string, error) {
-	if err := cmp.Or(checkOptionName(key), checkStaysInside(key, value)); err != nil {
+	if err := checkOptionName(key); err != nil {
+		return "", err
+	}
+	return normalValue(key, value)
+}
+
+func normalValue(key, value string) (string, error) {
+	if err := checkStaysInside(key, value); err != nil {
 		return "", err
 	}
 	s := javaOptions()[optionPattern(key)]

@@ -25,6 +25,7 @@ type Schema struct {
 	Defaults       map[string]string // by column name: the text that writers put in place of NULL
 	TimeMillis     int64
 	StoredFields   json.RawMessage // Fields as the schema file spells them
+	Foreign        bool            // it is being made for another engine, so flightd need not be able to use it
 }
 
 // The system columns of a key table's data files.

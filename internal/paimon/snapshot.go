@@ -52,6 +52,8 @@ type Snapshot struct {
 	NextRowID                 *int64            `json:"nextRowId,omitempty"`
 	Operation                 string            `json:"operation,omitempty"`
 	WriterVersion             string            `json:"writerVersion,omitempty"`
+	// Verbatim, if set, is the whole snapshot as another engine spelled it, and is what is published.
+	Verbatim json.RawMessage `json:"-"`
 }
 
 // LatestSnapshot returns the newest snapshot, or nil if nothing was committed.
@@ -157,6 +159,9 @@ func (s *Snapshot) check() error {
 func (t *Table) PublishSnapshot(ctx context.Context, s *Snapshot) error {
 	s.Version = snapshotVersion
 	data, err := json.MarshalIndent(s, "", "  ")
+	if s.Verbatim != nil {
+		data = s.Verbatim
+	}
 	if err == nil {
 		err = t.publish(ctx, t.numberedPath("snapshot", s.ID), data)
 	}

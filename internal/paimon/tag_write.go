@@ -123,10 +123,13 @@ func (t *Table) removeTagsFrom(ctx context.Context, tags []*Tag, id int64) error
 // Lapsed reports whether a tag was to be kept for a time that has passed.
 func (tag *Tag) Lapsed(now time.Time) bool {
 	seconds, err := tag.Retained.Float64()
-	if err != nil || len(tag.Created) < 3 {
-		return false
-	}
+	created, known := tag.CreatedAt()
+	return err == nil && known && now.Sub(created).Seconds() > seconds
+}
+
+// CreatedAt returns when the tag was made, if that is recorded.
+func (tag *Tag) CreatedAt() (_ time.Time, known bool) {
 	var c [7]int
 	copy(c[:], tag.Created)
-	return now.Sub(time.Date(c[0], time.Month(c[1]), c[2], c[3], c[4], c[5], c[6], time.Local)).Seconds() > seconds
+	return time.Date(c[0], time.Month(c[1]), c[2], c[3], c[4], c[5], c[6], time.Local), len(tag.Created) >= 3
 }

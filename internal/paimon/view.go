@@ -1,6 +1,7 @@
 package paimon
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"slices"
@@ -18,6 +19,9 @@ type View struct {
 	Query          string
 	Columns        []string // names for all of the query's columns, or nil to keep its own
 	Comment        string
+	// These are for other engines.
+	Dialects, Options map[string]string
+	StoredFields      json.RawMessage // of a view that was read
 }
 
 // String returns db.view.
@@ -40,7 +44,7 @@ func (v *View) Marshal(fields []types.Field) ([]byte, error) {
 	lastID := -1
 	return json.MarshalIndent(viewJSON{
 		Version: viewVersion, Fields: fieldsToJSON(numbered(fields, &lastID)), Query: v.Query, Comment: v.Comment,
-		Dialects: map[string]string{}, Options: map[string]string{}, ColumnNames: v.Columns,
+		Dialects: orEmpty(v.Dialects), Options: orEmpty(v.Options), ColumnNames: v.Columns,
 	}, "", "  ")
 }
 
@@ -59,7 +63,8 @@ func numbered(fields []types.Field, lastID *int) []types.Field {
 // ParseView reads a view's file.
 func ParseView(database, name string, data []byte) (*View, error) {
 	var in viewJSON
-	err := json.Unmarshal(data, &in)
+	var stored struct{ Fields json.RawMessage }
+	err := cmp.Or(json.Unmarshal(data, &in), json.Unmarshal(data, &stored))
 	switch {
 	case in.Version > viewVersion:
 		return nil, fault.Unsupportedf("view %s.%s: version %d of the file", database, name, in.Version)
@@ -69,5 +74,15 @@ func ParseView(database, name string, data []byte) (*View, error) {
 	if err != nil {
 		return nil, fault.Corruptf("the file of view %s.%s is damaged: %w", database, name, err)
 	}
-	return &View{Database: database, Name: name, Query: in.Query, Columns: in.ColumnNames, Comment: in.Comment}, nil
+	return &View{
+		Database: database, Name: name, Query: in.Query, Columns: in.ColumnNames, Comment: in.Comment,
+		Dialects: orEmpty(in.Dialects), Options: orEmpty(in.Options), StoredFields: stored.Fields,
+	}, nil
+}
+
+func orEmpty(m map[string]string) map[string]string {
+	if m == nil {
+		return map[string]string{}
+	}
+	return m
 }

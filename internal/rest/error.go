@@ -9,6 +9,7 @@ const (
 	ResourceBranch   = "BRANCH"
 	ResourceTag      = "TAG"
 	ResourceView     = "VIEW"
+	ResourceDialect  = "DIALECT"
 	ResourceFunction = "FUNCTION"
 )
 

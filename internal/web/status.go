@@ -24,15 +24,21 @@ var statuses = map[fault.Kind]int{
 	fault.Unavailable:     http.StatusServiceUnavailable,
 }
 
-// Fail answers a request with an error's status and text.
-func Fail(w http.ResponseWriter, err error) {
-	status := statuses[fault.KindOf(err)]
+// StatusOf returns the status that answers an error.
+func StatusOf(err error) int {
 	switch {
 	case errors.Is(err, activity.ErrStopping), errors.Is(err, context.Canceled):
-		status = http.StatusServiceUnavailable
+		return http.StatusServiceUnavailable
 	case errors.Is(err, context.DeadlineExceeded):
-		status = http.StatusRequestTimeout
-	case status == http.StatusInternalServerError:
+		return http.StatusRequestTimeout
+	}
+	return statuses[fault.KindOf(err)]
+}
+
+// Fail answers a request with an error's status and text.
+func Fail(w http.ResponseWriter, err error) {
+	status := StatusOf(err)
+	if status == http.StatusInternalServerError {
 		slog.Error("request failed", "error", err)
 	}
 	http.Error(w, err.Error(), status)

@@ -11,7 +11,8 @@ import (
 // directory is one version of the users file, arranged for look-up.
 type directory struct {
 	entries map[string]entry
-	tokens  map[string]Login // by hash
+	tokens  map[string]Login    // by hash
+	keys    map[string]ownedKey // by id
 }
 
 type entry struct {
@@ -25,10 +26,13 @@ func parseDirectory(contents [][]byte) (*directory, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &directory{entries: map[string]entry{}, tokens: map[string]Login{}}
+	d := &directory{entries: map[string]entry{}, tokens: map[string]Login{}, keys: map[string]ownedKey{}}
 	for name, user := range file.Users {
 		principal := &auth.Principal{Name: name, Admin: user.Admin, Grants: user.Grants}
 		d.entries[name] = entry{principal, user.Password, users.HashToken(user.Password)[:32]}
+		for _, key := range user.Keys {
+			d.keys[key.ID] = ownedKey{key, principal}
+		}
 		for _, token := range user.Tokens {
 			d.tokens[token.Hash] = Login{Name: name, Method: ByToken, Credential: token.Hash, Expires: token.Expires}
 		}

@@ -1,7 +1,7 @@
 // Package users is the users file: who may log in, with what, and with which grants.
 //
-// The file holds no secret, only hashes. It is replaced whole, under a lock, so a reader sees one
-// edit or the next and no edit is lost.
+// Of passwords and tokens the file holds only hashes; access keys are its only secrets. It is replaced
+// whole, under a lock, so a reader sees one edit or the next and no edit is lost.
 package users
 
 import (
@@ -44,6 +44,7 @@ type User struct {
 	Grants   []auth.Grant `json:"grants,omitempty"`
 	Password string       `json:"password,omitempty"` // as HashPassword gives it
 	Tokens   []Token      `json:"tokens,omitempty"`
+	Keys     []AccessKey  `json:"accessKeys,omitempty"`
 }
 
 // Parse reads a file's content, and refuses all of it if any part is wrong.
@@ -93,7 +94,7 @@ func (f *File) check() error {
 			owners[token.Hash] = name
 		}
 	}
-	return nil
+	return f.checkKeys()
 }
 
 func (u *User) check(name string) error {
