@@ -19,7 +19,7 @@ const module = "github.com/flightd/flightd/"
 var layers = [][]string{
 	{"cmd/flightd"},
 	{"internal/shell", "internal/demo"},
-	{"flightsql"},
+	{"flightsql", "catalog/restserver"},
 	{"internal/web", "internal/metrics", "internal/logging"},
 	{"internal/engine", "internal/arrowconv"},
 	{"planner", "internal/exec", "internal/activity"},
