@@ -45,7 +45,7 @@ func (f *remoteFlags) isChosen(cmd *cobra.Command, w *warehouseFlags) (bool, err
 	if cmd.Flag("warehouse").Changed && cmd.Flag("server").Changed {
 		return false, errors.New("give --server or --warehouse, not both")
 	}
-	for _, name := range []string{"allow-path", "blob-path"} {
+	for _, name := range []string{"catalogs", "allow-path", "blob-path"} {
 		if cmd.Flag(name).Changed && cmd.Flag("server").Changed {
 			return false, errors.New("give --" + name + " to the server, or use --warehouse")
 		}
