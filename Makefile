@@ -1,4 +1,4 @@
-.PHONY: build test interop lint stress large-blobs superset scale-out bench tpch writes lookups blobs
+.PHONY: build test interop lint stress large-blobs superset engines scale-out bench tpch writes lookups blobs
 
 build:
 	CGO_ENABLED=0 go build -o flightd ./cmd/flightd
@@ -24,6 +24,10 @@ superset:
 # Spark reads one scan from two servers, and checks the rows. It needs Java 17 or 21.
 scale-out:
 	python=$$(python3 -m interop.toolchain examples/scale_out) && "$$python" -m examples.scale_out
+
+# Spark and Flink share tables with flightd through its REST catalog. See docs/engines.md.
+engines:
+	python=$$(python3 -m interop.toolchain interop) && "$$python" -m pytest -rs interop/check_engines.py
 
 # Options go in ARGS: make bench ARGS=--help
 bench:

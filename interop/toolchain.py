@@ -61,19 +61,25 @@ def python(folder: str) -> Path:
     return cached(f"python-{Path(folder).name}", [requirements], install) / "bin/python"
 
 
+def jars(name: str, pom: Path) -> Path:
+    """Returns the folder WORK/name, with the jars that pom depends on."""
+
+    def download(out: Path) -> None:
+        goal = "org.apache.maven.plugins:maven-dependency-plugin:3.11.0:copy-dependencies"
+        run("mvn", "--batch-mode", "--quiet", "--file", pom, goal, f"-DoutputDirectory={out}")
+
+    return cached(name, [pom], download)
+
+
 @functools.cache
 def java() -> tuple[str, ...]:
     """Compiles interop/java and bench/java; returns the command that a class name completes."""
     pom = ROOT / "interop/java/pom.xml"
     sources = [*sorted(ROOT.glob("interop/java/*.java")), *sorted(ROOT.glob("bench/java/*.java"))]
 
-    def download(out: Path) -> None:
-        goal = "org.apache.maven.plugins:maven-dependency-plugin:3.11.0:copy-dependencies"
-        run("mvn", "--batch-mode", "--quiet", "--file", pom, goal, f"-DoutputDirectory={out}")
-
     # The JDBC driver goes last, so that nothing bundled in it hides a library.
-    jars = sorted(cached("jars", [pom], download).glob("*.jar"), key=lambda j: "jdbc" in j.name)
-    class_path = os.pathsep.join(map(str, jars))
+    libraries = sorted(jars("jars", pom).glob("*.jar"), key=lambda j: "jdbc" in j.name)
+    class_path = os.pathsep.join(map(str, libraries))
     classes = cached(
         "classes",
         [pom, *sources],

@@ -10,6 +10,7 @@ import (
 	"github.com/flightd/flightd/catalog"
 	"github.com/flightd/flightd/internal/evolve"
 	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/iceberg"
 	"github.com/flightd/flightd/internal/paimon"
 	"github.com/flightd/flightd/internal/sql"
 	"github.com/flightd/flightd/internal/types"
@@ -77,6 +78,7 @@ func (s *Session) alterTable(ctx context.Context, tree *sql.AlterTable) error {
 // alterSchema publishes what change makes of the schema, if the table stays sound.
 func (s *Session) alterSchema(ctx context.Context, t *paimon.Table, change func(*paimon.Draft) error) error {
 	return s.engine.writer.Exclusively(ctx, t, func() error {
+		defer iceberg.Refresh(ctx, t)
 		return t.Alter(ctx, func(d *paimon.Draft) error {
 			if err := change(d); err != nil {
 				return err
@@ -84,7 +86,7 @@ func (s *Session) alterSchema(ctx context.Context, t *paimon.Table, change func(
 			if err := d.Validate(); err != nil {
 				return err
 			}
-			return cmp.Or(checkOldFiles(ctx, t, d), d.Tolerate(checkMerging(d)))
+			return cmp.Or(checkOldFiles(ctx, t, d), d.Tolerate(checkMerging(d)), iceberg.CheckAlteration(ctx, t, d))
 		})
 	})
 }
