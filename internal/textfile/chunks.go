@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"compress/bzip2"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -64,7 +65,7 @@ func Decode(file io.ReaderAt, size int64, name string) (_ io.Reader, err error) 
 }
 
 func unreadable(err error) error {
-	if fault.KindOf(err) != fault.Internal {
+	if fault.KindOf(err) != fault.Internal || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}
 	return fault.Corruptf("it cannot be read to its end: %w", err)

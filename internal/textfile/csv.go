@@ -16,6 +16,8 @@ type layout struct {
 	names []string // of its fields
 	// keepsEmpty says that a value in quotes is never NULL.
 	keepsEmpty bool
+	// spaced says that a space after a delimiter belongs to it.
+	spaced bool
 }
 
 // openCSV moves past what precedes a file's rows.
@@ -52,7 +54,7 @@ func (s *Schema) openDeclared(k *chunker) (*layout, error) {
 	}
 	if bytes.HasPrefix(start, []byte(quoted)) && s.delimiter == ',' && s.lineEnd == '\n' {
 		k.skip(len(quoted))
-		return &layout{dialect{',', '"', 0, '\n'}, s.allNames, true}, nil
+		return &layout{dialect: dialect{',', '"', 0, '\n'}, names: s.allNames, keepsEmpty: true}, nil
 	}
 	for size := 4 << 10; s.header != nil && *s.header; size *= 2 {
 		if start, err = k.peek(size); err != nil {
@@ -180,6 +182,8 @@ func (p *csvParser) parseColumn(c *chunk, i int) error {
 		text := field.in(c.data)
 		if !isText {
 			text = trim(text)
+		} else if p.spaced && !field.quoted && p.places[i] > 0 {
+			text = bytes.TrimPrefix(text, []byte{' '})
 		}
 		isNull := string(text) == null || len(text) == 0 && (p.strict || !isText)
 		switch {

@@ -22,6 +22,7 @@ type sniffed struct {
 	filled     int
 	from, to   int
 	afterBlank bool
+	spaced     bool // after each delimiter
 }
 
 // trial is the start of a file, split in one dialect.
@@ -50,6 +51,7 @@ func try(d dialect, start []byte, whole bool) trial {
 		if at, afterBlank = next, row.filled == 0; afterBlank {
 			continue
 		}
+		row.spaced = !slices.ContainsFunc(fields[:row.filled-1], func(f span) bool { return !d.spacedAfter(f, data) })
 		for _, field := range fields {
 			row.values = append(row.values, string(trim(field.in(data))))
 		}
@@ -59,6 +61,12 @@ func try(d dialect, start []byte, whole bool) trial {
 		}
 	}
 	return t
+}
+
+// spacedAfter reports whether a space follows the delimiter that ends a field.
+func (d dialect) spacedAfter(field span, data []byte) bool {
+	_, rest, _ := bytes.Cut(data[field.to:], []byte{d.delimiter})
+	return bytes.HasPrefix(rest, []byte{' '})
 }
 
 // bestTrial picks the delimiter that splits most records alike. Of two as good the comma
@@ -130,13 +138,15 @@ func (s *Schema) sniff(k *chunker) (*layout, error) {
 	if err != nil {
 		return nil, fmt.Errorf("line %d: %w", line, err)
 	}
-	width = min(max(width, first.filled), len(first.values))
-	if !hasHeader {
+	l := &layout{dialect: t.dialect, spaced: !slices.ContainsFunc(rows, func(row sniffed) bool { return !row.spaced })}
+	if hasHeader {
+		k.skip(first.to)
+		l.names = columnNames(first.values[:min(max(width, first.filled), len(first.values))])
+	} else {
 		k.skip(first.from)
-		return &layout{dialect: t.dialect, names: columnNames(make([]string, len(first.values)))}, nil
+		l.names = columnNames(make([]string, len(first.values)))
 	}
-	k.skip(first.to)
-	return &layout{dialect: t.dialect, names: columnNames(first.values[:width])}, nil
+	return l, nil
 }
 
 // endsLinesWithCR reports whether every LF lies within quotes.

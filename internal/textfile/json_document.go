@@ -16,7 +16,10 @@ func openDocument(k *chunker) (*chunker, error) {
 	if err != nil {
 		return nil, err
 	}
-	first, _, _ := bytes.Cut(bytes.TrimSpace(start), []byte{'\n'})
+	if bytes.IndexByte(start, '\n') < 0 && bytes.IndexByte(start, '\r') >= 0 {
+		k.lineEnd = '\r'
+	}
+	first, _, _ := bytes.Cut(bytes.TrimSpace(start), []byte{k.lineEnd})
 	isArray := bytes.HasPrefix(first, []byte{'['})
 	if !isArray && string(bytes.TrimSpace(first)) != "{" {
 		return k, nil

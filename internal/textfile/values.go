@@ -4,7 +4,10 @@ import (
 	"bytes"
 	"encoding/base64"
 	"math"
+	"slices"
 	"strconv"
+	"strings"
+	"unicode/utf8"
 	"unsafe"
 
 	"github.com/flightd/flightd/internal/cast"
@@ -66,14 +69,24 @@ func isDigit(c byte) bool { return c-'0' < 10 }
 
 func view(text []byte) string { return unsafe.String(unsafe.SliceData(text), len(text)) }
 
+// typographies undo a spreadsheet's minus sign and its unbreakable spaces, by the separator of thousands.
+var typographies = map[byte]*strings.Replacer{
+	',': strings.NewReplacer("\u2212", "-", "\u00a0", ",", "\u202f", ","),
+	'.': strings.NewReplacer("\u2212", "-", "\u00a0", ".", "\u202f", "."),
+}
+
 // ungrouping gives parse a number without its separators of thousands, and with a point.
 func (s spelling) ungrouping(parse parser) parser {
 	if s.group == 0 && s.decimal != ',' {
 		return parse
 	}
 	var plain []byte
+	typography := typographies[s.group]
 	return func(out *vector.Vector, text []byte) bool {
 		plain = plain[:0]
+		if s.group != 0 && slices.ContainsFunc(text, func(c byte) bool { return c >= utf8.RuneSelf }) {
+			text = []byte(typography.Replace(view(text)))
+		}
 		digits, grouped, whole := 0, false, true
 		for _, c := range text {
 			switch {
