@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -56,9 +55,6 @@ func (t Tree) Write(ctx context.Context, p Path, content io.Reader) (Entry, erro
 	if err != nil {
 		return Entry{}, err
 	}
-	if err := place.checkRoomForFile(ctx); err != nil {
-		return Entry{}, err
-	}
 	w, err := place.Table.FS.Rewrite(ctx, place.Real())
 	if err != nil {
 		return Entry{}, place.Explain(err)
@@ -79,25 +75,6 @@ func (t Tree) Write(ctx context.Context, p Path, content io.Reader) (Entry, erro
 		written.Size += int64(n)
 	}
 	return written, place.Explain(w.Close())
-}
-
-// checkRoomForFile keeps a name from being both a file's and a directory's, which an object store allows.
-func (p Place) checkRoomForFile(ctx context.Context) error {
-	if infos, err := p.Table.FS.Describe(ctx, p.Real()); err != nil {
-		return p.Explain(err)
-	} else if len(infos) > 0 {
-		return fault.New(fault.Exists, "%s is a directory", p.Path)
-	}
-	for above := p; strings.Contains(above.Path.File, "/"); {
-		above.Path.File = path.Dir(above.Path.File)
-		if f, err := p.Table.FS.OpenDirect(ctx, above.Real()); err == nil {
-			f.Close()
-			return fault.New(fault.Exists, "%s is a file, where %s needs a directory", above.Path, p.Path)
-		} else if !errors.Is(err, fs.ErrNotExist) {
-			return above.Explain(err)
-		}
-	}
-	return nil
 }
 
 // Remove deletes a file or, if recursive is set, a directory and all in it.
