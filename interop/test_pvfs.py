@@ -12,6 +12,8 @@ from urllib.parse import quote
 import adbc_driver_manager
 import pytest
 from adbc_driver_flightsql import dbapi
+from pyarrow import flight
+from pypaimon import CatalogFactory
 
 from interop import minio, processes, toolchain
 from interop.secured import SecuredServer
@@ -228,8 +230,6 @@ def test_what_an_object_table_refuses(local, statement, cause):
 
 
 def test_other_engines_list_only_what_they_can_open(local, warehouse):
-    from pypaimon import CatalogFactory
-
     local.sql("CREATE TABLE {db}.t (id INT)")
     local.put("o/schema/schema-0", b"{}")
     catalog = CatalogFactory.create({"warehouse": str(warehouse)})
@@ -267,10 +267,11 @@ def test_a_planted_blob_file_is_not_trusted(local, warehouse):
         uri = bytes(path)
         start = descriptor.index(bytes(real))
         spelled = descriptor[: start - 4] + len(uri).to_bytes(4, "little") + uri + descriptor[-16:]
-        return local.sql(f"SELECT blob_from_descriptor(X'{spelled.hex()}')")
+        with flight.connect(local.server.url) as client:
+            return client.do_get(flight.Ticket(spelled)).read_all().column(0).to_pylist()
 
-    assert fetch(real) == [(b"secret",)]
-    with pytest.raises(adbc_driver_manager.Error, match="NOT_FOUND"):
+    assert fetch(real) == [b"secret"]
+    with pytest.raises(KeyError):
         fetch(planted)
 
 

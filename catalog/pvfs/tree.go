@@ -162,7 +162,7 @@ func (t Tree) Open(ctx context.Context, p Path) (File, error) {
 	}
 	f, err := place.openFile(ctx)
 	if fault.KindOf(err) == fault.NotFound {
-		if l, _ := place.list(ctx); l.IsDir {
+		if l, err := place.list(ctx); err == nil && l.IsDir {
 			return File{}, errIsDirectory(p)
 		}
 	}
