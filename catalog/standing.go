@@ -39,8 +39,12 @@ func (s standing) check(ctx context.Context) error {
 	return err
 }
 
-// Create implements storage.FS.
+// Create implements storage.FS. Where a check is a request it leaves that to Publish, as a
+// commit that fails there removes its files.
 func (s standing) Create(ctx context.Context, path string) (storage.Writer, error) {
+	if storage.IsObjectStore(s.FS) {
+		return s.FS.Create(ctx, path)
+	}
 	if err := s.check(ctx); err != nil {
 		return nil, err
 	}

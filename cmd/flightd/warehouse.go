@@ -36,11 +36,13 @@ type warehouseFlags struct {
 	spill          spill.Dir
 	memoryLimit    byteSize
 	cacheSize      byteSize
+	diskCache      diskCacheFlags
 	readOnly       bool
 }
 
 func (f *warehouseFlags) register(cmd *cobra.Command) {
 	f.memoryLimit = defaultMemoryLimit()
+	f.diskCache.register(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&f.dir, "warehouse", "", "the `location` of the tables: a directory, s3://bucket/prefix or oss://bucket/prefix (default "+defaultWarehouse+")")
 	flags.StringArrayVar(&f.storageOptions, "storage-option", nil,
@@ -104,6 +106,9 @@ func (f *warehouseFlags) open(limits activity.Config) (*warehouse, error) {
 	}
 	forCache, forStatements, err := f.splitMemory()
 	if err != nil {
+		return nil, err
+	}
+	if err := f.diskCache.open(); err != nil {
 		return nil, err
 	}
 	files, err := f.openStorage(context.Background())

@@ -14,7 +14,6 @@ import (
 
 	"github.com/flightd/flightd/internal/cache"
 	"github.com/flightd/flightd/internal/fault"
-	"github.com/flightd/flightd/internal/storage"
 )
 
 // The kinds of commit.
@@ -70,10 +69,8 @@ func (t *Table) findLatest(ctx context.Context) (*Snapshot, error) {
 		return t.keptLatest(ctx)
 	}
 	const attempts = 3 // a rollback or an expiry can delete the one that was just listed
-	if id, ok := t.latestHint(ctx); ok {
-		if s, err := t.readSnapshot(ctx, id); !errors.Is(err, fs.ErrNotExist) {
-			return s, t.wrap(err)
-		}
+	if s, err := t.hintedSnapshot(ctx); !errors.Is(err, fs.ErrNotExist) {
+		return s, t.wrap(err)
 	}
 	for attempt := 1; ; attempt++ {
 		ids, err := t.listNumbered(ctx, "snapshot")
@@ -87,22 +84,6 @@ func (t *Table) findLatest(ctx context.Context) (*Snapshot, error) {
 }
 
 func (t *Table) hintPath() string { return path.Join(t.branchDir(), "snapshot", "LATEST") }
-
-// latestHint returns the id in LATEST if it has no successor. Expiry deletes
-// the oldest first, so if that snapshot is still there afterwards, it was the
-// newest.
-func (t *Table) latestHint(ctx context.Context) (int64, bool) {
-	data, err := storage.ReadFile(ctx, t.FS, t.hintPath())
-	if err != nil {
-		return 0, false
-	}
-	id, err := strconv.ParseInt(string(data), 10, 64)
-	if err != nil {
-		return 0, false
-	}
-	stale, err := t.FS.Exists(ctx, t.numberedPath("snapshot", id+1))
-	return id, err == nil && !stale
-}
 
 // Snapshot returns the snapshot with the given id, or fault.NotFound.
 func (t *Table) Snapshot(ctx context.Context, id int64) (*Snapshot, error) {

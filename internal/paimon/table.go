@@ -30,6 +30,8 @@ type Table struct {
 	Schema         *Schema // the newest when the table was loaded
 	Options        Options // the schema's, and the statement's on top
 	travel         Options // those of the statement's that choose a snapshot
+
+	hint *earlyHint // nil unless the table is in an object store
 }
 
 func (t *Table) baseName() string {
@@ -69,11 +71,11 @@ func (t *Table) Exists(ctx context.Context) (bool, error) {
 // Load returns a copy of t with the newest schema and its options. It fails
 // with fault.NotFound if Dir holds no table.
 func (t *Table) Load(ctx context.Context) (*Table, error) {
-	schema, err := t.NewestSchema(ctx)
+	loaded, err := t.loadNewest(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return t.withSchema(schema).followStoredBranch(ctx)
+	return loaded.followStoredBranch(ctx)
 }
 
 // NewestSchema reads the branch's newest schema, or fails with fault.NotFound.
@@ -81,15 +83,7 @@ func (t *Table) NewestSchema(ctx context.Context) (*Schema, error) {
 	if t.Keeper != nil {
 		return t.keptSchema(ctx)
 	}
-	ids, err := t.listNumbered(ctx, "schema")
-	if err != nil {
-		return nil, t.wrap(err)
-	}
-	if len(ids) == 0 {
-		return nil, fault.New(fault.NotFound, "table %s not found", t)
-	}
-	schema, err := t.readSchema(ctx, slices.Max(t.upToPin(ctx, ids)))
-	return schema, t.wrap(err)
+	return t.listedSchema(ctx)
 }
 
 // Schemas returns all of the branch's schemas, oldest first.

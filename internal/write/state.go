@@ -106,12 +106,18 @@ func snapshotID(s *paimon.Snapshot) int64 {
 
 // advance reads the newest snapshot and schema.
 func (s *state) advance(ctx context.Context, t *paimon.Table) error {
-	snapshot, err := t.LatestSnapshot(ctx)
-	if err != nil {
+	var snapshot *paimon.Snapshot
+	var now *paimon.Table
+	err := t.Together(func() (err error) {
+		snapshot, err = t.Knowing(s.snapshot).LatestSnapshot(ctx)
 		return err
+	}, func() (err error) {
+		now, err = t.Load(ctx)
+		return err
+	})
+	if err == nil && snapshot != nil && snapshot.SchemaID > now.Schema.ID { // the schema may be no older than the snapshot's
+		now, err = t.Load(ctx)
 	}
-	// The schema is read second, so that it is no older than the snapshot's.
-	now, err := t.Load(ctx)
 	if err != nil {
 		return err
 	}

@@ -225,6 +225,7 @@ func (s *Store) connect(ctx context.Context, c Config, o options) error {
 			client.BaseEndpoint = &address
 		}
 		client.Region = cmp.Or(o.get(region), ossRegion, client.Region, "us-east-1")
+		s.service = aws.ToString(client.BaseEndpoint) + " " + client.Region
 		client.UsePathStyle, err = o.flag(pathStyle, client.BaseEndpoint != nil && ossRegion == "")
 		client.Credentials, client.Retryer, client.RetryMaxAttempts = s.keys, aws.NopRetryer{}, 0
 		client.ContinueHeaderThresholdBytes = -1

@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	api "github.com/aws/aws-sdk-go-v2/service/s3"
 
+	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/storage"
 )
 
@@ -31,6 +32,8 @@ type object struct {
 	head  []byte
 	ctx   context.Context
 	close context.CancelFunc
+
+	isTrusted bool // its size is the caller's word, and it has no etag
 }
 
 func (s *Store) get(ctx context.Context, key string, offset, length int64) (*api.GetObjectOutput, error) {
@@ -54,7 +57,7 @@ func extent(out *api.GetObjectOutput) (start, size int64, err error) {
 	return start, size, nil
 }
 
-// Open implements storage.FS, with one request.
+// Open implements storage.FS, with at most one request.
 func (s *Store) Open(ctx context.Context, name string) (storage.File, error) {
 	key, err := s.key(name)
 	if err != nil {
@@ -63,12 +66,27 @@ func (s *Store) Open(ctx context.Context, name string) (storage.File, error) {
 	if key == s.prefix {
 		return nil, &fs.PathError{Op: "open", Path: name, Err: fs.ErrNotExist}
 	}
+	if size, ok := storage.Immutable(ctx); ok {
+		return s.openImmutable(ctx, key, size)
+	}
+	o, err := s.openUnknown(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	return o, nil
+}
+
+func (s *Store) openUnknown(ctx context.Context, key string) (*object, error) {
 	o := &object{store: s, key: key}
 	if err := s.retry(ctx, headBytes, o.readHead); err != nil {
 		return nil, s.explain(ctx, reading, key, err)
 	}
+	return s.opened(ctx, o), nil
+}
+
+func (s *Store) opened(ctx context.Context, o *object) *object {
 	o.ctx, o.close = context.WithCancel(context.WithoutCancel(ctx))
-	return o, nil
+	return o
 }
 
 // OpenDirect implements storage.FS. A store has no links.
@@ -115,6 +133,9 @@ func (o *object) ReadAt(p []byte, offset int64) (int, error) {
 			}
 			return err
 		})
+		if o.isTrusted && errors.Is(err, errChanged) {
+			return n, fault.Corruptf("%s is damaged: it does not have the %d bytes that were committed", o.store.uriOf(o.key), o.size)
+		}
 		if err != nil {
 			return n, o.store.explain(o.ctx, reading, o.key, err)
 		}
@@ -137,7 +158,7 @@ func (o *object) readRange(ctx context.Context, p []byte, offset int64) (int, er
 	switch start, size, err := extent(out); {
 	case err != nil:
 		return 0, err
-	case size != o.size || aws.ToString(out.ETag) != o.etag:
+	case size != o.size || !o.isTrusted && aws.ToString(out.ETag) != o.etag:
 		return 0, errChanged
 	case start != offset:
 		return 0, errors.New("its reply holds another range than was asked for")

@@ -24,6 +24,7 @@ type Store struct {
 	keys    *aws.CredentialsCache
 	timeout time.Duration // of one attempt, before its size is allowed for
 
+	service        string // the endpoint and the region, which tell buckets of one name apart
 	scheme, bucket string
 	prefix         string // empty, or ends in a slash
 
