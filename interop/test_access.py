@@ -429,13 +429,14 @@ def test_running_statements_are_their_users(shop):
         stream.cancel()
 
 
-def http_get(server, url, headers=None):
+def http_get(server, url, headers=None, method="GET"):
     context = ssl.create_default_context(cafile=server.authority.cert)
     opener = urllib.request.build_opener(
         urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=context)
     )
     try:
-        response = opener.open(urllib.request.Request(url, headers=headers or {}), timeout=60)
+        request = urllib.request.Request(url, headers=headers or {}, method=method)
+        response = opener.open(request, timeout=60)
     except urllib.error.HTTPError as error:
         response = error
     with closing(response):
@@ -519,6 +520,48 @@ def test_http_routes(shop, route):
     outsider, user, admin = ROUTES[route]
     assert {status(caller) for caller in shop.outsiders} <= {outsider, 429}
     assert [status(c) for c in (shop.stranger, shop.writer, shop.admin)] == [user, user, admin]
+
+
+def virtual(caller, method, path):
+    url = caller.server.wait_for(r"(https://127\.0\.0\.1:\d+)\D") + "/pvfs/paimon" + path
+    return http_get(caller.server, url, caller.headers, method)
+
+
+@pytest.mark.parametrize("path", ["", "/shop", "/hiden_db", "/shop/hiden_a"])
+def test_virtual_listings_and_hints(shop, path):
+    assert {virtual(caller, "GET", path)[0] for caller in shop.outsiders} <= {401, 429}
+    assert b"hidden" not in virtual(shop.stranger, "GET", path)[1]
+    assert b"hidden" in virtual(shop.reader, "GET", path)[1]
+
+
+@pytest.mark.parametrize(
+    ("method", "file", "for_reader"),
+    [
+        ("GET", "", 200),
+        ("GET", "f", 200),
+        ("GET", "f?list", 200),
+        ("HEAD", "f", 200),
+        ("PUT", "g", 403),
+        ("DELETE", "f", 403),
+    ],
+)
+def test_virtual_files(shop, method, file, for_reader):
+    def call(caller, table=HIDDEN):
+        status, body = virtual(caller, method, f"/shop/{table}_files/{file}")
+        return status, body.replace(table.encode(), b"")
+
+    shop.admin.sql(f"CREATE TABLE shop.{HIDDEN}_files WITH ('type' = 'object-table')")
+    virtual(shop.admin, "PUT", f"/shop/{HIDDEN}_files/f")
+    before = shop.files()
+    try:
+        assert {call(caller)[0] for caller in shop.outsiders} <= {401, 429}
+        assert call(shop.stranger) == call(shop.stranger, MISSING)
+        assert [call(shop.stranger)[0], call(shop.reader)[0]] == [404, for_reader]
+        assert shop.files() == before
+        assert call(shop.writer)[0] in (200, 204)
+        assert (shop.files() != before) == (for_reader == 403)
+    finally:
+        shop.admin.sql(f"DROP TABLE shop.{HIDDEN}_files")
 
 
 UPLOADS = {
