@@ -1,0 +1,1 @@
+"""Programs that show flightd at work beside other systems."""

@@ -1,0 +1,1 @@
+"""Spark reads one scan's endpoints in parallel from two servers."""
