@@ -21,7 +21,7 @@ type Identifier struct {
 
 // Audit says who made and changed something, and when, in epoch milliseconds.
 type Audit struct {
-	Owner     *string `json:"owner"`
+	Owner     string  `json:"owner"` // never null, which Flink refuses among a table's options
 	CreatedAt int64   `json:"createdAt"`
 	CreatedBy *string `json:"createdBy"`
 	UpdatedAt int64   `json:"updatedAt"`
