@@ -26,7 +26,7 @@ var layers = [][]string{
 	{"internal/plan", "internal/sql"},
 	{"internal/expr", "internal/write"},
 	{"scan", "catalog", "internal/systable"},
-	{"internal/formattable"},
+	{"internal/restclient", "internal/formattable"},
 	{"mergeread", "internal/fileindex", "internal/evolve", "internal/iceberg", "blob"},
 	{"internal/paimon", "internal/auth", "internal/textfile"},
 	{"internal/datafile", "internal/storage", "internal/spill", "internal/cast"},
@@ -40,7 +40,7 @@ var onlyFor = map[string][]string{
 	"google.golang.org/grpc":                      {"cmd/flightd", "internal/shell", "flightsql"},
 	"github.com/apache/arrow-go/v18/arrow/flight": {"cmd/flightd", "internal/shell", "flightsql"},
 	module + "internal/sql":                       {"cmd/flightd", "internal/shell", "internal/engine", "planner"},
-	"os":                                          {"internal/fair", "cmd/flightd", "internal/shell", "internal/storage", "internal/spill", "internal/auth/users", "internal/auth/login"},
+	"os":                                          {"internal/fair", "cmd/flightd", "internal/shell", "internal/storage", "internal/spill", "internal/auth/users", "internal/auth/login", "internal/restclient"},
 }
 
 func within(pkg string) func(string) bool {

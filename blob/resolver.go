@@ -36,7 +36,7 @@ const (
 // It remembers what it has checked, so it serves one run of a statement or one request.
 // It is safe for concurrent use.
 type Resolver struct {
-	fs     storage.FS
+	fs     Finder
 	cache  *cache.Cache
 	access func(ctx context.Context, path string) (Access, error)
 	others []*Resolver // for the files that this one does not find
@@ -55,8 +55,16 @@ type extents struct {
 
 func (e *extents) size() int64 { return 128 + int64(2*len(e.uri)+8*(cap(e.starts)+cap(e.ends))) }
 
+// Finder is the part of a storage.FS that a Resolver uses.
+type Finder interface {
+	Path(uri string) (string, error)
+	URI(path string) string
+	Open(ctx context.Context, path string) (storage.File, error)
+	OpenDirect(ctx context.Context, path string) (storage.File, error)
+}
+
 // NewResolver returns a resolver for a user, for whom access speaks. Use a catalog's Blobs.
-func NewResolver(fs storage.FS, c *cache.Cache, access func(ctx context.Context, path string) (Access, error)) *Resolver {
+func NewResolver(fs Finder, c *cache.Cache, access func(ctx context.Context, path string) (Access, error)) *Resolver {
 	return &Resolver{fs: fs, cache: c, access: access, files: map[string]*extents{}}
 }
 

@@ -67,11 +67,8 @@ func (c *Filesystem) DropDatabase(ctx context.Context, name string, cascade bool
 	c.naming.Lock()
 	defer c.naming.Unlock()
 	if !cascade {
-		switch objects, err := Objects(ctx, c, name); {
-		case err != nil:
+		if err := checkEmpty(ctx, c, name); err != nil {
 			return err
-		case len(objects) > 0:
-			return fault.Invalidf("database %q still holds %q; CASCADE drops its tables and views too", name, objects[0].Name)
 		}
 	}
 	if err := c.discard(ctx, fmt.Sprintf("database %q", name), name+databaseSuffix); err != nil {
@@ -79,6 +76,14 @@ func (c *Filesystem) DropDatabase(ctx context.Context, name string, cascade bool
 	}
 	iceberg.ForgetDatabase(ctx, func(table string) *paimon.Table { return c.handle(name, table) })
 	return nil
+}
+
+func checkEmpty(ctx context.Context, c Store, db string) error {
+	objects, err := Objects(ctx, c, db)
+	if err == nil && len(objects) > 0 {
+		return fault.Invalidf("database %q still holds %q; CASCADE drops its tables and views too", db, objects[0].Name)
+	}
+	return err
 }
 
 func (c *Filesystem) discard(ctx context.Context, what, dir string) error {

@@ -169,8 +169,7 @@ func sameIgnoringCase(name string) func(string) bool {
 	return func(other string) bool { return strings.EqualFold(name, other) }
 }
 
-// CreateDatabase implements Store.
-func (c *Filesystem) CreateDatabase(ctx context.Context, name string) error {
+func checkNewDatabase(ctx context.Context, c Store, name string) error {
 	if err := checkNewName("database", name); err != nil {
 		return err
 	}
@@ -186,6 +185,14 @@ func (c *Filesystem) CreateDatabase(ctx context.Context, name string) error {
 	}
 	if found := matches(name, names); len(found) > 0 {
 		return fault.New(fault.Exists, "database %q already exists", found[0])
+	}
+	return nil
+}
+
+// CreateDatabase implements Store.
+func (c *Filesystem) CreateDatabase(ctx context.Context, name string) error {
+	if err := checkNewDatabase(ctx, c, name); err != nil {
+		return err
 	}
 	switch err := c.fs.MakeDir(ctx, name+databaseSuffix); {
 	case errors.Is(err, fs.ErrExist):

@@ -37,6 +37,9 @@ func Open(ctx context.Context, name string, options Options, shared *cache.Cache
 	if options.isFilesystem() {
 		return openFilesystem(ctx, name, options, shared)
 	}
+	if options["metastore"] == "rest" {
+		return openREST(ctx, name, options, shared)
+	}
 	return nil, fault.Unsupportedf("the metastore %q", options["metastore"])
 }
 

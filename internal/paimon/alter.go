@@ -64,8 +64,8 @@ func (t *Table) alterOnce(ctx context.Context, change func(*Draft) error) error 
 	if err := t.checkCompanionOptions(ctx, d); err != nil {
 		return err
 	}
-	if t.Keeper != nil {
-		return t.wrap(t.Keeper.Alter(ctx, t, d))
+	if t.Definer != nil {
+		return t.wrap(t.Definer.Alter(ctx, t, d))
 	}
 	d.ID, d.TimeMillis = old.ID+1, time.Now().UnixMilli()
 	data, err := d.marshal()

@@ -2,26 +2,33 @@ package paimon
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"time"
 
 	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/types"
 )
 
-// A Keeper is a catalog that alone writes a table's schemas, snapshots, tags and branches,
-// and says which are the newest. The older ones are read from the files that it writes.
-// Each method is about t's branch.
+// A Definer is a catalog that alone writes a table's schemas. Each method is about t's branch.
+type Definer interface {
+	// Schema returns the newest schema's id, or fails with fault.NotFound. For a table whose
+	// directory holds no schemas, it also returns what the file would hold.
+	Schema(ctx context.Context, t *Table) (id int64, fileless []byte, err error)
+	// Alter makes the changes that lead from d.Old to d.Schema.
+	Alter(ctx context.Context, t *Table, d *Draft) error
+}
+
+// A Keeper is a catalog that alone writes a table's snapshots, tags and branches, and says
+// which snapshot is the newest. The others are read from the files that it writes. Each
+// method is about t's branch.
 type Keeper interface {
-	// SchemaID returns the newest schema's, or fails with fault.NotFound.
-	SchemaID(ctx context.Context, t *Table) (int64, error)
 	// Latest returns the newest snapshot, or nil.
 	Latest(ctx context.Context, t *Table) (*Snapshot, error)
 	// Commit puts s, whose delta is given, on base, which is nil in an empty table. It fails
 	// with fs.ErrExist if another writer came first. After ErrUnsure the commit may stand,
 	// and after any other error it does not.
 	Commit(ctx context.Context, t *Table, base, s *Snapshot, delta []*Entry) error
-	// Alter makes the changes that lead from d.Old to d.Schema.
-	Alter(ctx context.Context, t *Table, d *Draft) error
 	// CreateTag fails with fault.Exists if there is one of that name.
 	CreateTag(ctx context.Context, t *Table, name string, s *Snapshot, retained time.Duration) error
 	DeleteTag(ctx context.Context, t *Table, name string) error
@@ -50,9 +57,16 @@ func (t *Table) keptLatest(ctx context.Context) (*Snapshot, error) {
 }
 
 func (t *Table) keptSchema(ctx context.Context) (*Schema, error) {
-	id, err := t.Keeper.SchemaID(ctx, t)
+	id, fileless, err := t.Definer.Schema(ctx, t)
 	if err != nil {
 		return nil, t.wrap(err)
+	}
+	if fileless != nil {
+		schema, err := parseSchema(fileless)
+		if err != nil {
+			return nil, t.wrap(damaged("the catalog's schema", err))
+		}
+		return schema, nil
 	}
 	schema, err := t.readSchema(ctx, t.pinnedSchema(ctx, id))
 	return schema, t.wrap(err)
@@ -87,4 +101,26 @@ func (t *Table) rollBackKept(ctx context.Context, target *Snapshot, tags []*Tag)
 
 func (t *Table) errNotKept(what string) error {
 	return t.wrap(fault.Unsupportedf("%s in a REST catalog, whose protocol has no call for it,", what))
+}
+
+// MarshalType spells a type as a schema's file does.
+func MarshalType(t *types.Type) ([]byte, error) { return json.Marshal(typeToJSON(t)) }
+
+// MarshalFields spells the columns as a schema's file does.
+func (s *Schema) MarshalFields() (json.RawMessage, error) {
+	var file struct{ Fields json.RawMessage }
+	data, err := s.marshal()
+	if err == nil {
+		err = json.Unmarshal(data, &file)
+	}
+	return file.Fields, err
+}
+
+// PartitionSpec spells a partition for a catalog, as Java does: as in its path, but unescaped.
+func (t *Table) PartitionSpec(values []types.Value) map[string]string {
+	spec, s := map[string]string{}, t.spellings()[0]
+	for i, f := range t.Schema.PartitionFields() {
+		spec[f.Name] = t.partitionText(f, values[i], s)
+	}
+	return spec
 }

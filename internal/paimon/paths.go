@@ -59,16 +59,21 @@ func (t *Table) spellings() []spelling {
 func (t *Table) partitionSegments(values []types.Value, s spelling) []string {
 	segments := make([]string, len(values))
 	for i, f := range t.Schema.PartitionFields() {
-		text := ""
-		if values[i] != nil {
-			text = s.format(f.Type, values[i])
-		}
-		if strings.TrimFunc(text, s.isSpace) == "" {
-			text = t.Options.DefaultPartitionName()
-		}
-		segments[i] = s.escape(f.Name) + "=" + s.escape(text)
+		segments[i] = s.escape(f.Name) + "=" + s.escape(t.partitionText(f, values[i], s))
 	}
 	return segments
+}
+
+// partitionText is a partition's value in its directory's name, before it is escaped.
+func (t *Table) partitionText(f types.Field, value types.Value, s spelling) string {
+	text := ""
+	if value != nil {
+		text = s.format(f.Type, value)
+	}
+	if strings.TrimFunc(text, s.isSpace) == "" {
+		return t.Options.DefaultPartitionName()
+	}
+	return text
 }
 
 // bucketDir also reports whether the directory is inside the table, which an

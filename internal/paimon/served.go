@@ -15,7 +15,6 @@ import (
 
 	"github.com/flightd/flightd/internal/cache"
 	"github.com/flightd/flightd/internal/fault"
-	"github.com/flightd/flightd/internal/types"
 )
 
 // What a catalog tells other engines of a table, and takes from them.
@@ -201,11 +200,7 @@ func (t *Table) PartitionSummaries(ctx context.Context) ([]*PartitionSummary, er
 			if err != nil {
 				return nil, t.wrap(err)
 			}
-			own := t.spellings()[0]
-			p = &PartitionSummary{Name: strings.Join(t.partitionSegments(values, own), "/"), Spec: map[string]string{}}
-			for i, f := range t.Schema.PartitionFields() {
-				p.Spec[f.Name] = t.partitionText(f.Type, values[i], own)
-			}
+			p = &PartitionSummary{Name: strings.Join(t.partitionSegments(values, t.spellings()[0]), "/"), Spec: t.PartitionSpec(values)}
 			found[string(e.Partition)] = p
 		}
 		p.TotalBuckets = e.TotalBuckets
@@ -228,14 +223,4 @@ func (t *Table) ResetConsumer(ctx context.Context, name string, next *int64) err
 		err = t.FS.Overwrite(ctx, file, data)
 	}
 	return t.wrap(err)
-}
-
-// partitionText is a partition's value in its directory's name, before it is escaped.
-func (t *Table) partitionText(of *types.Type, value types.Value, s spelling) string {
-	if value != nil {
-		if text := s.format(of, value); strings.TrimFunc(text, s.isSpace) != "" {
-			return text
-		}
-	}
-	return t.Options.DefaultPartitionName()
 }

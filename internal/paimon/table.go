@@ -23,9 +23,10 @@ type Table struct {
 	System         string // the system table that Name asks for, in lower case
 	FS             storage.FS
 	Dir            string
-	Home           string // where the schemas lie, for a table whose Dir holds only plain files
-	Destination    string // the Dir that a draft is going to have
-	Keeper         Keeper // nil if the files alone say what is newest
+	Home           string  // where the schemas lie, for a table whose Dir holds only plain files
+	Destination    string  // the Dir that a draft is going to have
+	Definer        Definer // nil if the files alone hold the schemas
+	Keeper         Keeper  // nil if the files alone say what is newest
 	Cache          *cache.Cache
 	Schema         *Schema // the newest when the table was loaded
 	Options        Options // the schema's, and the statement's on top
@@ -80,7 +81,7 @@ func (t *Table) Load(ctx context.Context) (*Table, error) {
 
 // NewestSchema reads the branch's newest schema, or fails with fault.NotFound.
 func (t *Table) NewestSchema(ctx context.Context) (*Schema, error) {
-	if t.Keeper != nil {
+	if t.Definer != nil {
 		return t.keptSchema(ctx)
 	}
 	return t.listedSchema(ctx)

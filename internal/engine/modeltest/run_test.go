@@ -60,6 +60,7 @@ type run struct {
 	log    []string
 
 	fs      storage.FS
+	store   func() catalog.Store // nil for the warehouse itself
 	budget  *memory.Budget
 	server  *engine.Engine
 	session *engine.Session
@@ -75,7 +76,9 @@ type run struct {
 }
 
 func (r *run) create() {
-	r.fs = storagetest.Local(r.t, r.t.TempDir())
+	if r.fs == nil {
+		r.fs = storagetest.Local(r.t, r.t.TempDir())
+	}
 	r.open()
 	r.t.Cleanup(r.close)
 	r.schemas, r.versions, r.tags = map[int64][]column{}, map[int64]version{}, map[string]int64{}
@@ -117,9 +120,11 @@ func (r *run) tableOptions() []string {
 
 func (r *run) open() {
 	r.budget = memory.NewBudget(256 << 20)
-	r.server = engine.New(engine.Config{
-		Catalog: catalog.NewFilesystem(r.fs, cache.New(8<<20)), FS: r.fs, Budget: r.budget, Workers: 2,
-	})
+	var store catalog.Store = catalog.NewFilesystem(r.fs, cache.New(8<<20))
+	if r.store != nil {
+		store = r.store()
+	}
+	r.server = engine.New(engine.Config{Catalog: store, FS: r.fs, Budget: r.budget, Workers: 2})
 	r.session = r.server.NewSession(auth.Everyone)
 }
 

@@ -49,7 +49,7 @@ func (s *Store) writable(ctx context.Context, name string) (string, error) {
 // prove finds a condition under which the second write of a key is refused.
 func (s *Store) prove(ctx context.Context) error {
 	for _, c := range s.conditions {
-		key := s.prefix + "." + rand.Text() + ".tmp"
+		key := s.prefix + below(s.writableDir) + "." + rand.Text() + ".tmp"
 		write := func(ctx context.Context) error { return s.put(ctx, key, nil, "", c.apply) }
 		err := s.retry(ctx, 0, write)
 		if err == nil || isTaken(err) { // by an attempt whose reply was lost

@@ -31,6 +31,8 @@ type Config struct {
 	// when those expire. It is called before the first request, shortly before each expiry, and
 	// when the store calls a token expired.
 	Refresh func(context.Context) (options map[string]string, expires time.Time, err error)
+	// WritableDir is where the store is tested before the first write, if the keys cannot write to the top.
+	WritableDir string
 }
 
 // The spellings of each setting that Java, Hadoop and pypaimon know, after one of the prefixes.
@@ -69,6 +71,9 @@ func IsCredential(option string) bool { return isOneOf(option, accessKey, secret
 func IsSetting(option string) bool {
 	return isOneOf(option, endpoint, region, pathStyle, profile, metadata, timeout)
 }
+
+// IsAddress reports whether an option is one of the settings that have no bearing on which keys are used.
+func IsAddress(option string) bool { return isOneOf(option, endpoint, region, pathStyle, timeout) }
 
 // Serves reports whether Open takes locations of a scheme.
 func Serves(scheme string) bool { return scheme == "s3" || scheme == "s3a" || scheme == "oss" }

@@ -28,9 +28,10 @@ type Store struct {
 	scheme, bucket string
 	prefix         string // empty, or ends in a slash
 
-	conditions []condition // to try, the likeliest first
-	proven     atomic.Pointer[condition]
-	proving    singleflight.Group
+	writableDir string
+	conditions  []condition // to try, the likeliest first
+	proven      atomic.Pointer[condition]
+	proving     singleflight.Group
 }
 
 var _ storage.FS = (*Store)(nil)
@@ -47,7 +48,7 @@ func Open(ctx context.Context, location string, config Config) (*Store, error) {
 	if !Serves(scheme) || !bucketName.MatchString(bucket) || !fs.ValidPath(prefix) { // unquoted, as it may hold a login
 		return nil, fault.Invalidf("a location in an object store must look like s3://bucket/prefix")
 	}
-	s := &Store{scheme: scheme, bucket: bucket}
+	s := &Store{scheme: scheme, bucket: bucket, writableDir: config.WritableDir}
 	if prefix != "." {
 		s.prefix = prefix + "/"
 	}
