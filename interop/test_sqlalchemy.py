@@ -77,11 +77,12 @@ def test_reflection(connection, items, database):
         t TIMESTAMP(9), f FLOAT, PRIMARY KEY (a, b) NOT ENFORCED)"""
     )
     connection.exec_driver_sql("CREATE VIEW v AS SELECT a FROM other")
+    connection.exec_driver_sql(f"CREATE DATABASE empty_{database}")
     inspector = sa.inspect(connection)
     assert inspector.default_schema_name == database
     assert database in inspector.get_schema_names()
     assert inspector.get_table_names() == ["Order Items", "other"]
-    assert inspector.get_table_names("default") == []
+    assert inspector.get_table_names(f"empty_{database}") == []
     assert inspector.get_view_names() == ["v"]
     assert "other" in inspector.get_view_definition("v")
     assert [inspector.has_table(name) for name in ("v", "oth%")] == [True, False]

@@ -298,8 +298,9 @@ def test_lookalikes_stay_bytes(adbc, client, listed, database, as_descriptor, ke
 def test_a_descriptor_field_keeps_no_reference_to_an_upload(t, client):
     t.execute("CREATE TABLE pointers (id INT, v BLOB) WITH ('blob-descriptor-field' = 'v')")
     handle = by_flight(client, [b"a"])["handle"]
-    with refused("references, not payloads"):
+    with refused('"v" keeps references'):
         t.query("INSERT INTO pointers VALUES (1, blob_from_upload(?))", handle)
+    assert len(t.query("SELECT id FROM pointers")) == 0
 
 
 def test_the_manuals_example_runs(server, adbc, capsys):
