@@ -32,10 +32,9 @@ class Site:
         self.root = f"pvfs://paimon/{database}"
 
     def sql(self, statement):
-        with dbapi.connect(self.server.url, autocommit=True) as connection:
-            with connection.cursor() as cursor:
-                cursor.execute(statement.format(db=self.database))
-                return cursor.fetchall()
+        with dbapi.connect(self.server.url, autocommit=True) as session, session.cursor() as cursor:
+            cursor.execute(statement.format(db=self.database))
+            return cursor.fetchall()
 
     def call(self, method, path, body=None, **headers):
         """Sends a path as it is, from the database on unless it starts with a slash."""

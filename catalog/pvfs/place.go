@@ -3,10 +3,10 @@ package pvfs
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"log/slog"
 	"path"
+	"regexp"
 	"strings"
 
 	"github.com/flightd/flightd/catalog"
@@ -35,19 +35,9 @@ func resolve(ctx context.Context, p Path, load func(ctx context.Context, db, nam
 	}
 	t, err := load(ctx, p.Database, p.Table)
 	if err != nil {
-		return Place{}, explainCatalog(p, err)
+		return Place{}, explain(p, err)
 	}
 	return Place{p, t}, nil
-}
-
-func explainCatalog(p Path, err error) error {
-	switch kind := fault.KindOf(err); {
-	case err == nil:
-		return nil
-	case kind == fault.Corrupt || kind == fault.Internal:
-		return hide(p, err)
-	}
-	return fmt.Errorf("%s: %w", p, err)
 }
 
 // Real is the path in the table's FS. Open it with OpenDirect and list it with Describe,
@@ -62,23 +52,27 @@ func (p Place) Open(ctx context.Context) (storage.File, error) {
 
 // Explain words an error of storage with the virtual path in place of the real one.
 func (p Place) Explain(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return fault.New(fault.NotFound, "%s not found", p.Path)
+	}
+	return explain(p.Path, err)
+}
+
+var realLocation = regexp.MustCompile(`\b(s3a?|oss|file):/`)
+
+func explain(p Path, err error) error {
 	switch kind := fault.KindOf(err); {
 	case err == nil:
 		return nil
-	case errors.Is(err, fs.ErrNotExist):
-		return fault.New(fault.NotFound, "%s not found", p.Path)
-	case kind == fault.Internal || kind == fault.Corrupt:
-		return hide(p.Path, err)
+	case kind == fault.Corrupt || kind == fault.Internal:
+		return hide(p, err)
 	}
-	table := Path{p.Path.Catalog, p.Path.Database, p.Path.Table, ""}.String()
-	text := err.Error()
-	if dir := p.Table.Dir; dir != "" && dir != "." {
-		text = strings.NewReplacer(p.Table.FS.URI(dir), table, dir, table).Replace(text)
+	for cause := err; cause != nil; cause = errors.Unwrap(cause) {
+		if !realLocation.MatchString(cause.Error()) {
+			return reworded{err, p.String() + ": " + cause.Error()}
+		}
 	}
-	if !strings.Contains(text, table) {
-		text = p.Path.String() + ": " + text
-	}
-	return reworded{err, text}
+	return hide(p, err)
 }
 
 type reworded struct {
@@ -95,7 +89,7 @@ func hide(p Path, err error) error {
 		return err
 	}
 	slog.Error("storage failed", "path", p.String(), "error", err)
-	cause := "the table is damaged or its storage failed; see the log"
+	cause := "the table is damaged or its storage cannot be used; see the log"
 	if failed, ok := errors.AsType[*fs.PathError](err); ok && !strings.Contains(failed.Err.Error(), "/") {
 		cause = failed.Err.Error()
 	}

@@ -90,7 +90,7 @@ func (t Tree) namesIn(ctx context.Context, p Path) (names []string, err error) {
 	} else {
 		names, err = c.Tables(ctx, p.Database)
 	}
-	return names, explainCatalog(p, err)
+	return names, explain(p, err)
 }
 
 func (p Place) list(ctx context.Context) (Listing, error) {

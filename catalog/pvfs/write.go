@@ -35,7 +35,7 @@ func (t Tree) toChange(ctx context.Context, p Path) (Place, error) {
 		return Place{}, err
 	case !place.Table.Schema.Options.HoldsPlainFiles():
 		return Place{}, fault.New(fault.Denied, "%s: only the files of an object table or a format table can be written or deleted", p)
-	case place.Table.Home == "" && looksLikePaimons(p.File):
+	case place.Table.Root() == place.Table.Dir && looksLikePaimons(p.File):
 		return Place{}, fault.New(fault.Denied, "%s: this table lies where a Paimon table could, so .blob files and the directories %s are reserved",
 			p, strings.Join(metadataDirs, ", "))
 	}
