@@ -1,5 +1,6 @@
 """Puts a peer behind a Flight server: `python -m bench.peer_server CLASS WAREHOUSE`.
 
+WAREHOUSE is a folder, or a JSON pair of a catalog's options and how many parts to read at once.
 A ticket is a Query as JSON. An action with the same body runs it without the wire, and replies
 with the seconds and the rows. java/PaimonPeer.java does the same for Java Paimon.
 """
@@ -7,6 +8,7 @@ with the seconds and the rows. java/PaimonPeer.java does the same for Java Paimo
 import json
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +34,15 @@ class Server(flight.FlightServerBase):
         return [json.dumps([time.perf_counter() - start, rows]).encode()]
 
 
+def open_peer(name: str, warehouse: str) -> peers.Peer:
+    make: Callable[..., peers.Peer] = getattr(peers, name)
+    if not warehouse.startswith("["):
+        return make(Path(warehouse))
+    options, readers = json.loads(warehouse)
+    return make(options, readers=readers)
+
+
 if __name__ == "__main__":
-    server = Server(getattr(peers, sys.argv[1])(Path(sys.argv[2])))
+    server = Server(open_peer(*sys.argv[1:]))
     print(f"grpc://127.0.0.1:{server.port}", flush=True)
     server.serve()

@@ -20,6 +20,12 @@ BATCH_ROWS = 65_536
 READ_OPTIONS = {"read.batch-size": str(BATCH_ROWS), "source.split.target-size": "16mb"}
 
 Batches = Iterable[pa.RecordBatch]
+# A folder, or the options of a catalog.
+Warehouse = Path | dict[str, str]
+
+
+def catalog_options(warehouse: Warehouse) -> dict[str, str]:
+    return warehouse if isinstance(warehouse, dict) else {"warehouse": str(warehouse)}
 
 
 class Peer(abc.ABC):
@@ -32,8 +38,10 @@ class Peer(abc.ABC):
         """Returns the answer; an insert is done once its batches are drained."""
 
 
-def in_parallel(read: Callable[[Any], Batches], parts: Sequence[Any]) -> Iterator[pa.RecordBatch]:
-    """Reads the parts on a thread for each core, and yields their batches as they come."""
+def in_parallel(
+    read: Callable[[Any], Batches], parts: Sequence[Any], threads: int = CORES
+) -> Iterator[pa.RecordBatch]:
+    """Reads the parts on some threads, and yields their batches as they come."""
     ready: queue.Queue[pa.RecordBatch | None] = queue.Queue(maxsize=64)
 
     def drain(part: Any) -> None:
@@ -43,7 +51,7 @@ def in_parallel(read: Callable[[Any], Batches], parts: Sequence[Any]) -> Iterato
         finally:
             ready.put(None)
 
-    with concurrent.futures.ThreadPoolExecutor(CORES) as pool:
+    with concurrent.futures.ThreadPoolExecutor(threads) as pool:
         tasks = [pool.submit(drain, part) for part in parts]
         for _ in tasks:
             while (batch := ready.get()) is not None:
@@ -55,11 +63,12 @@ def in_parallel(read: Callable[[Any], Batches], parts: Sequence[Any]) -> Iterato
 class RustSql(Peer):
     """pypaimon-rust's own DataFusion context, which returns a result whole."""
 
-    def __init__(self, warehouse: Path, database: str = "bench") -> None:
+    def __init__(self, warehouse: Warehouse, database: str = "bench", readers: int = CORES) -> None:
         from pypaimon_rust.datafusion import SQLContext
 
         self.context = SQLContext()
-        self.context.register_catalog("paimon", {"warehouse": str(warehouse)}, database)
+        self.context.register_catalog("paimon", catalog_options(warehouse), database)
+        self.context.sql(f"SET datafusion.execution.target_partitions = {readers}")
         for key, value in READ_OPTIONS.items():
             self.context.sql(f"SET 'paimon.{key}' = '{value}'")
 
@@ -70,24 +79,25 @@ class RustSql(Peer):
 class RustDataFusion(Peer):
     """pypaimon-rust as a catalog of DataFusion's Python package, which streams."""
 
-    def __init__(self, warehouse: Path) -> None:
-        from datafusion import SessionContext
+    def __init__(self, warehouse: Warehouse, readers: int = CORES) -> None:
+        from datafusion import SessionConfig, SessionContext
         from pypaimon_rust.datafusion import PaimonCatalog
 
-        self.context = SessionContext()
-        catalog = PaimonCatalog({"warehouse": str(warehouse)})
+        self.context = SessionContext(SessionConfig().with_target_partitions(readers))
+        catalog = PaimonCatalog(catalog_options(warehouse))
         self.context.register_catalog_provider("paimon", catalog)
 
     def run(self, query: Query) -> Batches:
         streams = self.context.sql(query.sql()).execute_stream_partitioned()
-        return in_parallel(lambda stream: (batch.to_pyarrow() for batch in stream), streams)
+        return in_parallel(lambda stream: (batch.to_pyarrow() for batch in stream), streams, len(streams))
 
 
 class Reader(Peer):
     """A Paimon reader without SQL. It projects and filters; DuckDB groups what it streams."""
 
-    def __init__(self, warehouse: Path) -> None:
+    def __init__(self, readers: int) -> None:
         self._duckdb = duckdb.connect()
+        self._readers = readers
 
     @abc.abstractmethod
     def scan(self, query: Query) -> Batches: ...
@@ -113,11 +123,11 @@ class Reader(Peer):
 class RustReader(Reader):
     """pypaimon-rust's table reader, which streams. pypaimon's native mode calls the same code."""
 
-    def __init__(self, warehouse: Path) -> None:
+    def __init__(self, warehouse: Warehouse, readers: int = CORES) -> None:
         from pypaimon_rust.datafusion import PaimonCatalog
 
-        super().__init__(warehouse)
-        self._catalog = PaimonCatalog({"warehouse": str(warehouse)})
+        super().__init__(readers)
+        self._catalog = PaimonCatalog(catalog_options(warehouse))
 
     def table(self, name: str) -> Any:
         return self._catalog.get_table(name)
@@ -130,17 +140,17 @@ class RustReader(Reader):
             parts = [{"method": m, "field": f, "literals": v} for m, f, v in query.comparisons()]
             builder = builder.with_filter({"method": "and", "children": parts})
         splits = builder.new_scan().plan().splits()
-        return in_parallel(lambda split: builder.new_read().read_arrow([split]), splits)
+        return in_parallel(lambda split: builder.new_read().read_arrow([split]), splits, self._readers)
 
 
 class Pypaimon(Reader):
     """pypaimon's own reader and writer, on pyarrow."""
 
-    def __init__(self, warehouse: Path) -> None:
+    def __init__(self, warehouse: Warehouse, readers: int = CORES) -> None:
         from pypaimon import CatalogFactory
 
-        super().__init__(warehouse)
-        self._catalog = CatalogFactory.create({"warehouse": str(warehouse)})
+        super().__init__(readers)
+        self._catalog = CatalogFactory.create(catalog_options(warehouse))
 
     def table(self, name: str) -> Any:
         return self._catalog.get_table(name)
@@ -154,7 +164,7 @@ class Pypaimon(Reader):
         if query.grouped:
             builder = builder.with_projection(GROUP_COLUMNS)
         splits = builder.new_scan().plan().splits()
-        return in_parallel(lambda split: builder.new_read().to_arrow_batch_reader([split]), splits)
+        return in_parallel(lambda split: builder.new_read().to_arrow_batch_reader([split]), splits, self._readers)
 
     def write(self, writer: Any, batch: pa.RecordBatch) -> None:
         writer.write_arrow_batch(batch)

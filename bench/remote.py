@@ -1,0 +1,170 @@
+"""The key table in MinIO, behind a proxy that delays each request."""
+
+import argparse
+import contextlib
+import json
+import os
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from pyarrow import flight, fs
+
+from bench import peers, report
+from bench.answers import Data
+from bench.cases import CASES, lookup
+from bench.contenders import Contender, Flight, InProcess, PeerFlight
+from bench.measure import Settings, measure
+from interop import minio, processes, toolchain
+
+WAREHOUSE = f"s3://{minio.BUCKET}/warehouse"
+# Requests are counted under so long a delay that the time between round trips is plain to see.
+COUNTING_DELAY = 0.15
+# A commit is checked again in the background, which is not to count for the next statement.
+QUIET_SECONDS = 1.6
+# How many parts of the table a peer reads at once. The table has 12 at most.
+READERS = (peers.CORES, 12)
+
+
+def upload(data: Data, store: minio.Minio) -> None:
+    target = fs.S3FileSystem(
+        access_key=minio.ACCESS_KEY,
+        secret_key=minio.SECRET_KEY,
+        region="us-east-1",
+        endpoint_override=store.url,
+    )
+    for path in (data.warehouse / "bench.db/keyed").rglob("*"):
+        if path.is_file():
+            key = f"{WAREHOUSE.removeprefix('s3://')}/{path.relative_to(data.warehouse)}"
+            with target.open_output_stream(key) as out:
+                out.write(path.read_bytes())
+
+
+def contenders(endpoint: str, disk_cache: Path) -> list[Contender]:
+    def flightd(*flags: str | Path) -> Callable[[Path], processes.Server]:
+        return lambda _: minio.flightd(endpoint, WAREHOUSE, *flags)
+
+    def peer(product: str, environment: str, name: str, readers: int) -> list[Contender]:
+        options = {"warehouse": WAREHOUSE, **minio.options(endpoint)}
+
+        def start(_: Path) -> processes.Server:
+            python, described = toolchain.python(environment), json.dumps([options, readers])
+            return processes.Server(python, "-m", "bench.peer_server", name, described)
+
+        return [
+            Contender(product, f"flight-{readers}", start, PeerFlight, lambda c: c.transfer),
+            Contender(product, f"in-process-{readers}", start, InProcess, lambda c: not c.transfer),
+        ]
+
+    found = [
+        Contender("flightd", "flight", flightd(), Flight),
+        Contender("flightd", "disk-cache", flightd("--disk-cache", disk_cache), Flight),
+    ]
+    for readers in READERS:
+        found += peer("rust-sql", "bench", "RustSql", readers)
+        found += peer("rust-datafusion", "bench", "RustDataFusion", readers)
+        found += peer("rust-reader", "bench", "RustReader", readers)
+    return found + peer("pypaimon", "interop", "Pypaimon", max(READERS))
+
+
+def run(client: flight.FlightClient, sql: str) -> int:
+    info = client.get_flight_info(flight.FlightDescriptor.for_command(sql))
+    return sum(client.do_get(part.ticket).read_all().num_rows for part in info.endpoints)
+
+
+def round_trips(arrivals: list[float]) -> int:
+    """Returns the longest chain of requests of which each came after the last one's delay."""
+    trips, answered = 0, 0.0
+    for arrival in sorted(arrivals):
+        if arrival >= answered:
+            trips, answered = trips + 1, arrival + COUNTING_DELAY
+    return trips
+
+
+def count_requests(store: minio.Minio, data: Data) -> list[str]:
+    arrivals: list[float] = []
+    methods = ["GET", "LIST", "HEAD", "PUT", "POST", "DELETE"]
+    rows = [["", "requests", "round trips", *methods]]
+    with contextlib.ExitStack() as stack:
+        proxy = stack.enter_context(
+            minio.Proxy(store, choose=lambda method, path: arrivals.append(time.monotonic()))
+        )
+        server = stack.enter_context(minio.flightd(proxy.url, WAREHOUSE))
+        client = stack.enter_context(flight.connect(server.url))
+
+        def count(name: str, sql: str) -> int:
+            proxy.delay = COUNTING_DELAY
+            proxy.requests.clear()
+            arrivals.clear()
+            found = run(client, sql)
+            counts, trips = proxy.counts(), round_trips(arrivals)
+            rows.append([name, *map(str, [counts.total(), trips, *(counts[m] for m in methods)])])
+            proxy.delay = 0
+            return found
+
+        for name, number in [("first", 0), ("another key", 1), ("that key again", 1)]:
+            query = lookup(data.rows, number)
+            data.check_count(query, count(f"lookup, {name}", query.sql()))
+            run(client, query.sql())  # pages are cached from a file's second reading on
+        run(client, "CREATE TABLE bench.t (id INT PRIMARY KEY, v INT) WITH ('bucket' = '1')")
+        run(client, "INSERT INTO bench.t VALUES (1, 1)")
+        while time.monotonic() - arrivals[-1] < QUIET_SECONDS:
+            time.sleep(0.05)
+        count("commit of one row", "INSERT INTO bench.t VALUES (2, 2)")
+    return report.markdown(rows)
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        "bench.remote", formatter_class=argparse.ArgumentDefaultsHelpFormatter
+    )
+    add = parser.add_argument
+    cases = ["key-group", "key-transfer", "requests"]
+    add("--cases", nargs="+", choices=[*cases, "key-lookup"], default=cases, help="what to run")
+    add(
+        "--only",
+        nargs="+",
+        default=["flightd/flight", "rust-sql", "rust-reader"],
+        metavar="NAME",
+        help="products, or single rows of the report; also rust-datafusion, pypaimon and flightd",
+    )
+    add("--rows", type=int, default=10_000_000, help="the table's size")
+    add("--delay", type=float, default=20, help="milliseconds added to each request")
+    add("--repeats", type=int, default=2, help="fresh processes for each contender")
+    add("--warm-runs", type=int, default=2, help="runs in each process after the cold one")
+    add("--timeout", type=float, default=20, help="seconds after which a run is stopped")
+    return parser.parse_args()
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    settings = Settings(arguments.repeats, arguments.warm_runs, arguments.timeout)
+    os.environ.update(minio.ENVIRONMENT)
+    toolchain.flightd()
+    data, failed = Data(arguments.rows, java_written=False), False
+    print(f"{data.rows:,} rows, {arguments.delay:g} ms added to each request, {peers.CORES} cores.")
+    with contextlib.ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=toolchain.WORK)))
+        store = stack.enter_context(minio.Minio(folder))
+        upload(data, store)
+        proxy = stack.enter_context(minio.Proxy(store, arguments.delay / 1000))
+        too_slow: set[tuple[str, str]] = set()
+        for name in arguments.cases:
+            print(f"\n### {name}\n", flush=True)
+            if name == "requests":
+                print(*count_requests(store, data), sep="\n")
+                continue
+            entered = contenders(proxy.url, folder / name)
+            entered = [c for c in entered if {c.product, str(c)} & set(arguments.only)]
+            results = measure(CASES[name], entered, data, settings, too_slow)
+            print(report.table(CASES[name], results, settings.timeout), flush=True)
+            failed |= any(
+                r.failure or r.timed_out and r.contender.product == "flightd" for r in results
+            )
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
