@@ -99,7 +99,10 @@ def count_requests(store: minio.Minio, data: Data) -> list[str]:
             proxy.requests.clear()
             arrivals.clear()
             found = run(client, sql)
-            counts, trips = proxy.counts(), round_trips(arrivals)
+            # The statement cannot have waited for later ones, which are upkeep's.
+            awaited = [at for at in arrivals if at <= time.monotonic() - COUNTING_DELAY]
+            del proxy.requests[len(awaited) :]
+            counts, trips = proxy.counts(), round_trips(awaited)
             rows.append([name, *map(str, [counts.total(), trips, *(counts[m] for m in methods)])])
             proxy.delay = 0
             return found

@@ -57,12 +57,13 @@ func (s *Session) prepareQuery(ctx context.Context, tree *sql.Query, params int)
 	if err != nil {
 		return nil, err
 	}
-	return &Statement{
-		session: s, columns: columnsOf(results), params: paramTypes,
-		query: func(ctx context.Context, params *vector.Batch) (*plan.Output, error) {
-			return s.planner().Query(ctx, tree, params)
-		},
-	}, nil
+	return &Statement{session: s, columns: columnsOf(results), params: paramTypes, query: s.querying(tree)}, nil
+}
+
+func (s *Session) querying(tree *sql.Query) func(context.Context, *vector.Batch) (*plan.Output, error) {
+	return func(ctx context.Context, params *vector.Batch) (*plan.Output, error) {
+		return s.planner().Query(ctx, tree, params)
+	}
 }
 
 func columnsOf(results []plan.Result) []Column {

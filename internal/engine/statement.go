@@ -30,6 +30,7 @@ type Statement struct {
 	update    func(ctx context.Context, params *vector.Batch) (rows int64, err error)
 	query     func(ctx context.Context, params *vector.Batch) (*plan.Output, error)
 	isUnbound bool
+	planned   activity.Request // describes a query once planning has bound it
 }
 
 // Prepare parses and binds one statement. It runs nothing.
@@ -38,13 +39,16 @@ func (s *Session) Prepare(ctx context.Context, text string) (_ *Statement, err e
 	return s.parseAndBind(ctx, text, s.prepare)
 }
 
-// PrepareToRun is Prepare for a statement that is about to be run. An INSERT
-// without parameters is bound only then, which spares it a look at the catalog.
+// PrepareToRun is Prepare for a statement that is about to be run. An INSERT or a query
+// without parameters is bound only then, which spares it a look at the catalog, and has no Columns.
 func (s *Session) PrepareToRun(ctx context.Context, text string) (_ *Statement, err error) {
 	defer fault.Recover(&err)
 	return s.parseAndBind(ctx, text, func(ctx context.Context, tree sql.Statement, params int) (*Statement, error) {
 		if insert, ok := tree.(*sql.Insert); ok && params == 0 && s.engine.checkMayWrite() == nil {
 			return &Statement{session: s, update: s.inserting(insert), isUnbound: true}, nil
+		}
+		if query, ok := tree.(*sql.Query); ok && params == 0 {
+			return &Statement{session: s, query: s.querying(query), isUnbound: true}, nil
 		}
 		return s.prepare(ctx, tree, params)
 	})
@@ -161,7 +165,7 @@ func (st *Statement) Query(ctx context.Context, params *vector.Batch) (q *Query,
 	request.Step = "planning"
 	err = st.session.track(ctx, request, func(ctx context.Context, planning *activity.Statement) (err error) {
 		if q, err = st.plan(ctx, params); err == nil {
-			q.request = st.request
+			q.request = st.planned
 			q.request.ID = planning.ID
 		}
 		return err

@@ -74,6 +74,9 @@ func (s *Session) bind(ctx context.Context, text string, tree sql.Statement, par
 	if st.request = unbound; !st.isUnbound {
 		st.request = describeStatement(text, tree, sql.Bound)
 	}
+	if st.planned = st.request; st.isUnbound && !st.IsUpdate() {
+		st.planned = describeStatement(text, tree, sql.Bound)
+	}
 	return st, nil
 }
 
