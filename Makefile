@@ -1,4 +1,4 @@
-.PHONY: build test interop lint stress large-blobs superset engines scale-out bench tpch writes lookups blobs
+.PHONY: build test interop lint stress large-blobs superset engines scale-out bench tpch writes lookups blobs remote
 
 build:
 	CGO_ENABLED=0 go build -o flightd ./cmd/flightd
@@ -48,3 +48,7 @@ lookups:
 # make blobs ARGS=--help
 blobs:
 	python=$$(python3 -m interop.toolchain bench) && "$$python" -m bench.blobs $(ARGS)
+
+# make remote ARGS=--help
+remote:
+	python=$$(python3 -m interop.toolchain bench) && "$$python" -m bench.remote $(ARGS)
