@@ -1,4 +1,4 @@
-"""PyIceberg reads the metadata that commits publish, and Java Paimon writes and continues the same."""
+"""PyIceberg reads the metadata that commits publish; Java Paimon writes and continues it."""
 
 import json
 from concurrent.futures import ThreadPoolExecutor
@@ -114,9 +114,11 @@ def test_nested_columns_and_nan(adbc, folder):
 def test_partitions_overwrites_and_deletes(adbc, folder):
     run(
         adbc,
-        f"CREATE TABLE t (id INT, `a b` STRING, day DATE) PARTITIONED BY (`a b`, day) WITH ({PUBLISHED})",
+        "CREATE TABLE t (id INT, `a b` STRING, day DATE) PARTITIONED BY (`a b`, day) "
+        f"WITH ({PUBLISHED})",
         "INSERT INTO t VALUES (1, 'x/y%20', '2024-01-01'), (2, NULL, NULL), (3, 'z', '2024-01-02')",
-        "INSERT INTO t VALUES (4, 'z', '2024-01-03'), (5, 'z', '2024-01-03'), (7, '', '2024-01-01')",
+        "INSERT INTO t VALUES (4, 'z', '2024-01-03'), (5, 'z', '2024-01-03')",
+        "INSERT INTO t VALUES (7, '', '2024-01-01')",
         "INSERT OVERWRITE t VALUES (6, 'z', '2024-01-02')",
         "DELETE FROM t WHERE id = 4",
     )
