@@ -21,7 +21,11 @@ type target struct {
 func (t target) field(i int) types.Field { return t.table.Schema.Fields[t.given[i]] }
 
 func (b *binder) target(stmt *sql.Insert) (t target, err error) {
-	if t.table, err = b.Changed(b.ctx, stmt.Table, stmt.Options); err != nil {
+	t.table, err = b.openToWrite(b.ctx, stmt.Table, stmt.Options)
+	if err == nil && (stmt.Overwrite || !t.table.Options.IsFormatTable()) {
+		err = t.table.CheckWritable()
+	}
+	if err != nil {
 		return t, err
 	}
 	if err := t.adoptPartition(stmt.Partition); err != nil {

@@ -16,6 +16,14 @@ import (
 
 // Changed opens the table that a statement writes to.
 func (p Planner) Changed(ctx context.Context, name sql.Name, hints []sql.Option) (*paimon.Table, error) {
+	table, err := p.openToWrite(ctx, name, hints)
+	if err != nil {
+		return nil, err
+	}
+	return table, table.CheckWritable()
+}
+
+func (p Planner) openToWrite(ctx context.Context, name sql.Name, hints []sql.Option) (*paimon.Table, error) {
 	// A snapshot from SET is for the tables that are read. A branch is not: the rows
 	// must not go to main in its place.
 	session := p.Options
@@ -26,10 +34,7 @@ func (p Planner) Changed(ctx context.Context, name sql.Name, hints []sql.Option)
 		}
 	}
 	table, _, err := p.open(ctx, catalog.Catalog.TableToChange, name, OptionMap(hints))
-	if err != nil {
-		return nil, err
-	}
-	return table, table.CheckWritable()
+	return table, err
 }
 
 // subject is the table that a statement changes. Wherever the statement reads its
@@ -43,7 +48,7 @@ type subject struct {
 // open returns the source to read a table from. s may be nil.
 func (s *subject) open(ctx context.Context, t *paimon.Table) (_ *scan.Source, err error) {
 	if s == nil || t.BranchKey() != s.table.BranchKey() || t.Options.Travels() ||
-		t.System == paimon.ReadOptimized {
+		t.System == paimon.ReadOptimized || t.Options.IsFormatTable() {
 		return scan.Open(ctx, t)
 	}
 	if s.source == nil {

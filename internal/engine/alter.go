@@ -10,6 +10,7 @@ import (
 	"github.com/flightd/flightd/catalog"
 	"github.com/flightd/flightd/internal/evolve"
 	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/formattable"
 	"github.com/flightd/flightd/internal/iceberg"
 	"github.com/flightd/flightd/internal/paimon"
 	"github.com/flightd/flightd/internal/sql"
@@ -85,6 +86,9 @@ func (s *Session) alterSchema(ctx context.Context, t *paimon.Table, change func(
 			}
 			if err := d.Validate(); err != nil {
 				return err
+			}
+			if d.Old.Options.IsFormatTable() {
+				return formattable.CheckChange(d.Old, &d.Schema)
 			}
 			return cmp.Or(checkOldFiles(ctx, t, d), d.Tolerate(checkMerging(d)), iceberg.CheckAlteration(ctx, t, d))
 		})

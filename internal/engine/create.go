@@ -7,6 +7,7 @@ import (
 
 	"github.com/flightd/flightd/catalog"
 	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/formattable"
 	"github.com/flightd/flightd/internal/paimon"
 	"github.com/flightd/flightd/internal/sql"
 	"github.com/flightd/flightd/planner"
@@ -44,6 +45,11 @@ func (s *Session) prepareCreateTable(tree *sql.CreateTable) (*Statement, error) 
 
 func (s *Session) createEmpty(ctx context.Context, tree *sql.CreateTable, c catalog.Catalog, database, name string,
 	def paimon.Definition) error {
+	if options := paimon.Options(def.Options); options.IsFormatTable() {
+		if err := formattable.Check(&paimon.Schema{Fields: def.Fields, PartitionKeys: def.PartitionKeys, Options: options}); err != nil {
+			return err
+		}
+	}
 	if !tree.OrReplace {
 		return unlessExists(tree.IfNotExists, c.CreateTable(ctx, database, name, maintained(def)))
 	}

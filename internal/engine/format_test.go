@@ -94,8 +94,8 @@ func TestPathsInFrom(t *testing.T) {
 	}
 	c.as("read:lake.raw").expect("SELECT * FROM '~/a.csv'", "[[1 x]]")
 	c.as("read:lake.t read:lake.v").expect(
-		"SELECT * FROM '~/a.csv'", "table lake.raw not found",
-		"SELECT * FROM '~/*.csv'", "table lake.raw not found",
+		"SELECT * FROM '~/a.csv'", `table "lake.raw" not found`,
+		"SELECT * FROM '~/*.csv'", `table "lake.raw" not found`,
 		"SELECT * FROM lake.v", "view lake.v",
 		"INSERT INTO lake.t VALUES (1, 'a', 'b', 1)", "write",
 	)

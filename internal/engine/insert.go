@@ -3,8 +3,10 @@ package engine
 import (
 	"context"
 
+	"github.com/flightd/flightd/internal/paimon"
 	"github.com/flightd/flightd/internal/sql"
 	"github.com/flightd/flightd/internal/vector"
+	"github.com/flightd/flightd/internal/write"
 	"github.com/flightd/flightd/planner"
 )
 
@@ -44,14 +46,29 @@ func (s *Session) insert(ctx context.Context, tree *sql.Insert, params *vector.B
 	return rows, err
 }
 
+// rowTaker is an insert into a table of any kind.
+type rowTaker interface {
+	Write(context.Context, *vector.Batch) error
+	Commit(context.Context) (int64, error)
+	Abort()
+}
+
+func (e *Engine) beginInsert(ctx context.Context, t *paimon.Table) (rowTaker, error) {
+	if t.Options.IsFormatTable() {
+		return e.writer.BeginPlain(ctx, t)
+	}
+	return e.writer.Begin(ctx, t)
+}
+
 func (e *Engine) runInsertion(ctx context.Context, in *planner.Insertion) (int64, error) {
-	insert, err := e.writer.Begin(ctx, in.Table)
+	insert, err := e.beginInsert(ctx, in.Table)
 	if err != nil {
 		return 0, err
 	}
 	defer insert.Abort()
+	versioned, _ := insert.(*write.Insert) // the planner gives a format table neither Overwrite nor Read
 	if in.Overwrite != nil {
-		insert.Overwrite(in.Overwrite.Static, in.Overwrite.Dynamic)
+		versioned.Overwrite(in.Overwrite.Static, in.Overwrite.Dynamic)
 	}
 
 	// The last row of a key wins. Rows that have an order come through one sink, in that order.
@@ -65,7 +82,7 @@ func (e *Engine) runInsertion(ctx context.Context, in *planner.Insertion) (int64
 		}
 	}
 	if in.Read != nil {
-		if err := insert.DependOn(ctx, in.Read); err != nil {
+		if err := versioned.DependOn(ctx, in.Read); err != nil {
 			return 0, err
 		}
 	}

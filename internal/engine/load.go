@@ -128,7 +128,7 @@ func (s *Session) fill(ctx context.Context, table *paimon.Table, l Load) (int64,
 	if err != nil {
 		return 0, fmt.Errorf("table %s: %w", table, err)
 	}
-	insert, err := s.engine.writer.Begin(ctx, table)
+	insert, err := s.engine.beginInsert(ctx, table)
 	if err != nil {
 		return 0, err
 	}

@@ -102,7 +102,7 @@ func (s *Set) listAll(ctx context.Context, dirs []File) ([][]storage.Info, error
 func (s *Set) partitionValue(key types.Field, entry storage.Info) (_ types.Value, ok bool, err error) {
 	options := s.table.Options
 	text, null := unescape(entry.Name), options.DefaultPartitionName()
-	if isSet(options, "format-table.partition-path-only-value") {
+	if options.OnlyValuesInPaths() {
 		ok = !isHidden(entry.Name) || text == null
 	} else {
 		text, ok = strings.CutPrefix(text, key.Name+"=")

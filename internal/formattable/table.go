@@ -67,12 +67,38 @@ func Check(schema *paimon.Schema) error {
 	return err
 }
 
-func isSet(options paimon.Options, key string) bool {
-	return strings.EqualFold(strings.TrimSpace(options[key]), "true")
+// CheckChange also refuses a change after which the files that are there would be misread.
+func CheckChange(old, next *paimon.Schema) error {
+	format := formatIn(old.Options)
+	if format != formatIn(next.Options) {
+		return fault.Unsupportedf("changing the 'file.format' of a format table")
+	}
+	for i, field := range old.Fields {
+		at := slices.IndexFunc(next.Fields, func(f types.Field) bool { return f.ID == field.ID })
+		if format == "csv" && at != i {
+			return fault.Unsupportedf("dropping or moving column %q of a CSV table, whose files are read by position,", field.Name)
+		}
+		if format != "csv" && at >= 0 && !keepsNames(field, next.Fields[at]) {
+			return fault.Unsupportedf("renaming in column %q of a format table, whose files are read by name,", field.Name)
+		}
+	}
+	return Check(next)
+}
+
+func keepsNames(old, next types.Field) bool {
+	return old.Name == next.Name && !slices.ContainsFunc(old.Type.Fields, func(part types.Field) bool {
+		return slices.ContainsFunc(next.Type.Fields, func(f types.Field) bool {
+			return (old.Type.Kind == types.Row && f.ID == part.ID || f.Name == part.Name) && !keepsNames(part, f)
+		})
+	})
+}
+
+func formatIn(options paimon.Options) string {
+	return cmp.Or(strings.ToLower(strings.TrimSpace(options["file.format"])), "parquet")
 }
 
 func declared(schema *paimon.Schema) (_ *Set, err error) {
-	s := &Set{Format: cmp.Or(strings.ToLower(strings.TrimSpace(schema.Options["file.format"])), "parquet")}
+	s := &Set{Format: formatIn(schema.Options)}
 	for _, field := range schema.Fields {
 		if field.Type.HasBlob() || field.Type.Find(types.Opaque) != nil {
 			return nil, fault.Unsupportedf("type %s (column %q) in a format table", field.Type.Name(), field.Name)
@@ -83,10 +109,12 @@ func declared(schema *paimon.Schema) (_ *Set, err error) {
 		s.Fields = append(s.Fields, field)
 	}
 	for _, key := range schema.PartitionKeys {
-		s.Partitions = append(s.Partitions, s.Fields[slices.Index(types.Names(s.Fields), key)])
+		if i := slices.Index(types.Names(s.Fields), key); i >= 0 {
+			s.Partitions = append(s.Partitions, s.Fields[i])
+		}
 	}
 	switch format := textfile.Format(s.Format); {
-	case len(s.Partitions) > 0 && isSet(schema.Options, "metastore.partitioned-table"):
+	case len(s.Partitions) > 0 && strings.EqualFold(schema.Options["metastore.partitioned-table"], "true"):
 		err = fault.Unsupportedf("a format table whose partitions the catalog keeps ('metastore.partitioned-table')")
 	case len(s.Partitions) == len(s.Fields):
 		err = fault.Invalidf("a format table needs a column that is not a partition key")

@@ -17,6 +17,8 @@ func (t *Table) CheckWritable() error {
 	switch {
 	case t.System != "":
 		return t.wrap(fault.Unsupportedf("writing to a system table"))
+	case t.Schema.Options.IsFormatTable():
+		return t.wrap(fault.Unsupportedf("changing, overwriting or deleting the rows of a format table"))
 	case normalBranch(t.Schema.Options.value(BranchOption)) != "":
 		return t.wrap(fault.Unsupportedf("writing to a table whose option 'branch' points elsewhere"))
 	}

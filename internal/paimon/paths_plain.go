@@ -8,7 +8,9 @@ import (
 )
 
 // OnlyValuesInPaths reports whether a format table's partition directories lack "key=".
-func (o Options) OnlyValuesInPaths() bool { return o.isTrue("format-table.partition-path-only-value") }
+func (o Options) OnlyValuesInPaths() bool {
+	return strings.EqualFold(strings.TrimSpace(o["format-table.partition-path-only-value"]), "true")
+}
 
 // PlainPartitionDir returns the directory, within a format table, that Java gives a partition.
 // The name is all that keeps the values, so it refuses those that a name would lose.

@@ -44,6 +44,8 @@ func Lookup(t *paimon.Table) (*Listing, error) {
 	switch name := t.System; {
 	case name == "" && t.Schema.Options.IsObjectTable():
 		return objects, nil
+	case name != "" && t.Schema.Options.IsFormatTable():
+		return nil, fmt.Errorf("table %s: %w", t, fault.Unsupportedf("a system table of a format table, which has no snapshots,"))
 	case name == paimon.RowTracking && !t.Options.RowTracking():
 		return nil, fault.Invalidf("table %s needs 'row-tracking.enabled' = 'true'", t)
 	case name == "" || name == paimon.ReadOptimized || name == paimon.RowTracking:

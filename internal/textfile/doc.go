@@ -1,5 +1,5 @@
 // Package textfile reads CSV and JSON Lines into vectors, and infers the columns of
-// files that declare none.
+// files that declare none. It also writes the files of format tables.
 //
 // A Reader cuts a stream into chunks of whole records, in turn, and any number of
 // goroutines parse those side by side. Memory is a chunk and a batch per goroutine.

@@ -175,7 +175,7 @@ func (p *jsonParser) addMap(n *jsonNode, object *fastjson.Object) (err error) {
 	places := map[string]int{}
 	var values []*fastjson.Value
 	object.Visit(func(key []byte, v *fastjson.Value) {
-		if one.Reset(); keys.parse == nil || !keys.parse(one, key) {
+		if one.Reset(); !keys.parse(one, key) {
 			if p.schema.malformed == fail {
 				err = p.schema.misfit(n.column, one.Type, key)
 			}

@@ -39,12 +39,17 @@ func Declare(format Format, columns []types.Field, partitionKeys []string, given
 		if slices.Contains(partitionKeys, field.Name) {
 			continue
 		}
-		if t := field.Type; !t.IsPlain() || t.HasBlob() || t.Find(types.Multiset) != nil || format == CSV && t.IsNested() {
+		if t := field.Type; !t.IsPlain() || t.HasBlob() || t.Find(types.Multiset) != nil || hasNestedKey(t) || format == CSV && t.IsNested() {
 			return nil, fault.Unsupportedf("type %s (column %q) in a %s file", t.Name(), field.Name, format)
 		}
 		s.Fields = append(s.Fields, field)
 	}
 	return s, err
+}
+
+func hasNestedKey(t *types.Type) bool {
+	return t.Kind == types.Map && t.Fields[0].Type.IsNested() ||
+		slices.ContainsFunc(t.Fields, func(f types.Field) bool { return hasNestedKey(f.Type) })
 }
 
 // Reader reads one file.

@@ -123,10 +123,9 @@ func (in *PlainInsert) route(ctx context.Context, partitions, rows *vector.Batch
 		if len(f.picked) > 0 {
 			part.Reset()
 			part.AppendRows(rows, f.picked)
-			if f.picked = f.picked[:0]; len(part.Columns) > 0 {
-				if err := f.write(part); err != nil {
-					return err
-				}
+			f.picked = f.picked[:0]
+			if err := f.write(part); err != nil {
+				return err
 			}
 		}
 		if held += int64(f.buffer.Size()); f.parquet != nil {
