@@ -183,11 +183,12 @@ func (c *REST) names(ctx context.Context, db string) (tables, views []string, er
 
 func (c *REST) handle(ctx context.Context, id rest.Identifier, d *rest.Table) (*paimon.Table, error) {
 	k := &keeper{store: c, name: id, path: d.Path, ids: map[string]string{"": d.ID}}
-	t := &paimon.Table{Database: id.Database, Name: id.Object, Cache: c.cache, Definer: k, Catalog: auth.Qualifier(c.name)}
+	t := &paimon.Table{Database: id.Database, Name: id.Object, Definer: k, Catalog: auth.Qualifier(c.name)}
 	var err error
 	if t.FS, t.Dir, err = c.places.open(ctx, id, d); err != nil {
 		return nil, fmt.Errorf("table %s: %w", t, err)
 	}
+	t.Cache = c.cache.Within(c.name + " " + t.FS.URI(".")) // tables in other file systems may have the same Dir
 	if paimon.Options(d.Schema.Options).HoldsPlainFiles() {
 		t.Home = t.Dir
 		return t, nil

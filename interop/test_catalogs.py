@@ -1,5 +1,6 @@
 """Several catalogs in one server, through real clients. Each has a shop.items of its own."""
 
+import concurrent.futures
 import json
 import secrets
 import socket
@@ -15,8 +16,18 @@ from pyarrow import flight
 from interop import minio, processes, secured, toolchain
 from interop.pypaimon_tables import Warehouse
 
-NAMES = ["cloud", "lake", "paimon"]
+NAMES = ["cloud", "hub", "lake", "paimon"]
 ITEMS = pa.schema([pa.field("id", pa.int64(), nullable=False), ("origin", pa.string())])
+
+
+def hub_over(warehouse):
+    return processes.flightd("--warehouse", warehouse, "--http", "127.0.0.1:0")
+
+
+def rest_options(hub, warehouse):
+    uri = hub.wait_for(r"(http://127\.0\.0\.1:\d+)/metrics")
+    rest = {"metastore": "rest", "uri": uri, "token.provider": "bear", "token": "unchecked"}
+    return {**rest, "warehouse": "paimon", "allowed-locations": str(warehouse)}
 
 
 @pytest.fixture(scope="module")
@@ -26,12 +37,13 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def flags(folder):
-    with minio.Minio(folder / "minio") as store:
+    with minio.Minio(folder / "minio") as store, hub_over(folder / "hub") as hub:
         (folder / "ticket.key").write_text(secrets.token_hex(32))
         (folder / "s3.key").write_text(minio.SECRET_KEY + "\n")
         cloud = {**minio.options(store.url), "s3.secret-key": {"file": "s3.key"}}
         catalogs = {
             "lake": {"warehouse": "lake"},
+            "hub": rest_options(hub, folder / "hub"),
             "cloud": {"warehouse": f"s3://{minio.BUCKET}/cloud", **cloud},
         }
         (folder / "catalogs.json").write_text(json.dumps(catalogs))
@@ -137,7 +149,7 @@ def test_ingest_names_a_catalog(server, connection, folder):
 def test_plain_flight_takes_paths_and_a_header(server):
     with flight.connect(server.url) as client:
         flights = list(client.list_flights(b"shop.items"))
-        assert [len(info.descriptor.path) for info in flights] == [2, 3, 3]
+        assert [len(info.descriptor.path) for info in flights] == [2, 3, 3, 3]
         for info, name in zip(flights, ["paimon", *NAMES[:-1]], strict=True):
             assert client.do_get(info.endpoints[0].ticket).read_all()["origin"][0].as_py() == name
             assert read(client, info.descriptor)["origin"].to_pylist() == [name]
@@ -175,6 +187,37 @@ def test_blobs_travel_through_every_catalog(server, connection):
         with flight.connect(server.url) as client, urllib.request.urlopen(url) as reply:
             fetched = client.do_get(flight.Ticket(descriptor)).read_all()["data"][0].as_py()
             assert [data, fetched, reply.read()] == [b"\x00\xff\x10"] * 3
+
+
+def test_a_virtual_path_is_read_in_the_catalog_that_it_names(connection, folder):
+    (file,) = (folder / "lake/shop.db/items").glob("bucket-0/*.parquet")
+    sql = f"SELECT origin FROM 'pvfs://{{}}/shop/items/bucket-0/{file.name}'"
+    assert run(connection, sql.format("lake")) == [("lake",)]
+    with pytest.raises(dbapi.Error, match='catalog "void" not found'):
+        run(connection, sql.format("void"))
+
+
+def test_two_catalogs_over_one_place_lose_nothing(tmp_path):
+    def write(name):
+        with connect(server) as connection:
+            for i in range(10):
+                run(connection, f"INSERT INTO {name}.shop.items VALUES ({ids[name] + i}, '{name}')")
+                run(connection, f"UPDATE {name}.shop.items SET origin = origin || '+' WHERE id = 0")
+
+    ids, place, file = {"paimon": 100, "mirror": 200}, tmp_path / "w", tmp_path / "catalogs.json"
+    shop = Warehouse(place, "shop")
+    shop.create("items", ITEMS, keys=["id"], options={"bucket": "1", "flightd.upkeep": "true"})
+    shop.write("items", pa.table({"id": [0], "origin": [""]}, ITEMS))
+    with hub_over(place) as hub:
+        file.write_text(json.dumps({"mirror": rest_options(hub, place)}))
+        with (
+            processes.flightd("--warehouse", place, "--catalogs", file) as server,
+            concurrent.futures.ThreadPoolExecutor() as pool,
+        ):
+            list(pool.map(write, ids))
+    written = {first + i: name for name, first in ids.items() for i in range(10)}
+    stored = {row["id"]: row["origin"] for row in shop.read("items").to_pylist()}
+    assert stored == {0: "+" * 20, **written}
 
 
 def test_grants_hide_catalogs_at_every_entry(connection, flags, tmp_path):

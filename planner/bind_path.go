@@ -22,7 +22,7 @@ func (b *binder) pathRelation(ref *sql.Table, hints paimon.Options) (*relation, 
 	if err != nil {
 		return nil, at(ref, err)
 	}
-	place, err := pvfs.Resolve(b.ctx, b.Catalog, path)
+	place, err := pvfs.Tree{Catalog: b.Catalog}.Resolve(b.ctx, path)
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/flightd/flightd/catalog"
 	"github.com/flightd/flightd/internal/cache"
@@ -25,6 +26,16 @@ func (o Options) Warehouse() string {
 		return ""
 	}
 	return o["warehouse"]
+}
+
+// Dirs returns the local directories in which the catalog's tables may lie.
+func (o Options) Dirs() (dirs []string) {
+	for _, place := range append(strings.Split(o[catalog.LocationsOption], ","), o.Warehouse()) {
+		if dir, isLocal := location.Dir(strings.TrimSpace(place)); isLocal && dir != "" {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
 }
 
 func (o Options) isFilesystem() bool { return o["metastore"] == "" || o["metastore"] == "filesystem" }

@@ -30,9 +30,7 @@ func (f *warehouseFlags) readCatalogs() (served []string, err error) {
 	}
 	f.catalogs = file.catalogs
 	for _, c := range f.catalogs {
-		if dir, isLocal := location.Dir(c.options.Warehouse()); isLocal && dir != "" {
-			served = append(served, dir)
-		}
+		served = append(served, c.options.Dirs()...)
 	}
 	for _, secret := range append(file.secretFiles, f.catalogsPath) {
 		if err := keepOutside("catalogs", secret, served); err != nil {
@@ -49,7 +47,7 @@ func (f *warehouseFlags) openCatalogs(ctx context.Context, shared *cache.Cache) 
 			return nil, err
 		}
 	}
-	taken := slices.Concat([]string{f.dir}, f.allowed, f.blobPaths)
+	taken := append([]string{f.dir}, f.allowed...)
 	for _, c := range f.catalogs {
 		store, err := f.openCatalog(ctx, c, taken, shared)
 		if err != nil {
@@ -63,17 +61,27 @@ func (f *warehouseFlags) openCatalogs(ctx context.Context, shared *cache.Cache) 
 // openCatalog refuses a warehouse that overlaps a place that is taken: one's grants would open the other's files.
 func (f *warehouseFlags) openCatalog(ctx context.Context, c namedCatalog, taken []string, shared *cache.Cache) (catalog.Store, error) {
 	warehouse := c.options.Warehouse()
-	if dir, isLocal := location.Dir(warehouse); isLocal && dir != "" && f.readOnly {
-		if _, err := os.Stat(dir); err != nil { // Open would make it
+	for _, dir := range c.options.Dirs() {
+		if _, err := os.Stat(dir); err != nil && f.readOnly { // Open would make it
 			return nil, fmt.Errorf("--read-only needs a warehouse that exists: %w", err)
+		}
+		for _, open := range f.blobPaths {
+			if overlap(dir, open) {
+				return nil, fmt.Errorf("--blob-path %s overlaps %s, whose tables every user could then read", open, dir)
+			}
 		}
 	}
 	for _, other := range taken {
-		if a, b := canonical(warehouse), canonical(other); warehouse != "" && other != "" && (holds(a, b) || holds(b, a)) {
+		if warehouse != "" && other != "" && overlap(warehouse, other) {
 			return nil, fmt.Errorf("its warehouse overlaps %s; give each catalog a place of its own", other)
 		}
 	}
 	return stores.Open(ctx, c.name, c.options, shared)
+}
+
+func overlap(a, b string) bool {
+	a, b = canonical(a), canonical(b)
+	return holds(a, b) || holds(b, a)
 }
 
 // canonical spells a location as a path, the same for all its spellings. It need not exist.
