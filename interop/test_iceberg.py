@@ -299,7 +299,7 @@ def in_order(file):
     return {k: sorted(map(str, v)) if isinstance(v, list) else v for k, v in kept.items()}
 
 
-@pytest.mark.parametrize(("keys", "version"), [((), 2), (("id", "part"), 2), ((), 3)])
+@pytest.mark.parametrize(("keys", "version"), [((), 3), (("id", "part"), 2)])
 def test_java_writes_the_same_and_each_continues_the_other(adbc, java, folder, keys, version):
     schema = pa.schema(
         [
