@@ -13,6 +13,7 @@ import (
 
 	"github.com/flightd/flightd/internal/iceberg"
 	"github.com/flightd/flightd/internal/paimon"
+	"github.com/flightd/flightd/internal/storage"
 )
 
 const (
@@ -70,6 +71,9 @@ func (c *Filesystem) dropOldDrafts(ctx context.Context) {
 // ReplaceTable implements Store. Between its two moves the old table has another
 // name, under which a crash leaves it.
 func (c *Filesystem) ReplaceTable(ctx context.Context, old, draft *paimon.Table) error {
+	if storage.IsObjectStore(c.fs) {
+		return c.copyOver(ctx, old, draft)
+	}
 	aside := c.newHandle(old.Database, "replaced_"+rand.Text(), old.Home != "")
 	if err := c.swap(context.WithoutCancel(ctx), old, draft, aside); err != nil {
 		return fmt.Errorf("replacing table %s: %w", old, err)

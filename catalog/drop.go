@@ -12,6 +12,7 @@ import (
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/iceberg"
 	"github.com/flightd/flightd/internal/paimon"
+	"github.com/flightd/flightd/internal/storage"
 )
 
 // trashDir is where a table or a database moves, in one step, before its files are
@@ -32,7 +33,7 @@ func (c *Filesystem) Locate(ctx context.Context, db, name string) (*paimon.Table
 	case err != nil:
 		return nil, err
 	case len(names) == 0:
-		return nil, c.noSuchTable(ctx, db, name)
+		return nil, c.explainAbsence(ctx, db, name, c.noSuchTable(ctx, db, name))
 	}
 	if name, err = pick(describe("table", db, name), name, names); err != nil {
 		return nil, err
@@ -46,6 +47,9 @@ func (c *Filesystem) Locate(ctx context.Context, db, name string) (*paimon.Table
 
 // DropTable implements Store.
 func (c *Filesystem) DropTable(ctx context.Context, t *paimon.Table) error {
+	if storage.IsObjectStore(c.fs) {
+		return c.eraseTable(ctx, t)
+	}
 	err := c.discard(ctx, "table "+t.String(), t.Root())
 	if err == nil {
 		iceberg.Forget(ctx, t)
@@ -62,6 +66,9 @@ func (c *Filesystem) DropDatabase(ctx context.Context, name string, cascade bool
 	}
 	if name == DefaultDatabase {
 		return fault.Invalidf("the database %q cannot be dropped", name)
+	}
+	if storage.IsObjectStore(c.fs) {
+		return c.eraseDatabase(ctx, name, cascade)
 	}
 	defer c.emptyTrash(ctx)
 	c.naming.Lock()
@@ -87,6 +94,9 @@ func checkEmpty(ctx context.Context, c Store, db string) error {
 }
 
 func (c *Filesystem) discard(ctx context.Context, what, dir string) error {
+	if storage.IsObjectStore(c.fs) { // a draft, which no one sees
+		return c.fs.RemoveDir(ctx, dir)
+	}
 	switch err := c.fs.MoveDir(ctx, dir, path.Join(trashDir, rand.Text())); {
 	case errors.Is(err, fs.ErrNotExist):
 		return fault.New(fault.NotFound, "%s not found", what)
@@ -112,6 +122,9 @@ func (c *Filesystem) emptyTrash(ctx context.Context) {
 func (c *Filesystem) RenameTable(ctx context.Context, t *paimon.Table, db, name string) error {
 	if err := checkNewName("table", name); err != nil {
 		return err
+	}
+	if storage.IsObjectStore(c.fs) {
+		return c.copyDraft(ctx, t, db, name)
 	}
 	c.naming.Lock()
 	defer c.naming.Unlock()

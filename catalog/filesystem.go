@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/flightd/flightd/internal/auth"
 	"github.com/flightd/flightd/internal/cache"
 	"github.com/flightd/flightd/internal/fault"
@@ -105,20 +107,26 @@ func (c *Filesystem) tables(ctx context.Context, db string, wanted func(name str
 		return nil, fmt.Errorf("listing database %q: %w", db, err)
 	}
 	names = slices.Compact(slices.Sorted(slices.Values(append(names, plain...))))
-	names = slices.DeleteFunc(names, func(name string) bool {
-		if !wanted(name) {
-			return true
-		}
-		t, err := c.existing(ctx, db, name)
-		if err != nil && ctx.Err() == nil {
-			slog.Warn("leaving a directory out of a listing", "error", err)
-		}
-		return t == nil
-	})
-	if err := ctx.Err(); err != nil {
+	names = slices.DeleteFunc(names, func(name string) bool { return !wanted(name) })
+	var checks errgroup.Group
+	checks.SetLimit(16) // each is a request to an object store
+	for i, name := range names {
+		checks.Go(func() error {
+			t, err := c.existing(ctx, db, name)
+			if t == nil {
+				names[i] = ""
+			}
+			if err != nil && ctx.Err() == nil && !storage.IsObjectStore(c.fs) { // whose failure says nothing of the table
+				slog.Warn("leaving a directory out of a listing", "error", err)
+				return nil
+			}
+			return err
+		})
+	}
+	if err := cmp.Or(checks.Wait(), ctx.Err()); err != nil {
 		return nil, err
 	}
-	return names, nil
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" }), nil
 }
 
 // Table implements Store.
@@ -208,6 +216,13 @@ func (c *Filesystem) CreateTable(ctx context.Context, db, name string, def paimo
 	if err := checkNewName("table", name); err != nil {
 		return err
 	}
+	if storage.IsObjectStore(c.fs) {
+		return c.withName(ctx, db, name, func(ctx context.Context, db string) error { return c.createTable(ctx, db, name, def) })
+	}
+	return c.createTable(ctx, db, name, def)
+}
+
+func (c *Filesystem) createTable(ctx context.Context, db, name string, def paimon.Definition) error {
 	plain, lock := paimon.Options(def.Options).HoldsPlainFiles(), c.naming.RLocker()
 	if plain { // it lies elsewhere than a Paimon table of its name, so the storage cannot decide
 		lock = &c.naming

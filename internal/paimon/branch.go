@@ -53,7 +53,7 @@ func (t *Table) OnBranch(ctx context.Context, name string) (*Table, error) {
 			return nil, err
 		}
 	}
-	names, _ := t.listNamed(ctx, t.Dir, "branch")
+	names, _ := t.branchNames(ctx)
 	return nil, t.notFound("branch", name, append(names, mainBranch))
 }
 
@@ -79,10 +79,15 @@ type Branch struct {
 
 // Branches returns the table's branches by name.
 func (t *Table) Branches(ctx context.Context) ([]Branch, error) {
-	return readNamed(ctx, t, t.Dir, "branch", func(name, dir string) (Branch, error) {
-		modified, err := t.FS.Modified(ctx, dir)
+	names, err := t.branchNames(ctx)
+	if err != nil {
+		return nil, t.wrap(err)
+	}
+	branches, err := readListed(names, func(name string) (Branch, error) {
+		modified, err := t.FS.Modified(ctx, t.At(name).branchDir())
 		return Branch{name, modified}, err
 	})
+	return branches, t.wrap(err)
 }
 
 // Companion is a second branch that is read with a table. Each partition comes

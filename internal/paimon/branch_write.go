@@ -63,7 +63,7 @@ func (t *Table) CreateBranch(ctx context.Context, name, tagName string) error {
 	}
 	err := t.copyNumbered(ctx, draft, "schema", 0, lastSchema)
 	if err == nil {
-		err = t.FS.MoveDir(ctx, draft.Dir, t.At(name).branchDir())
+		err = t.At(name).placeBranch(ctx, draft)
 	}
 	if errors.Is(err, fs.ErrExist) {
 		err = fault.New(fault.Exists, "branch %q already exists", name)
@@ -98,7 +98,7 @@ func (t *Table) copyNumbered(ctx context.Context, to *Table, kind string, first,
 
 // CheckBranchDeletable makes sure that a branch exists, and that no option needs it.
 func (t *Table) CheckBranchDeletable(ctx context.Context, name string) error {
-	names, err := t.listNamed(ctx, t.Dir, "branch")
+	names, err := t.branchNames(ctx)
 	if err != nil {
 		return t.wrap(err)
 	}
@@ -124,6 +124,9 @@ func (t *Table) DeleteBranch(ctx context.Context) error {
 	}
 	if t.Keeper != nil {
 		return t.wrap(t.Keeper.DeleteBranch(ctx, t))
+	}
+	if storage.IsObjectStore(t.FS) {
+		return t.changeBranch(ctx, t.Erase)
 	}
 	trash := t.scratch()
 	defer trash.removeDir(ctx)

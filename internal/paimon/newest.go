@@ -56,7 +56,7 @@ func (t *Table) listedSchema(ctx context.Context) (*Schema, error) {
 	var guess *Schema
 	var lastTime cache.Key
 	err := t.Together(func() (err error) {
-		ids, err = t.listNumbered(ctx, "schema")
+		ids, err = t.schemaIDs(ctx)
 		return err
 	}, func() error {
 		if storage.IsObjectStore(t.FS) {

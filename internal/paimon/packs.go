@@ -70,7 +70,7 @@ func (t *Table) CheckMovable(ctx context.Context) error {
 }
 
 func (t *Table) anyBranch(ctx context.Context, test func(branch *Table) (bool, error)) (found bool, err error) {
-	names, err := t.listNamed(ctx, t.Dir, "branch")
+	names, err := t.branchNames(ctx)
 	names = append(names, "")
 	for i := 0; i < len(names) && !found && err == nil; i++ {
 		found, err = test(t.At(names[i]))

@@ -65,7 +65,7 @@ func (t *Table) Exists(ctx context.Context) (bool, error) {
 	if found, err := t.FS.Exists(ctx, t.numberedPath("schema", 0)); found || err != nil {
 		return found, t.wrap(err)
 	}
-	ids, err := t.listNumbered(ctx, "schema")
+	ids, err := t.schemaIDs(ctx)
 	return len(ids) > 0, t.wrap(err)
 }
 

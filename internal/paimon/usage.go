@@ -34,7 +34,7 @@ func (u *Usage) Has(file string) bool {
 // their common history, so a later snapshot has no such file that the one before it lacks.
 func (u *Usage) AddOthers(ctx context.Context, last int64, leases []Lease) error {
 	t := u.table
-	names, err := t.listNamed(ctx, t.Dir, "branch")
+	names, err := t.branchNames(ctx)
 	if err != nil {
 		return t.wrap(err)
 	}
