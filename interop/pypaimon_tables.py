@@ -9,12 +9,12 @@ from pypaimon import CatalogFactory, Schema
 
 
 class Warehouse:
-    """One database of a filesystem warehouse, created if it is missing."""
+    """One database of a warehouse, created if it is missing. Options name its catalog."""
 
-    def __init__(self, path: Path, database: str) -> None:
+    def __init__(self, path: Path, database: str, options: dict[str, str] | None = None) -> None:
         self.folder = path / f"{database}.db"
         self._database = database
-        self._catalog = CatalogFactory.create({"warehouse": str(path)})
+        self._catalog = CatalogFactory.create(options or {"warehouse": str(path)})
         self._catalog.create_database(database, ignore_if_exists=True)
 
     def create(

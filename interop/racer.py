@@ -1,10 +1,12 @@
-"""A pypaimon writer for test_stress.py: `python -m interop.racer WAREHOUSE TABLE FIRST_ID SECONDS`.
+"""A pypaimon writer: `python -m interop.racer WAREHOUSE TABLE FIRST_ID SECONDS [OPTIONS]`.
 
+OPTIONS are a catalog's, in JSON.
 It prints a line when it is ready, and then the id of each row whose commit succeeded.
 """
 
 import contextlib
 import itertools
+import json
 import sys
 import time
 from pathlib import Path
@@ -29,4 +31,6 @@ def main(warehouse: Warehouse, table: str, first: int, seconds: float) -> None:
 
 
 if __name__ == "__main__":
-    main(Warehouse(Path(sys.argv[1]), "default"), sys.argv[2], int(sys.argv[3]), float(sys.argv[4]))
+    options = json.loads(sys.argv[5]) if sys.argv[5:] else None
+    tables = Warehouse(Path(sys.argv[1]), "default", options)
+    main(tables, sys.argv[2], int(sys.argv[3]), float(sys.argv[4]))

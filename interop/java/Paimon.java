@@ -25,6 +25,10 @@ import org.apache.paimon.utils.JsonSerdeUtil;
 final class Paimon {
   final Catalog catalog;
 
+  Paimon(Catalog catalog) {
+    this.catalog = catalog;
+  }
+
   Paimon(String warehouse, boolean cache) {
     var options = new Options();
     options.set("warehouse", warehouse);
@@ -74,7 +78,7 @@ final class Paimon {
   }
 
   /** Commits "rows"; "kinds", if present, gives each row's +I, -U, +U or -D. */
-  private Object write(JsonNode request) throws Exception {
+  Object write(JsonNode request) throws Exception {
     Table table = table(request);
     JsonNode rows = request.get("rows");
     commit(
@@ -90,7 +94,7 @@ final class Paimon {
   }
 
   /** Compacts every bucket in full. */
-  private Object compact(JsonNode request) throws Exception {
+  Object compact(JsonNode request) throws Exception {
     Table table = table(request);
     commit(
         table,
