@@ -12,6 +12,7 @@ import time
 import pyarrow as pa
 import pytest
 from pyarrow import flight
+from pyiceberg.table import StaticTable
 from pypaimon import CatalogFactory, Schema
 from pypaimon.catalog import catalog_exception as errors
 from pypaimon.catalog.rest.property_change import PropertyChange
@@ -150,6 +151,16 @@ def test_pypaimon_keeps_history_and_database_options(hub):
     with pytest.raises(Exception, match='"path" cannot be given'):
         schema = Schema.from_pyarrow_schema(COLUMNS, options={"path": str(hub.warehouse)})
         catalog.create_table("history.outside", schema, False)
+
+
+def test_iceberg_readers_see_the_commits_of_pypaimon(hub):
+    hub.sql(
+        "CREATE TABLE iced (id BIGINT NOT NULL, v STRING)"
+        " WITH ('metadata.iceberg.storage' = 'table-location')"
+    )
+    Warehouse(hub.warehouse, "default", hub.options("bearer")).write("iced", rows((1, "a")))
+    metadata = hub.warehouse / "default.db/iced/metadata/v1.metadata.json"
+    assert spelling.rows(StaticTable.from_metadata(str(metadata)).scan().to_arrow()) == [[1, "a"]]
 
 
 def definition(*fields, keys=(), partitions=(), **options):

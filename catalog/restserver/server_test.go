@@ -161,8 +161,12 @@ func TestOneOfRacingCommitsWins(t *testing.T) {
 	for i := range 8 {
 		racers.Go(func() {
 			f := servers[i%2]
-			// All name the same lists, as a careless client's might.
-			if f.send(200, "POST", table+"/commit", f.next(object{"uuid": fmt.Sprint(i)}))["success"] == true {
+			request, manifests := f.next(nil), filepath.Join(f.dir, "default.db/t/manifest")
+			s, own := request["snapshot"].(object), fmt.Sprint("list-", i)
+			if err := os.Link(filepath.Join(manifests, s["deltaManifestList"].(string)), filepath.Join(manifests, own)); err != nil {
+				t.Error(err)
+			}
+			if s["deltaManifestList"] = own; f.send(200, "POST", table+"/commit", request)["success"] == true {
 				won.Add(1)
 			}
 		})
@@ -220,11 +224,11 @@ func TestPagesAndPatterns(t *testing.T) {
 	}
 	f.send(200, "POST", tables, object{"identifier": object{"object": "files"}, "schema": object{"options": object{"type": "object-table"}}})
 	for query, want := range map[string]string{
-		"":                         "[[a_1 a_2] [ab3 b] [c files]]",
-		"tableNamePattern=a_%25":   "[[a_1 a_2] [ab3]]",
-		`tableNamePattern=a\_%25`:  "[[a_1 a_2]]",
-		"tableNamePattern=a.%25":   "[[]]",
-		"tableType=object-table":   "[[files]]",
+		"":                        "[[a_1 a_2] [ab3 b] [c files]]",
+		"tableNamePattern=a_%25":  "[[a_1 a_2] [ab3]]",
+		`tableNamePattern=a\_%25`: "[[a_1 a_2]]",
+		"tableNamePattern=a.%25":  "[[]]",
+		"tableType=object-table":  "[[files]]",
 	} {
 		var pages []any
 		for token := any(""); token != nil; {

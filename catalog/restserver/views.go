@@ -25,7 +25,13 @@ func (c *call) listViewDetails() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	details, next, err := page(c, names, itself, func(name string) (*rest.View, error) { return c.describeView(c.names[0], name) })
+	details, next, err := page(c, names, itself, func(name string) (*rest.View, error) {
+		v, err := c.describeView(c.names[0], name)
+		if fault.KindOf(err) == fault.Denied { // one that reads a hidden table must not hide the others
+			err = nil
+		}
+		return v, err
+	})
 	return paged("viewDetails", details, next), err
 }
 

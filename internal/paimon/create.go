@@ -1,6 +1,7 @@
 package paimon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -84,7 +85,7 @@ func newSchema(def Definition) (*Schema, error) {
 	maps.Copy(s.Options, def.Options)
 	s.Defaults = maps.Clone(def.Defaults)
 	if s.Options.HoldsPlainFiles() {
-		return s, s.adoptPlainFiles(def.Fields)
+		return s, cmp.Or(s.checkForeignPlaces(), s.adoptPlainFiles(def.Fields))
 	}
 	var err error
 	if s.Fields, err = s.adoptFields(def.Fields, 0); err != nil {

@@ -2,7 +2,6 @@ package paimon
 
 import (
 	"encoding/json"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -70,10 +69,27 @@ func (s *Schema) normalOption(key, value string) (string, error) {
 	if !s.Foreign {
 		return normalOption(key, value)
 	}
-	if slices.Contains([]string{"path", BranchOption}, key) {
-		return "", fault.Invalidf("the catalog decides where a table lies, so the option %q cannot be given", key)
+	if err := checkForeignPlace(key, value); err != nil {
+		return "", err
 	}
 	return normalValue(key, value)
+}
+
+func checkForeignPlace(key, value string) error {
+	if key == "path" || key == BranchOption {
+		return fault.Invalidf("the catalog decides where a table lies, so the option %q cannot be given", key)
+	}
+	return checkStaysInside(key, value)
+}
+
+// checkForeignPlaces is for options that are stored as they were given.
+func (s *Schema) checkForeignPlaces() error {
+	for _, key := range s.Options.keys() {
+		if err := checkForeignPlace(key, s.Options[key]); err != nil && s.Foreign {
+			return err
+		}
+	}
+	return nil
 }
 
 // DropPrimaryKey makes an append table of a key table that has no rows yet.

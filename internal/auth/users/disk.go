@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 
@@ -16,7 +17,7 @@ import (
 
 const lockTime = 30 * time.Second
 
-// ReadBytes returns a users file's content, unless others could have written it.
+// ReadBytes returns a users file's content, unless others could have written it or read its secrets.
 func ReadBytes(path string) ([]byte, error) {
 	info, err := os.Stat(path)
 	if err != nil {
@@ -25,7 +26,16 @@ func ReadBytes(path string) ([]byte, error) {
 	if info.Mode().Perm()&0o022 != 0 {
 		return nil, fmt.Errorf("others may write it (mode %04o); give it mode 0600", info.Mode().Perm())
 	}
-	return os.ReadFile(path)
+	data, err := os.ReadFile(path)
+	if err == nil && info.Mode().Perm()&0o004 != 0 && holdsKeys(data) {
+		return nil, fmt.Errorf("it holds access keys, and anyone may read it (mode %04o); give it mode 0600", info.Mode().Perm())
+	}
+	return data, err
+}
+
+func holdsKeys(data []byte) bool {
+	file, err := Parse(data)
+	return err == nil && slices.ContainsFunc(file.Names(), func(name string) bool { return len(file.Users[name].Keys) > 0 })
 }
 
 // Read returns the users file at path.
