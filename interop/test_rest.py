@@ -148,8 +148,8 @@ def test_pypaimon_keeps_history_and_database_options(hub):
     catalog.drop_branch(name, "dev")
     catalog.delete_tag(name, "first")
     assert (catalog.list_branches(name), catalog.list_tags_paged(name).elements) == ([], [])
+    schema = Schema.from_pyarrow_schema(COLUMNS, options={"path": str(hub.warehouse)})
     with pytest.raises(Exception, match='"path" cannot be given'):
-        schema = Schema.from_pyarrow_schema(COLUMNS, options={"path": str(hub.warehouse)})
         catalog.create_table("history.outside", schema, False)
 
 
@@ -191,7 +191,9 @@ def test_java_creates_writes_alters_and_reads(hub, java, login):
     java.call("compact", table=name)
     latest = call("loadSnapshot", name)
     assert (latest["snapshot"]["id"], latest["recordCount"], latest["fileCount"]) == (3, 2, 1)
-    assert hub.sql(f'SELECT file_size_in_bytes FROM {db}."t$files"') == [[latest["fileSizeInBytes"]]]
+    assert hub.sql(f'SELECT file_size_in_bytes FROM {db}."t$files"') == [
+        [latest["fileSizeInBytes"]]
+    ]
 
     before = {"fieldName": "n", "referenceFieldName": "v", "type": "BEFORE"}
     changes = [
@@ -309,18 +311,22 @@ def test_racing_writers_lose_no_commit(hub, java, table):
     java.call("connect", options=options)
 
     def repeat(first, write):
-        deadline = time.monotonic() + RACE_SECONDS
-        for number in itertools.count(first):
+        deadline, number = time.monotonic() + RACE_SECONDS, first
+        while time.monotonic() < deadline:
             write(number)
-            if time.monotonic() > deadline:
-                return list(range(first, number + 1))
+            number += 1
             time.sleep(0.02)  # else those that take longer to prepare a commit would never win
+        return list(range(first, number))
 
     def ours(number):
         hub.sql(f"INSERT INTO {table} VALUES ({number}, 'flightd')")
 
     def javas(number):
-        write_only = {"write-only": "true", "commit.max-retries": "1000", "commit.max-retry-wait": "200 ms"}
+        write_only = {
+            "write-only": "true",
+            "commit.max-retries": "1000",
+            "commit.max-retry-wait": "200 ms",
+        }
         java.call("write", table=f"default.{table}", rows=[[number, "java"]], options=write_only)
 
     with contextlib.ExitStack() as stack:

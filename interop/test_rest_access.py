@@ -85,8 +85,8 @@ def send(caller, call, body=None, name=HIDDEN):
         return response.status, response.read().decode()
 
 
-def restore(shop):
-    shop.restore()
+def restore(guarded):
+    guarded.restore()
     for statement in [
         "CREATE DATABASE IF NOT EXISTS hidden_db",
         f"DROP VIEW IF EXISTS shop.{HIDDEN}_other",
@@ -94,7 +94,7 @@ def restore(shop):
         f"CALL sys.create_branch('shop.{HIDDEN}', 'dev', 'old')",
         f"INSERT INTO shop.{HIDDEN} VALUES (2, 'b')",
     ]:
-        shop.admin.sql(statement)
+        guarded.admin.sql(statement)
 
 
 @pytest.fixture(scope="module")
@@ -103,18 +103,18 @@ def guarded(shop):  # noqa: F811
     return shop
 
 
-def check_needs_login(shop, call, body=None):
-    for outsider in shop.outsiders:
+def check_needs_login(guarded, call, body=None):
+    for outsider in guarded.outsiders:
         status, told = send(outsider, call, body)
         assert status in (401, 429)
         assert "hidden" not in told
 
 
-def check_like_missing(shop, call, body):
-    status, told = send(shop.stranger, call, body)
+def check_like_missing(guarded, call, body):
+    status, told = send(guarded.stranger, call, body)
     assert status in (403, 404), told
     told = told.replace(HIDDEN, MISSING).replace("hidden_db", "absent_db")
-    assert (status, told) == send(shop.stranger, call, body, MISSING)
+    assert (status, told) == send(guarded.stranger, call, body, MISSING)
 
 
 def test_every_route_is_in_the_matrix():
