@@ -11,7 +11,7 @@ interop lint:
 
 # The tests of kills and races at full length, which takes about five minutes.
 stress:
-	python=$$(python3 -m interop.toolchain interop) && STRESS=full "$$python" -m pytest -rP --show-capture=stdout interop/test_stress.py
+	python=$$(python3 -m interop.toolchain interop) && STRESS=full "$$python" -m pytest -rP --show-capture=stdout interop/test_stress.py interop/test_rest.py
 
 # Sends 5 GiB up and down, and checks the server's peak of memory. It needs 11 GiB of disk.
 large-blobs:
