@@ -89,7 +89,9 @@ class RustDataFusion(Peer):
 
     def run(self, query: Query) -> Batches:
         streams = self.context.sql(query.sql()).execute_stream_partitioned()
-        return in_parallel(lambda stream: (batch.to_pyarrow() for batch in stream), streams, len(streams))
+        return in_parallel(
+            lambda stream: (batch.to_pyarrow() for batch in stream), streams, len(streams)
+        )
 
 
 class Reader(Peer):
@@ -140,7 +142,9 @@ class RustReader(Reader):
             parts = [{"method": m, "field": f, "literals": v} for m, f, v in query.comparisons()]
             builder = builder.with_filter({"method": "and", "children": parts})
         splits = builder.new_scan().plan().splits()
-        return in_parallel(lambda split: builder.new_read().read_arrow([split]), splits, self._readers)
+        return in_parallel(
+            lambda split: builder.new_read().read_arrow([split]), splits, self._readers
+        )
 
 
 class Pypaimon(Reader):
@@ -164,7 +168,9 @@ class Pypaimon(Reader):
         if query.grouped:
             builder = builder.with_projection(GROUP_COLUMNS)
         splits = builder.new_scan().plan().splits()
-        return in_parallel(lambda split: builder.new_read().to_arrow_batch_reader([split]), splits, self._readers)
+        return in_parallel(
+            lambda split: builder.new_read().to_arrow_batch_reader([split]), splits, self._readers
+        )
 
     def write(self, writer: Any, batch: pa.RecordBatch) -> None:
         writer.write_arrow_batch(batch)

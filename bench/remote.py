@@ -24,8 +24,6 @@ WAREHOUSE = f"s3://{minio.BUCKET}/warehouse"
 COUNTING_DELAY = 0.15
 # A commit is checked again in the background, which is not to count for the next statement.
 QUIET_SECONDS = 1.6
-# How many parts of the table a peer reads at once. The table has 12 at most.
-READERS = (peers.CORES, 12)
 
 
 def upload(data: Data, store: minio.Minio) -> None:
@@ -42,11 +40,11 @@ def upload(data: Data, store: minio.Minio) -> None:
                 out.write(path.read_bytes())
 
 
-def contenders(endpoint: str, disk_cache: Path) -> list[Contender]:
+def contenders(endpoint: str, disk_cache: Path, readers: int) -> list[Contender]:
     def flightd(*flags: str | Path) -> Callable[[Path], processes.Server]:
         return lambda _: minio.flightd(endpoint, WAREHOUSE, *flags)
 
-    def peer(product: str, environment: str, name: str, readers: int) -> list[Contender]:
+    def peer(product: str, environment: str, name: str) -> list[Contender]:
         options = {"warehouse": WAREHOUSE, **minio.options(endpoint)}
 
         def start(_: Path) -> processes.Server:
@@ -54,19 +52,18 @@ def contenders(endpoint: str, disk_cache: Path) -> list[Contender]:
             return processes.Server(python, "-m", "bench.peer_server", name, described)
 
         return [
-            Contender(product, f"flight-{readers}", start, PeerFlight, lambda c: c.transfer),
-            Contender(product, f"in-process-{readers}", start, InProcess, lambda c: not c.transfer),
+            Contender(product, "flight", start, PeerFlight, lambda c: c.transfer),
+            Contender(product, "in-process", start, InProcess, lambda c: not c.transfer),
         ]
 
-    found = [
+    return [
         Contender("flightd", "flight", flightd(), Flight),
         Contender("flightd", "disk-cache", flightd("--disk-cache", disk_cache), Flight),
+        *peer("rust-sql", "bench", "RustSql"),
+        *peer("rust-datafusion", "bench", "RustDataFusion"),
+        *peer("rust-reader", "bench", "RustReader"),
+        *peer("pypaimon", "interop", "Pypaimon"),
     ]
-    for readers in READERS:
-        found += peer("rust-sql", "bench", "RustSql", readers)
-        found += peer("rust-datafusion", "bench", "RustDataFusion", readers)
-        found += peer("rust-reader", "bench", "RustReader", readers)
-    return found + peer("pypaimon", "interop", "Pypaimon", max(READERS))
 
 
 def run(client: flight.FlightClient, sql: str) -> int:
@@ -133,10 +130,11 @@ def parse_arguments() -> argparse.Namespace:
         metavar="NAME",
         help="products, or single rows of the report; also rust-datafusion, pypaimon and flightd",
     )
+    add("--readers", type=int, default=12, help="splits that a peer reads at once")
     add("--rows", type=int, default=10_000_000, help="the table's size")
     add("--delay", type=float, default=20, help="milliseconds added to each request")
     add("--repeats", type=int, default=2, help="fresh processes for each contender")
-    add("--warm-runs", type=int, default=2, help="runs in each process after the cold one")
+    add("--warm-runs", type=int, default=1, help="runs in each process after the cold one")
     add("--timeout", type=float, default=20, help="seconds after which a run is stopped")
     return parser.parse_args()
 
@@ -159,7 +157,7 @@ def main() -> int:
             if name == "requests":
                 print(*count_requests(store, data), sep="\n")
                 continue
-            entered = contenders(proxy.url, folder / name)
+            entered = contenders(proxy.url, folder / name, arguments.readers)
             entered = [c for c in entered if {c.product, str(c)} & set(arguments.only)]
             results = measure(CASES[name], entered, data, settings, too_slow)
             print(report.table(CASES[name], results, settings.timeout), flush=True)
