@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from pyarrow import flight, fs
+from pyarrow import flight
 
 from bench import peers, report
 from bench.answers import Data
@@ -18,26 +18,13 @@ from bench.cases import CASES, lookup
 from bench.contenders import Contender, Flight, InProcess, PeerFlight
 from bench.measure import Settings, measure
 from interop import minio, processes, toolchain
+from interop.minio_upload import upload
 
 WAREHOUSE = f"s3://{minio.BUCKET}/warehouse"
 # Requests are counted under so long a delay that the time between round trips is plain to see.
 COUNTING_DELAY = 0.15
 # A commit is checked again in the background, which is not to count for the next statement.
 QUIET_SECONDS = 1.6
-
-
-def upload(data: Data, store: minio.Minio) -> None:
-    target = fs.S3FileSystem(
-        access_key=minio.ACCESS_KEY,
-        secret_key=minio.SECRET_KEY,
-        region="us-east-1",
-        endpoint_override=store.url,
-    )
-    for path in (data.warehouse / "bench.db/keyed").rglob("*"):
-        if path.is_file():
-            key = f"{WAREHOUSE.removeprefix('s3://')}/{path.relative_to(data.warehouse)}"
-            with target.open_output_stream(key) as out:
-                out.write(path.read_bytes())
 
 
 def contenders(endpoint: str, disk_cache: Path, readers: int) -> list[Contender]:
@@ -149,7 +136,7 @@ def main() -> int:
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=toolchain.WORK)))
         store = stack.enter_context(minio.Minio(folder))
-        upload(data, store)
+        upload(data.warehouse / "bench.db/keyed", store, f"{WAREHOUSE}/bench.db/keyed")
         proxy = stack.enter_context(minio.Proxy(store, arguments.delay / 1000))
         too_slow: set[tuple[str, str]] = set()
         for name in arguments.cases:
@@ -162,7 +149,7 @@ def main() -> int:
             results = measure(CASES[name], entered, data, settings, too_slow)
             print(report.table(CASES[name], results, settings.timeout), flush=True)
             failed |= any(
-                r.failure or r.timed_out and r.contender.product == "flightd" for r in results
+                r.failure or (r.timed_out and r.contender.product == "flightd") for r in results
             )
     return int(failed)
 

@@ -2,11 +2,15 @@
 
 import contextlib
 import itertools
+import random
 
+import pyarrow as pa
 import pytest
 from pyarrow import flight
 
 from interop import minio
+from interop.minio_upload import upload
+from interop.pypaimon_tables import Warehouse
 
 ROWS = 200_000
 WAREHOUSES = (f"s3://{minio.BUCKET}/w{n}" for n in itertools.count())
@@ -84,6 +88,20 @@ def test_lookup_takes_few_requests(proxy, filled):
         assert len(cost(proxy, run, sql, [(77777,)])) <= FINDING + 4 + 4
         run(sql)
         assert len(cost(proxy, run, sql, [(77777,)])) == FINDING
+
+
+@pytest.mark.parametrize("file_format", ["parquet", "orc", "avro"])
+def test_each_format_announces_its_reads(store, proxy, tmp_path, file_format):
+    generator = random.Random(1)
+    rows = pa.table({c: [generator.randbytes(500).hex() for _ in range(1000)] for c in "abcd"})
+    local, warehouse = Warehouse(tmp_path, "default"), next(WAREHOUSES)
+    local.create("t", rows.schema, options={"file.format": file_format})
+    local.write("t", rows)
+    upload(tmp_path, store, warehouse)
+    expected = [tuple(max(column.to_pylist()) for column in rows.columns)]
+    with serving(proxy.url, warehouse) as run:
+        paths = cost(proxy, run, "SELECT max(a), max(b), max(c), max(d) FROM t", expected)
+    assert len([path for path in paths if "/bucket-" in path]) <= 3
 
 
 def test_every_statement_sees_the_newest_state(store, tmp_path):
