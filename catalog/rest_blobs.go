@@ -26,7 +26,7 @@ func (c *REST) Blobs(mayRead func(db, table string) bool) *blob.Resolver {
 		if kind := fault.KindOf(err); err != nil && (kind == fault.Unavailable || kind == fault.Internal) {
 			return blob.NoAccess, err
 		}
-		if err == nil && mayRead(t.Database, t.Name) {
+		if err == nil && mayRead(t.Database, t.Name) && !t.Options.HoldsPlainFiles() { // there users put any file
 			if name, err := t.FS.Path(uri); err == nil && strings.HasPrefix(name, t.Dir+"/") {
 				files.found.Store(uri, tableFile{t.FS, name})
 				return blob.RecordAccess, nil

@@ -228,11 +228,34 @@ def test_what_an_object_table_refuses(local, statement, cause):
     assert local.sql("SELECT path FROM {db}.o") == [("bucket-0/data-1.parquet",)]
 
 
-def test_other_engines_list_only_what_they_can_open(local, warehouse):
+def test_a_format_table_reads_what_was_put_last(site):
+    site.sql("CREATE TABLE {db}.f (id INT) WITH ('type' = 'format-table', 'file.format' = 'csv')")
+    for number in 1, 2:
+        site.put("f/data.csv", b"%d\n" % number)
+        assert site.sql("SELECT * FROM {db}.f") == [(number,)]
+
+
+def test_through_a_rest_catalog(local, warehouse, tmp_path):
+    hub = {"metastore": "rest", "uri": f"http://{local.address}", "warehouse": "paimon"}
+    hub |= {"token.provider": "bear", "token": "none", "allowed-locations": str(warehouse)}
+    (tmp_path / "catalogs.json").write_text(json.dumps({"hub": hub}))
+    flags = "--warehouse", tmp_path / "own", "--catalogs", tmp_path / "catalogs.json"
+    table = f"pvfs://hub/{local.database}/o"
+    fs("cp", *flags, "-", f"{table}/d/f", stdin=b"x")
+    fs("cp", *flags, "-", f"{table}/schema/schema-1", fails="reserved")
+    assert fs("ls", "-r", *flags, f"pvfs://hub/{local.database}").endswith(
+        f"{table}/d/f\n".encode()
+    )
+    assert local.call("GET", "o/d/f").body == fs("cat", *flags, f"{table}/d/f") == b"x"
+    query = "--format", "csv", "-c", f"SELECT path FROM hub.{local.database}.o"
+    assert subprocess.check_output([toolchain.flightd(), "sql", *flags, *query]) == b"path\nd/f\n"
+
+
+def test_other_engines_list_only_what_they_can_open(local, warehouse, java):
     local.sql("CREATE TABLE {db}.t (id INT)")
     local.put("o/schema/schema-0", b"{}")
     catalog = CatalogFactory.create({"warehouse": str(warehouse)})
-    assert catalog.list_tables(local.database) == ["t"]
+    assert catalog.list_tables(local.database) == java.call("siblings", "t") == ["t"]
 
 
 def test_no_path_leaves_its_table_or_changes_a_paimon_table(local, warehouse):
