@@ -106,7 +106,8 @@ func (d dialect) split(fields []span, data []byte, at int, mayEscape bool) (_ []
 	delimiters, lineEnds := ones*uint64(d.delimiter), ones*uint64(d.lineEnd)
 	words := data[:len(data)+slack]
 	for most := len(fields) + MaxColumns; len(fields) < most; at++ {
-		from, to, quoted, doubled := at, 0, false, false
+		var to int
+		from, quoted, doubled := at, false, false
 		for data[at] == ' ' && d.delimiter != ' ' && d.lineEnd != ' ' {
 			at++
 		}

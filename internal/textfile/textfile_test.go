@@ -242,7 +242,7 @@ func TestRandomRowsSurvive(t *testing.T) {
 		var asCSV, asJSON bytes.Buffer
 		w, encoder := csv.NewWriter(&asCSV), json.NewEncoder(&asJSON)
 		w.Comma, w.UseCRLF = rune(",;\t"[seed%3]), seed%2 == 1
-		w.Write([]string{"a", "b", "c", "d"})
+		_ = w.Write([]string{"a", "b", "c", "d"})
 		for id := range int64(20_000) {
 			text := "x"
 			for range rng.IntN(12) {
@@ -250,11 +250,11 @@ func TestRandomRowsSurvive(t *testing.T) {
 			}
 			number, day := []float64{rng.NormFloat64(), float64(rng.IntN(1e9)) / 100}[rng.IntN(2)], rng.Int64N(80_000)-40_000
 			date := time.Unix(day*86400, 0).UTC().Format(time.DateOnly)
-			w.Write([]string{strconv.FormatInt(id, 10), text, strconv.FormatFloat(number, 'g', -1, 64), date})
+			_ = w.Write([]string{strconv.FormatInt(id, 10), text, strconv.FormatFloat(number, 'g', -1, 64), date})
 			if w.UseCRLF {
 				text = strings.ReplaceAll(text, "\n", "\r\n")
 			}
-			encoder.Encode(map[string]any{"a": id, "b": text, "c": number, "d": date})
+			_ = encoder.Encode(map[string]any{"a": id, "b": text, "c": number, "d": date})
 			want = append(want, []types.Value{id, text, number, day})
 		}
 		w.Flush()
