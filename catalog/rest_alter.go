@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/flightd/flightd/internal/fault"
@@ -121,7 +120,14 @@ func (x *differences) fields(path []string, old, wanted []types.Field) {
 			x.note(x.implied.DropColumn([]string{f.Name}))
 		}
 	}
-	x.names(path, now, wanted)
+	for _, f := range now { // a statement renames one field, so no two swap their names
+		if to := wanted[indexByID(wanted, f.ID)].Name; to != f.Name {
+			x.add(rest.SchemaChange{Action: "renameColumn", FieldNames: below(path, f.Name), NewName: to})
+			if path == nil {
+				x.note(x.implied.RenameColumn([]string{f.Name}, to))
+			}
+		}
+	}
 	for i, f := range wanted {
 		move := &rest.Move{FieldName: f.Name, Type: "FIRST"}
 		if i > 0 {
@@ -146,29 +152,6 @@ func (x *differences) fields(path []string, old, wanted []types.Field) {
 		}
 		x.add(rest.SchemaChange{Action: "updateColumnPosition", Move: move})
 		now = slices.Insert(slices.Delete(now, at, at+1), i, f)
-	}
-}
-
-// names renames fields. One that holds a name that another wants steps aside first.
-func (x *differences) names(path []string, now, wanted []types.Field) {
-	rename := func(f *types.Field, to string) {
-		x.add(rest.SchemaChange{Action: "renameColumn", FieldNames: below(path, f.Name), NewName: to})
-		if path == nil {
-			x.note(x.implied.RenameColumn([]string{f.Name}, to))
-		}
-		f.Name = to
-	}
-	for i := range now {
-		to := wanted[indexByID(wanted, now[i].ID)].Name
-		if now[i].Name == to {
-			continue
-		}
-		for j := range now {
-			if j != i && strings.EqualFold(now[j].Name, to) {
-				rename(&now[j], "flightd_renaming_"+strconv.Itoa(now[j].ID))
-			}
-		}
-		rename(&now[i], to)
 	}
 }
 
