@@ -80,12 +80,13 @@ def change_history(sql: Sql) -> None:
     assert sql("SELECT * FROM log") == [(1,), (2,), (4,)]
     sql("CALL sys.expire_snapshots(table => 'shop.log', retain_max => 1, retain_min => 1)")
     assert sql('SELECT snapshot_id FROM "log$snapshots"') == [(3,)]
-    sql("CALL sys.create_branch('shop.log', 'dev')")
+    sql("CALL sys.create_tag('shop.log', 'tip')")
+    sql("CALL sys.create_branch('shop.log', 'dev', 'tip')")
     sql('INSERT INTO "log$branch_dev" VALUES (5)')
-    assert sql('SELECT * FROM "log$branch_dev"') == [(5,)]
+    assert sql('SELECT * FROM "log$branch_dev"') == [(1,), (2,), (4,), (5,)]
     assert sql("SELECT * FROM log") == [(1,), (2,), (4,)]
     sql("CALL sys.delete_branch('shop.log', 'dev')")
-    sql("CALL sys.delete_tag('shop.log', 'one')")
+    sql("CALL sys.delete_tag('shop.log', 'one,tip')")
     assert sql('SELECT * FROM "log$tags"') == sql('SELECT * FROM "log$branches"') == []
 
 
