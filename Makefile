@@ -1,4 +1,4 @@
-.PHONY: build test interop lint stress large-blobs superset engines scale-out bench tpch writes lookups blobs remote
+.PHONY: build test interop lint stress s3 large-blobs superset engines scale-out bench tpch writes lookups blobs remote
 
 build:
 	CGO_ENABLED=0 go build -o flightd ./cmd/flightd
@@ -12,6 +12,10 @@ interop lint:
 # The tests of kills and races at full length, which takes about five minutes.
 stress:
 	python=$$(python3 -m interop.toolchain interop) && STRESS=full "$$python" -m pytest -rP --show-capture=stdout interop/test_stress.py interop/test_rest.py
+
+# The whole model test and corpus on MinIO, with faults injected.
+s3:
+	python=$$(python3 -m interop.toolchain interop) && STRESS=full "$$python" -m pytest -rP --show-capture=stdout interop/test_s3.py
 
 # Sends 5 GiB up and down, and checks the server's peak of memory. It needs 11 GiB of disk.
 large-blobs:

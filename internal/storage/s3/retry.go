@@ -51,6 +51,8 @@ func isTransient(err error) bool {
 	switch status, code := reply(err); code {
 	case "RequestTimeout", "ConditionalRequestConflict", "OperationAborted", "IncompleteBody", "BadDigest":
 		return true
+	case "": // no reply, or one that was cut before its code
+		return true
 	default:
 		return status < 300 || status == http.StatusRequestTimeout || status == http.StatusTooManyRequests ||
 			status >= 500 && status != http.StatusNotImplemented

@@ -161,6 +161,17 @@ func TestReadsResumeAndNoticeAReplacement(t *testing.T) {
 	}
 }
 
+func TestACutErrorIsAskedForAgain(t *testing.T) {
+	server, store := start(t)
+	server.SetFilter(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+		server.SetFilter(nil)
+		w.Header().Set("Content-Length", "1000")
+		s3test.Refuse(w, http.StatusNotFound, "NoSuchKey")
+	})
+	_, err := store.Open(t.Context(), "absent")
+	is(t, err, fs.ErrNotExist)
+}
+
 func TestALostReplyIsToldFromARival(t *testing.T) {
 	server, store := start(t)
 	var puts atomic.Int32
