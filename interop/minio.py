@@ -162,7 +162,8 @@ class _Relay(http.server.BaseHTTPRequestHandler):
             proxy.faults.append(fault)
         time.sleep(proxy.delay)
         if fault == "refuse":
-            return self.answer(503, [("Content-Length", "0")])
+            self.answer(503, [("Content-Length", "0")])
+            return
         self.upstream.request(self.command, self.path, body or None, dict(self.headers))
         reply = self.upstream.getresponse()
         data = reply.read()
@@ -171,7 +172,8 @@ class _Relay(http.server.BaseHTTPRequestHandler):
         if fault == "drop":
             raise ConnectionError
         if fault == "fail":
-            return self.answer(500, [("Content-Length", "0")])
+            self.answer(500, [("Content-Length", "0")])
+            return
         headers = [(k, v) for k, v in reply.getheaders() if k.lower() != "transfer-encoding"]
         if reply.getheader("Content-Length") is None:
             headers.append(("Content-Length", str(len(data))))
@@ -190,4 +192,4 @@ class _Relay(http.server.BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
 
-    do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = relay  # noqa: N815
+    do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = relay
