@@ -52,12 +52,12 @@ def main(flightd: str, rows: str = "1050000") -> None:
             return output.strip().rpartition("\n")[2].replace('"', "")
 
         def theirs(sql: str) -> str:
-            return ",".join(map(str, duckdb.sql(sql).fetchall()[0]))
+            return ",".join(map(str, duckdb.execute(sql).fetchall()[0]))
 
         ours("CREATE DATABASE d; CREATE TABLE d.o WITH ('type' = 'object-table')")
         file = Path(warehouse, "d.db/.tables/o/files/a.csv")
         file.parent.mkdir(exist_ok=True)
-        duckdb.sql(ROWS.format(int(rows))).write_csv(str(file))
+        duckdb.execute(f"COPY ({ROWS.format(int(rows))}) TO '{file}'")
         print(f"{file.stat().st_size / 1e6:.0f} MB, medians of {RUNS} runs")
         answer = measure("flightd", lambda: ours(QUERY.format("pvfs://paimon/d/o/a.csv")))
         expected = measure(f"DuckDB {duckdb.__version__}", lambda: theirs(QUERY.format(file)))
