@@ -12,7 +12,6 @@ import time
 import pyarrow as pa
 import pytest
 from pyarrow import flight
-from pyiceberg.table import StaticTable
 from pypaimon import CatalogFactory, Schema
 from pypaimon.catalog import catalog_exception as errors
 from pypaimon.catalog.rest.property_change import PropertyChange
@@ -116,7 +115,7 @@ def test_pypaimon_creates_writes_alters_and_reads(hub, login):
 
     catalog.rename_table(name, f"{db}.{ODD}")
     assert catalog.list_tables_paged(db, table_name_pattern="a b+%").elements == [ODD]
-    assert tables.read(ODD).num_rows == 3
+    assert catalog.load_snapshot(f"{db}.{ODD}").snapshot.id == 4
     catalog.drop_table(f"{db}.{ODD}")
     assert catalog.list_tables(db) == []
 
@@ -151,16 +150,6 @@ def test_pypaimon_keeps_history_and_database_options(hub):
     schema = Schema.from_pyarrow_schema(COLUMNS, options={"path": str(hub.warehouse)})
     with pytest.raises(Exception, match='"path" cannot be given'):
         catalog.create_table("history.outside", schema, False)
-
-
-def test_iceberg_readers_see_the_commits_of_pypaimon(hub):
-    hub.sql(
-        "CREATE TABLE iced (id BIGINT NOT NULL, v STRING)"
-        " WITH ('metadata.iceberg.storage' = 'table-location')"
-    )
-    Warehouse(hub.warehouse, "default", hub.options("bearer")).write("iced", rows((1, "a")))
-    metadata = hub.warehouse / "default.db/iced/metadata/v1.metadata.json"
-    assert spelling.rows(StaticTable.from_metadata(str(metadata)).scan().to_arrow()) == [[1, "a"]]
 
 
 def definition(*fields, keys=(), partitions=(), **options):

@@ -103,7 +103,8 @@ func canonicalQuery(query url.Values, encode func(string) string) string {
 }
 
 func defaultSignature(r *http.Request, hasBody bool, secret string, scope []string, encode func(string) string) string {
-	lines := []string{r.Method, EncodedPath(r), canonicalQuery(r.URL.Query(), encode)}
+	path := strings.ReplaceAll(EncodedPath(r), "~", "%7E") // pypaimon signs the escape, and its HTTP library undoes it
+	lines := []string{r.Method, path, canonicalQuery(r.URL.Query(), encode)}
 	names := []string{"x-dlf-content-sha256", "x-dlf-date", "x-dlf-security-token", "x-dlf-version"}
 	if hasBody { // else a client may send a Content-Type that it has not signed
 		names = append([]string{"content-md5", "content-type"}, names...)

@@ -3,10 +3,8 @@ package write
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/flightd/flightd/internal/fault"
-	"github.com/flightd/flightd/internal/iceberg"
 	"github.com/flightd/flightd/internal/paimon"
 )
 
@@ -49,9 +47,6 @@ func (w *Writer) CommitForeign(ctx context.Context, t *paimon.Table, f Foreign) 
 			q.watch.audited = f.Snapshot
 		}
 		w.commits.Add(1)
-		if strings.HasPrefix(f.Snapshot.WriterVersion, "python") { // Java and flightd publish their own
-			iceberg.Sync(ctx, t)
-		}
 		return nil
 	})
 	if errors.Is(err, errLost) {
