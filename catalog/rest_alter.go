@@ -22,10 +22,14 @@ func (k *keeper) Alter(ctx context.Context, t *paimon.Table, d *paimon.Draft) er
 	}
 	return k.change(ctx, restclient.Change{Path: tablePath(k.on(t.Branch)), Body: rest.AlterTable{Changes: changes}, Made: func() (bool, error) {
 		now, err := t.NewestSchema(ctx)
-		switch {
-		case err != nil || now.ID == d.Old.ID && !isLike(now, &d.Schema):
+		if err != nil || now.ID == d.Old.ID {
 			return false, err
-		case !isLike(now, &d.Schema):
+		}
+		isLeft := func(c rest.SchemaChange) bool {
+			_, has := now.Options[c.Key]
+			return has && c.Action == "removeOption"
+		}
+		if !isLike(now, &d.Schema) || slices.ContainsFunc(changes, isLeft) {
 			return false, fault.New(fault.Conflict, "another writer altered the table")
 		}
 		return true, nil
