@@ -64,6 +64,10 @@ func (f *catalogsFile) add(name string, data json.RawMessage) error {
 	if dir, isLocal := location.Dir(options.Warehouse()); isLocal && dir != "" {
 		options["warehouse"] = f.near(dir)
 	}
+	if keys := options["dlf.token-path"]; keys != "" {
+		options["dlf.token-path"] = f.near(keys)
+		f.secretFiles = append(f.secretFiles, f.near(keys))
+	}
 	f.catalogs = append(f.catalogs, namedCatalog{name, options})
 	return err
 }

@@ -65,6 +65,7 @@ func TestCatalogsFileRefusals(t *testing.T) {
 		`{"a": {"warehouse": "x"}, "b": {"warehouse": "x/"}}`:              "overlaps",
 		`{"a": {"warehouse": {"env": "FLIGHTD_TEST_UNSET"}}}`:              "FLIGHTD_TEST_UNSET is not set",
 		`{"a": {"warehouse": "x", "s3.secret-key": {"file": "link/key"}}}`: "move it out",
+		`{"a": {"metastore": "rest", "dlf.token-path": "link/key"}}`:       "move it out",
 
 		`{"a": {"warehouse": "s3://b/x", ` + testStore + `}, "b": {"warehouse": "s3a://b/x/y", ` + testStore + `}}`: "overlaps",
 	} {
