@@ -61,13 +61,12 @@ func newFSCommand() *cobra.Command {
 		if sub.recursive != "" {
 			c.Flags().BoolVarP(&c.recursive, "recursive", "r", false, sub.recursive)
 		}
-		c.warehouse.register(c.Command)
+		names := append(c.warehouse.register(c.Command), c.remote.register(c.Command)...)
 		for _, name := range []string{"allow-path", "blob-path", "memory-limit", "cache-size", "temp-dir"} { // for queries
 			c.Flag(name).Hidden = true
 		}
-		names := c.remote.register(c.Command)
 		c.Flag("server").Usage = "the `URL` of a server's --http: " + httpForms
-		useEnvironment(c.Command, append(names, "warehouse", "read-only")...)
+		useEnvironment(c.Command, names...)
 		cmd.AddCommand(c.Command)
 	}
 	return cmd

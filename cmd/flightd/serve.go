@@ -42,16 +42,13 @@ func newServeCommand() *cobra.Command {
 			return f.serve(cmd.Context(), cmd.OutOrStdout(), cmd.ErrOrStderr())
 		},
 	}
-	f.warehouse.register(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:32010", "the `address` to serve on; port 0 picks a free one")
 	flags.BoolVar(&f.demo, "demo", false, "add example tables, in a temporary warehouse unless --warehouse is given")
 	flags.StringVar(&f.cpuProfile, "cpu-profile", "", "write a CPU profile to this `file` on exit")
 	cmd.Flag("cpu-profile").Hidden = true
-	useEnvironment(cmd, append(slices.Concat(f.security.register(cmd), f.operation.register(cmd), f.tickets.register(cmd),
-		f.urls.register(cmd),
-		f.uploads.register(cmd)),
-		"warehouse", "catalogs", "allow-path", "blob-path", "memory-limit", "cache-size", "temp-dir", "read-only", "listen", "demo")...)
+	useEnvironment(cmd, slices.Concat(f.warehouse.register(cmd), f.security.register(cmd), f.operation.register(cmd),
+		f.tickets.register(cmd), f.urls.register(cmd), f.uploads.register(cmd), []string{"listen", "demo"})...)
 	return cmd
 }
 

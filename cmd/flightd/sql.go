@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"sync"
 
 	"github.com/spf13/cobra"
@@ -42,12 +43,10 @@ func newSQLCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
-	f.warehouse.register(cmd)
 	flags := cmd.Flags()
 	flags.StringVarP(&f.command, "command", "c", "", "the `SQL` to run: statements separated by semicolons")
 	flags.StringVar(&f.format, "format", "table", "table, csv or json (JSON Lines)")
-	useEnvironment(cmd, append(f.remote.register(cmd),
-		"warehouse", "catalogs", "allow-path", "blob-path", "memory-limit", "cache-size", "temp-dir", "read-only", "format")...)
+	useEnvironment(cmd, slices.Concat(f.warehouse.register(cmd), f.remote.register(cmd), []string{"format"})...)
 	return cmd
 }
 

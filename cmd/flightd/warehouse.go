@@ -40,7 +40,8 @@ type warehouseFlags struct {
 	readOnly       bool
 }
 
-func (f *warehouseFlags) register(cmd *cobra.Command) {
+// register returns the flags' names.
+func (f *warehouseFlags) register(cmd *cobra.Command) []string {
 	f.memoryLimit = defaultMemoryLimit()
 	f.diskCache.register(cmd)
 	flags := cmd.Flags()
@@ -59,6 +60,10 @@ func (f *warehouseFlags) register(cmd *cobra.Command) {
 		"the `directory` for rows that do not fit in memory (default: the system's temporary directory)")
 	flags.Var(&f.cacheSize, "cache-size",
 		"the cache's share of --memory-limit; 0 turns it off (default 1GiB, or a quarter of the limit if less)")
+	return []string{
+		"warehouse", "storage-option", "catalogs", "allow-path", "blob-path", "read-only",
+		"memory-limit", "temp-dir", "cache-size", "disk-cache", "disk-cache-size",
+	}
 }
 
 func defaultMemoryLimit() byteSize {
