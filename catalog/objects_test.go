@@ -61,7 +61,9 @@ func TestInterruptedChangesInAnObjectStore(t *testing.T) {
 	define := func(age string) paimon.Definition {
 		return paimon.Definition{Comment: age, Fields: []types.Field{{Name: "id", Type: &types.Type{Kind: types.Boolean}}}}
 	}
-	parts := func(age string) []string { return []string{"snapshot/snapshot-1", "manifest/" + age, "bucket-0/" + age} }
+	parts := func(age string) []string {
+		return []string{"snapshot/snapshot-1", "manifest/" + age, "bucket-0/" + age}
+	}
 	// state returns the age of the table, once it has checked its files.
 	state := func(c *catalog.Filesystem) string {
 		table, err := c.Table(ctx, "default", "t")

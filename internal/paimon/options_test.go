@@ -74,7 +74,8 @@ func TestFeaturesAreRefusedByName(t *testing.T) {
 		{"", "BLOB", blobOptions + " blob.stored-descriptor-fields=v", "", ""},
 		{"", "INT", "scan.fallback-branch=rt", "", ""},
 		{"", "INT", "query-auth.enabled=true", "read", "query-auth"},
-		{"", "INT", "type=format-table", "read", "format-table"},
+		{"", "INT", "type=format-table", "read", "format"},
+		{"", "INT", "type=lance-table", "read", "lance-table"},
 		{"", "INT", "data-file.path-directory=../u", "read", "path-directory"},
 	} {
 		t.Run(c.column+" "+c.options, func(t *testing.T) {

@@ -213,10 +213,12 @@ func TestTouchedSince(t *testing.T) {
 
 func TestIdleStatesAreBounded(t *testing.T) {
 	qs := queues{limit: 10 * new(state).size()}
+	table := &paimon.Table{FS: must(storage.NewLocal(t.TempDir()))}
 	for i := range 100 {
-		qs.release(qs.acquire(&paimon.Table{Dir: fmt.Sprint(i)}))
+		table.Dir = fmt.Sprint(i)
+		qs.release(qs.acquire(table))
 	}
-	if len(qs.byKey) != 11 || qs.byKey["99"] == nil {
+	if len(qs.byKey) != 11 || qs.byKey[table.BranchKey()] == nil {
 		t.Errorf("%d queues are kept", len(qs.byKey))
 	}
 }
