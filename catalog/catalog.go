@@ -3,7 +3,6 @@ package catalog
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -38,14 +37,7 @@ func (c Catalog) Databases(ctx context.Context) ([]string, error) {
 
 // Database returns a database's own spelling of name.
 func (c Catalog) Database(ctx context.Context, name string) (string, error) {
-	if err := checkName("database", name); err != nil {
-		return "", err
-	}
-	names, err := c.Databases(ctx)
-	if err != nil {
-		return "", err
-	}
-	return pick(fmt.Sprintf("database %q", name), name, names)
+	return findDatabase(ctx, name, c.Databases)
 }
 
 // Tables returns the names of a database's tables, sorted.

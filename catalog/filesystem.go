@@ -61,26 +61,12 @@ func (c *Filesystem) entries(ctx context.Context, dir, suffix string, directorie
 
 // Databases implements Store.
 func (c *Filesystem) Databases(ctx context.Context) ([]string, error) {
-	names, err := c.entries(ctx, ".", databaseSuffix, true)
-	if err != nil {
-		return nil, fmt.Errorf("listing databases: %w", err)
-	}
-	if i, found := slices.BinarySearch(names, DefaultDatabase); !found {
-		names = slices.Insert(names, i, DefaultDatabase)
-	}
-	return names, nil
+	return withDefault(c.entries(ctx, ".", databaseSuffix, true))
 }
 
 // Database implements Store.
 func (c *Filesystem) Database(ctx context.Context, name string) (string, error) {
-	if err := checkName("database", name); err != nil {
-		return "", err
-	}
-	names, err := c.Databases(ctx)
-	if err != nil {
-		return "", err
-	}
-	return pick(fmt.Sprintf("database %q", name), name, names)
+	return findDatabase(ctx, name, c.Databases)
 }
 
 // handle returns a table that is not loaded and need not exist.

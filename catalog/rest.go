@@ -56,26 +56,12 @@ func (c *REST) list(ctx context.Context, path ...string) ([]string, error) {
 
 // Databases implements Store. The default database is made when it is first needed.
 func (c *REST) Databases(ctx context.Context) ([]string, error) {
-	names, err := c.list(ctx, "databases")
-	if err != nil {
-		return nil, fmt.Errorf("listing databases: %w", err)
-	}
-	if i, found := slices.BinarySearch(names, DefaultDatabase); !found {
-		names = slices.Insert(names, i, DefaultDatabase)
-	}
-	return names, nil
+	return withDefault(c.list(ctx, "databases"))
 }
 
 // Database implements Store.
 func (c *REST) Database(ctx context.Context, name string) (string, error) {
-	if err := checkName("database", name); err != nil {
-		return "", err
-	}
-	names, err := c.Databases(ctx)
-	if err != nil {
-		return "", err
-	}
-	return pick(fmt.Sprintf("database %q", name), name, names)
+	return findDatabase(ctx, name, c.Databases)
 }
 
 // Tables implements Store.
