@@ -64,6 +64,18 @@ def java(java_program, database):
     return engines.JavaPaimon(java_program, database)
 
 
+@pytest.fixture(scope="module")
+def jdbc_program(server):
+    with processes.Java("Jdbc", server.jdbc_url) as program:
+        yield program
+
+
+@pytest.fixture
+def jdbc(jdbc_program, database):
+    jdbc_program.call("execute", sql=f"USE {database}")
+    return jdbc_program
+
+
 @pytest.fixture
 def writer(request):
     """The engine whose fixture an indirect parameter names."""

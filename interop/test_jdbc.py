@@ -40,17 +40,10 @@ NEVER_IMPLEMENTED = [
 ENDLESS = "SELECT max(hash(range)) FROM range(1000000000000)"
 
 
-@pytest.fixture(scope="module")
-def program(server):
-    with processes.Java("Jdbc", server.jdbc_url) as program:
-        yield program
-
-
 @pytest.fixture
-def jdbc(program, database):
-    program.call("execute", sql=f"USE {database}")
-    assert program.call("execute", sql=CREATE) == 0
-    return program
+def jdbc(jdbc):
+    assert jdbc.call("execute", sql=CREATE) == 0
+    return jdbc
 
 
 def parameters(row):
@@ -173,7 +166,7 @@ def test_every_method_of_database_metadata(jdbc, database):
     assert len(values["getPrimaryKeys/3"]["rows"]) == 1
 
 
-def test_each_listed_function_can_be_escaped(program):
+def test_each_listed_function_can_be_escaped(jdbc_program):
     stamp = "{ts '2024-02-29 01:02:03'}"
     usual = {"Numeric": "1", "String": "'a'", "TimeDate": stamp, "System": ""}
     others = {
@@ -192,13 +185,13 @@ def test_each_listed_function_can_be_escaped(program):
     }
     arguments = {name: given for given, names in others.items() for name in names.split()}
     for kind, given in usual.items():
-        names = program.call("metadata", method=f"get{kind}Functions").split(", ")
+        names = jdbc_program.call("metadata", method=f"get{kind}Functions").split(", ")
         calls = ", ".join(f"{{fn {name}({arguments.get(name, given)})}}" for name in names)
-        (row,) = program.call("execute", sql=f"SELECT {calls}")["rows"]
+        (row,) = jdbc_program.call("execute", sql=f"SELECT {calls}")["rows"]
         assert None not in row
 
 
-def test_conversions_are_as_listed(program):
+def test_conversions_are_as_listed(jdbc_program):
     """Each type has its code in java.sql.Types, and a value that the others could take."""
     types = {
         "BIT": (-7, "true"),
@@ -213,8 +206,8 @@ def test_conversions_are_as_listed(program):
     for (from_code, value), (name, (to_code, _)) in itertools.product(
         types.values(), types.items()
     ):
-        if program.call("metadata", method="supportsConvert", arguments=[from_code, to_code]):
-            program.call("execute", sql=f"SELECT {{fn CONVERT({value}, SQL_{name})}}")
+        if jdbc_program.call("metadata", method="supportsConvert", arguments=[from_code, to_code]):
+            jdbc_program.call("execute", sql=f"SELECT {{fn CONVERT({value}, SQL_{name})}}")
             listed += 1
     assert listed == 4 * 4 + 1 + 2 * 2
 
@@ -261,9 +254,9 @@ def test_a_query_timeout_stops_the_query_on_the_server(jdbc, adbc):
 
 
 @pytest.fixture
-def reconnect(program, server):
-    yield lambda url: program.call("connect", url=url)
-    program.call("connect", url=server.jdbc_url)
+def reconnect(jdbc_program, server):
+    yield lambda url: jdbc_program.call("connect", url=url)
+    jdbc_program.call("connect", url=server.jdbc_url)
 
 
 def test_the_url_chooses_catalog_and_database(jdbc, server, database, reconnect):

@@ -45,18 +45,6 @@ COLUMNS = [
 ]
 
 
-@pytest.fixture(scope="module")
-def program(server):
-    with processes.Java("Jdbc", server.jdbc_url) as program:
-        yield program
-
-
-@pytest.fixture
-def jdbc(program, database):
-    program.call("execute", sql=f"USE {database}")
-    return program
-
-
 def test_each_type_there_and_back(jdbc, java, database):
     definitions = ", ".join(f"c{i} {column.type}" for i, column in enumerate(COLUMNS))
     jdbc.call("execute", sql=f"CREATE TABLE t ({definitions})")
