@@ -45,6 +45,10 @@ func (s *Source) Plan(ctx context.Context, request Request) (_ *Plan, err error)
 	if s.plain != nil {
 		return s.planPlain(ctx, request)
 	}
+	request.Predicate = s.withoutRowKind(request)
+	if s.changes != nil {
+		return s.planChanges(ctx, request)
+	}
 	if s.companion == nil {
 		return s.planBranch(ctx, request, nil)
 	}

@@ -20,6 +20,7 @@ type layout struct {
 	fields    []types.Field
 	keyFields []types.Field
 	indexed   []types.Field // that its options gave a file index
+	isLog     bool          // a changelog, whose rows need not be in the order of their keys
 }
 
 // field finds a column by id.
@@ -58,6 +59,7 @@ func (ls *layouts) of(ctx context.Context, file *paimon.DataFile) (*layout, erro
 		return nil, err
 	}
 	l := &layout{fields: schema.Fields, keyFields: schema.KeyFields(), indexed: indexedFields(schema.Fields, schema.Options)}
+	l.isLog = ls.source.changes != nil && ls.source.changes.Mode == Changelog
 	if !key.isWhole {
 		l.fields = fieldsNamed(slices.Concat(schema.Fields, trackingFields), file.WriteColumns)
 	}

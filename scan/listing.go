@@ -71,7 +71,7 @@ func (s *Source) group(ctx context.Context, files []*paimon.Entry) (partitions [
 		part.buckets[b] = append(part.buckets[b], &entries[i])
 	}
 	for key, b := range buckets {
-		if bucket := key.buckets[b]; bucket[0].TotalBuckets > 0 { // the order of appends, which a compaction upsets
+		if bucket := key.buckets[b]; bucket[0].TotalBuckets > 0 && !s.readsWritten() { // the order of appends, which a compaction upsets
 			slices.SortStableFunc(bucket, func(a, b *entry) int { return cmp.Compare(a.File.MinSequence, b.File.MinSequence) })
 		}
 	}

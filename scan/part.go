@@ -20,6 +20,9 @@ import (
 func (p *Plan) Part(i, n int) *Plan {
 	total := p.Rows()
 	from, to := total*int64(i)/int64(n), total*int64(i+1)/int64(n)
+	if p.source.keepsOrder() {
+		return p.wholeBuckets(from, to)
+	}
 	part := p.stretch(from, to)
 	if p.companion != nil {
 		part.companion = p.companion.stretch(from-p.rows, to-p.rows)
@@ -148,5 +151,5 @@ func (s *Source) Identity() string {
 	}
 	snapshot := cmp.Or(s.snapshot, &paimon.Snapshot{})
 	return fmt.Sprintln(s.table.PortableName(), s.table.Schema.ID, s.table.Schema.TimeMillis, s.schema.ID, s.schema.TimeMillis,
-		snapshot.BaseManifestList, snapshot.DeltaManifestList, snapshot.IndexManifest)
+		snapshot.BaseManifestList, snapshot.DeltaManifestList, snapshot.IndexManifest, s.changes.identity())
 }

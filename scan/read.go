@@ -54,6 +54,9 @@ func (p *Plan) Read(ctx context.Context, workers int, newWorker func() ([]Filter
 		for i := range r.splits {
 			tasks = append(tasks, splitTask(i))
 		}
+		if branch.source.keepsOrder() {
+			tasks = branch.byBucket(tasks)
+		}
 	}
 	return runTasks(ctx, pool, tasks)
 }

@@ -52,7 +52,7 @@ func (f *file) selectIn(r datafile.Reader, p *predicate.Predicate) ([]datafile.R
 	const fewRows = 64 // which are read sooner than pruned
 	searcher, canSearch := r.(datafile.Searcher)
 	sought := seekKeys(p, f.keyFields)
-	if !canSearch || sought == nil || f.table.Options.IsClustered() {
+	if !canSearch || sought == nil || f.isLog || f.table.Options.IsClustered() {
 		return r.Select(p)
 	}
 	found := f.found.Load() // a merge asks more than once

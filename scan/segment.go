@@ -50,6 +50,9 @@ func (s *segment) column(field types.Field) (datafile.Column, error) {
 	if field.ID == LocatorField.ID {
 		return s.locatorColumn(), nil
 	}
+	if field.ID == RowKindField.ID {
+		return s.rowKindColumn()
+	}
 	column, err := s.storedColumn(field)
 	if err == nil && s.source.isTracking(field) {
 		column = s.trackingColumn(field, column)

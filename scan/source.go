@@ -26,6 +26,8 @@ type Source struct {
 	companion          *Source // a second branch, or nil
 	companionIsPrimary bool
 
+	changes *Changes // nil unless the rows are changes
+
 	editing *editing // nil unless a statement changes what it reads
 
 	plain *formattable.Set // nil unless the files are plain ones, which no snapshot names
@@ -51,12 +53,17 @@ func openBranch(ctx context.Context, t *paimon.Table) (_ *Source, version paimon
 	if err != nil {
 		return nil, version, err
 	}
-	s := &Source{table: t, schema: version.Schema, snapshot: version.Snapshot}
+	s, err := newSource(t, version)
+	return s, version, err
+}
+
+func newSource(t *paimon.Table, version paimon.Version) (s *Source, err error) {
+	s = &Source{table: t, schema: version.Schema, snapshot: version.Snapshot}
 	s.partitionFields, s.dataEvolution = s.schema.PartitionFields(), t.Options.DataEvolution()
 	if len(s.schema.PrimaryKeys) > 0 {
 		err = s.adoptKeyOptions()
 	}
-	return s, version, err
+	return s, err
 }
 
 func (s *Source) adoptKeyOptions() (err error) {
@@ -109,7 +116,7 @@ func (s *Source) Fields() []types.Field {
 // mayBeNull also holds where a retraction can leave NULL: in any column but a key.
 func (s *Source) mayBeNull(column int) bool {
 	field := s.schema.Fields[column]
-	return !field.Type.NotNull || s.rules != nil && s.rules.Folds() && !slices.Contains(s.schema.PrimaryKeys, field.Name)
+	return !field.Type.NotNull || s.rules != nil && (s.rules.Folds() || s.changes != nil) && !slices.Contains(s.schema.PrimaryKeys, field.Name)
 }
 
 // SnapshotID is 0 for a table with no commit.

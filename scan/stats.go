@@ -71,11 +71,7 @@ func (p *Plan) branchStats(ctx context.Context) (Stats, error) {
 			kept = append(kept, e.Entry)
 		}
 	}
-	manifests, err := p.source.table.Manifests(ctx, p.source.snapshot)
-	if err != nil {
-		return stats, err
-	}
-	all, err := p.source.table.LiveFiles(ctx, manifests)
+	all, err := p.source.allFiles(ctx)
 	count := func(name func(*paimon.Entry) any) Count {
 		n := distinct(kept, name)
 		return Count{n, distinct(all, name) - n}
@@ -84,6 +80,22 @@ func (p *Plan) branchStats(ctx context.Context) (Stats, error) {
 	stats.Buckets = count(func(e *paimon.Entry) any { return [2]any{string(e.Partition), e.Bucket} })
 	stats.Files = Count{len(kept), len(all) - len(kept)}
 	return stats, err
+}
+
+// allFiles returns the files that the source reads if nothing is pruned.
+func (s *Source) allFiles(ctx context.Context) ([]*paimon.Entry, error) {
+	if s.readsWritten() {
+		manifests, err := s.writtenManifests(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return s.table.AddedFiles(ctx, manifests)
+	}
+	manifests, err := s.table.Manifests(ctx, s.snapshot)
+	if err != nil {
+		return nil, err
+	}
+	return s.table.LiveFiles(ctx, manifests)
 }
 
 func distinct(entries []*paimon.Entry, name func(*paimon.Entry) any) int {

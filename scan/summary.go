@@ -18,6 +18,9 @@ func (p *Plan) Narrowed(ctx context.Context, extra *predicate.Predicate) (*Plan,
 
 // StoredRows is the number of rows in all of the snapshot's files.
 func (s *Source) StoredRows() int64 {
+	if s.readsWritten() {
+		return s.changes.writtenRows()
+	}
 	if s.snapshot == nil {
 		return 0
 	}
@@ -56,7 +59,7 @@ func (s *Source) IsPartition(field types.Field) bool {
 // row of its partition columns, the least and the greatest value of each bounded
 // column, and its number of rows. It returns nil unless all of that is exact.
 func (p *Plan) Summary(partitions, bounded []types.Field) *vector.Batch {
-	if p.companion != nil || p.source.plain != nil {
+	if p.companion != nil || p.source.plain != nil || p.source.changes != nil {
 		return nil
 	}
 	fields := slices.Concat(partitions, bounded, bounded, []types.Field{{Type: types.BigIntType}})

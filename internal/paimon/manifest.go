@@ -140,11 +140,30 @@ func (t *Table) Manifests(ctx context.Context, s *Snapshot) ([]*Manifest, error)
 
 // DeltaEntries returns the deletions and additions that a snapshot made.
 func (t *Table) DeltaEntries(ctx context.Context, s *Snapshot) ([]*Entry, error) {
-	delta, err := t.readList(ctx, s.DeltaManifestList, s.DeltaManifestListSize, s.DeltaRecordCount)
+	delta, err := t.DeltaManifests(ctx, s)
 	if err != nil {
-		return nil, t.wrap(err)
+		return nil, err
 	}
 	return t.MergeEntries(ctx, delta)
+}
+
+// DeltaManifests returns the manifests of the deletions and additions that a snapshot made.
+func (t *Table) DeltaManifests(ctx context.Context, s *Snapshot) ([]*Manifest, error) {
+	list, err := t.readList(ctx, s.DeltaManifestList, s.DeltaManifestListSize, s.DeltaRecordCount)
+	return list, t.wrap(err)
+}
+
+// ManifestsOfEach returns what read gives for each snapshot, in order.
+func (t *Table) ManifestsOfEach(ctx context.Context, snapshots []*Snapshot,
+	read func(context.Context, *Snapshot) ([]*Manifest, error)) ([]*Manifest, error) {
+	lists, err := readEach(ctx, t, snapshots, read)
+	return slices.Concat(lists...), err
+}
+
+// AddedFiles returns the files that manifests add, in order, whether or not they were deleted later.
+func (t *Table) AddedFiles(ctx context.Context, manifests []*Manifest) ([]*Entry, error) {
+	all, err := t.allEntries(ctx, manifests)
+	return slices.DeleteFunc(all, func(e *Entry) bool { return e.Kind != Add }), err
 }
 
 // ChangelogManifests returns the manifests of a snapshot's changelog, if it has one.
@@ -202,18 +221,24 @@ func (t *Table) LiveFiles(ctx context.Context, manifests []*Manifest) ([]*Entry,
 
 // allEntries reads several manifests at once, and returns their entries in order.
 func (t *Table) allEntries(ctx context.Context, manifests []*Manifest) ([]*Entry, error) {
-	if len(manifests) == 1 {
-		entries, err := t.Entries(ctx, manifests[0])
-		return slices.Clone(entries), err
+	lists, err := readEach(ctx, t, manifests, t.Entries)
+	return slices.Concat(lists...), err
+}
+
+// readEach reads several things at once, and returns them in order.
+func readEach[K, T any](ctx context.Context, t *Table, keys []K, read func(context.Context, K) (T, error)) (_ []T, err error) {
+	items := make([]T, len(keys))
+	if len(keys) == 1 {
+		items[0], err = read(ctx, keys[0])
+		return items, err
 	}
-	lists := make([][]*Entry, len(manifests))
 	group, ctx := errgroup.WithContext(ctx)
-	workers := min(t.concurrentReads(), len(manifests))
+	workers := min(t.concurrentReads(), len(keys))
 	for first := range workers {
 		group.Go(func() (err error) {
 			defer fault.Recover(&err)
-			for i := first; i < len(manifests) && err == nil; i += workers {
-				lists[i], err = t.Entries(ctx, manifests[i])
+			for i := first; i < len(keys) && err == nil; i += workers {
+				items[i], err = read(ctx, keys[i])
 			}
 			return err
 		})
@@ -221,7 +246,7 @@ func (t *Table) allEntries(ctx context.Context, manifests []*Manifest) ([]*Entry
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	return slices.Concat(lists...), nil
+	return items, nil
 }
 
 // replay cancels additions against later deletions, in place.
