@@ -8,7 +8,8 @@
 // bring back a row that a newer version hides. For the engines that fold, the same
 // merge finds the keys with several versions, and streams their rows. For a
 // compaction it streams whole records in order of key, and finds the rows that a
-// deletion vector must mark.
+// deletion vector must mark. Over the files of two states at once, it gives each
+// changed key's row before and after.
 //
 // The package opens no file. Its caller supplies a Reader for each.
 package mergeread

@@ -20,6 +20,8 @@ type File struct {
 	MinSequence, MaxSequence int64
 	HasOneSequence           bool // every row counts as MinSequence, whatever it stores
 	IsProbed                 bool // it is only searched for the other files' keys; see Stream
+	Side                     Side // for Diff
+	Place                    int  // for Diff: its bucket, where a key may move between several
 }
 
 // precedes reports whether all of f's versions are older than those of other.

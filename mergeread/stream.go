@@ -29,7 +29,15 @@ type Output struct {
 // Stream merges each key's versions into one record, as a compaction stores it.
 // A probed file takes part only for the keys of the others, and where its row
 // wins, the key has no result.
-func Stream(ctx context.Context, job Job, out Output) (err error) {
+func Stream(ctx context.Context, job Job, out Output) error {
+	s, err := newStream(job, out)
+	if err != nil {
+		return err
+	}
+	return s.run(ctx, s.sendWindow)
+}
+
+func newStream(job Job, out Output) (_ *stream, err error) {
 	stored := slices.Concat(out.Fields, []types.Field{paimon.SequenceField, paimon.KindField})
 	s := &stream{merge: newMerge(job), Output: out, pool: vector.NewBatch(stored), sorted: vector.NewBatch(stored)}
 	for _, field := range out.Fields {
@@ -37,11 +45,9 @@ func Stream(ctx context.Context, job Job, out Output) (err error) {
 	}
 	if s.Folds() {
 		s.foldsInParts = s.FoldsInParts()
-		if s.folding, err = newFolding(s.merge, out.Fields); err != nil {
-			return err
-		}
+		s.folding, err = newFolding(s.merge, out.Fields)
 	}
-	return s.run(ctx, s.sendWindow)
+	return s, err
 }
 
 type stream struct {
@@ -87,7 +93,8 @@ func (s *stream) sendWindow() error {
 	return nil
 }
 
-func (s *stream) chooseResults() error {
+// forgetResults begins a window.
+func (s *stream) forgetResults() {
 	s.results, s.lasts = s.results[:0], s.lasts[:0]
 	for run, c := range s.active {
 		c.run, c.chosen = run, c.chosen[:0]
@@ -95,6 +102,10 @@ func (s *stream) chooseResults() error {
 	if s.folding != nil {
 		s.folding.begin()
 	}
+}
+
+func (s *stream) chooseResults() error {
+	s.forgetResults()
 	if c := s.active[0]; len(s.active) == 1 {
 		for row := c.at; row < c.to && !c.file.IsProbed; row++ {
 			if len(c.hidden) == 0 || !c.hidden[row] {
@@ -125,6 +136,13 @@ func (s *stream) choose(r record) {
 	}
 }
 
+// chooseFolded makes a key's result of all these versions.
+func (s *stream) chooseFolded(items []uint64) {
+	s.results = append(s.results, result{-1, int32(len(s.lasts))})
+	s.lasts = append(s.lasts, s.record(items[len(items)-1]))
+	s.folding.addKey(items)
+}
+
 // resolve finds the result of a key with several versions.
 func (s *stream) resolve(items []uint64) error {
 	probed, hasRetraction := 0, false
@@ -150,8 +168,7 @@ func (s *stream) resolve(items []uint64) error {
 	case s.IsPartial && (hasRetraction || !s.foldsInParts):
 		return Error{ErrNeedsAll}
 	default:
-		s.results, s.lasts = append(s.results, result{-1, int32(len(s.lasts))}), append(s.lasts, last)
-		s.folding.addKey(items)
+		s.chooseFolded(items)
 	}
 	for i := 0; i < len(items) && probed > 0; i++ {
 		if r := s.record(items[i]); r.file.IsProbed {
