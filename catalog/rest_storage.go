@@ -164,6 +164,10 @@ type keptFiles struct {
 
 func (k keptFiles) guard(name string, write func() error) error {
 	inside, _ := strings.CutPrefix(name, k.dir+"/")
+	// Engines write a branch's consumers and changelogs themselves, as they do the table's.
+	if parts := strings.Split(inside, "/"); len(parts) == 4 && (parts[2] == "consumer" || parts[2] == "changelog") {
+		return write()
+	}
 	if top, _, _ := strings.Cut(inside, "/"); slices.Contains([]string{"schema", "snapshot", "tag", "branch"}, top) {
 		return fault.Unsupportedf("writing %s without the REST catalog that keeps it", inside)
 	}

@@ -80,6 +80,14 @@ func (s standing) Publish(ctx context.Context, path string, data []byte) error {
 	return s.FS.Publish(ctx, path, data)
 }
 
+// Overwrite implements storage.FS.
+func (s standing) Overwrite(ctx context.Context, path string, data []byte) error {
+	if err := s.check(ctx); err != nil {
+		return err
+	}
+	return s.FS.Overwrite(ctx, path, data)
+}
+
 // Replace implements storage.FS.
 func (s standing) Replace(ctx context.Context, path string, data []byte) error {
 	if err := s.check(ctx); err != nil {

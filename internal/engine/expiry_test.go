@@ -319,7 +319,7 @@ func TestExpirySparesQueriesAndConsumers(t *testing.T) {
 	before := k.readAll()
 	byID, byTag := k.mustPlan("SELECT * FROM t VERSION AS OF 3"), k.mustPlan("SELECT * FROM t VERSION AS OF 'first'")
 	must(0, os.MkdirAll(k.path("consumer"), 0o700))
-	must(0, os.WriteFile(k.path("consumer/consumer-job"), []byte(`{"nextSnapshot": 2}`), 0o600))
+	must(0, os.WriteFile(k.path("consumer/consumer-job"), []byte(`{"nextSnapshot": 3}`), 0o600))
 	expect := func(why string, want int64) {
 		t.Helper()
 		if got := k.do(expireAll); got != want {
@@ -331,7 +331,7 @@ func TestExpirySparesQueriesAndConsumers(t *testing.T) {
 	if got := spellSorted(t, byTag); got != before["`t` VERSION AS OF 1"] {
 		t.Errorf("the deleted tag has %s", got)
 	}
-	expect("a consumer is at the second", 1)
+	expect("a consumer has read the second", 1)
 	must(0, os.Remove(k.path("consumer/consumer-job")))
 	expect("a query reads the third", 1)
 	for range 2 {

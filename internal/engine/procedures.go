@@ -17,6 +17,7 @@ var procedures = map[string]procedure{
 		(*call).compact,
 	},
 	"expire_snapshots":    {"table retain_max retain_min older_than max_deletes", 1, "options", (*call).expireSnapshots},
+	"expire_changelogs":   {"table retain_max retain_min older_than max_deletes delete_all", 1, "", (*call).expireChangelogs},
 	"remove_orphan_files": {"table older_than dry_run parallelism mode", 1, "", (*call).removeOrphans},
 
 	"create_tag":                {"table tag snapshot|snapshot_id time_retained", 2, "", uncounted((*call).createTag)},
@@ -24,6 +25,12 @@ var procedures = map[string]procedure{
 	"replace_tag":               {"table tag snapshot|snapshot_id time_retained", 2, "", uncounted((*call).replaceTag)},
 	"rename_tag":                {"table tag|tagname target_tag|targettagname", 3, "", uncounted((*call).renameTag)},
 	"delete_tag":                {"table tag", 2, "", uncounted((*call).deleteTag)},
+
+	"acknowledge":    {"table consumer_id|consumer snapshot|snapshot_id", 3, "", uncounted((*call).acknowledge)},
+	"reset_consumer": {"table consumer_id|consumerid next_snapshot_id|nextsnapshotid", 2, "", uncounted((*call).resetConsumer)},
+	"clear_consumers": {
+		"table including_consumers|includingconsumers excluding_consumers|excludingconsumers", 1, "", (*call).clearConsumers,
+	},
 
 	cancelProcedure:   {"id", 1, "", (*call).cancelQuery},
 	"discard_uploads": {"", 0, "", (*call).discardUploads},
@@ -90,11 +97,24 @@ func (c *call) partitions() (func([]types.Value) bool, error) {
 	}, nil
 }
 
-func (c *call) expireSnapshots() (int64, error) {
-	options := write.ExpireOptions{
+func (c *call) expireOptions() write.ExpireOptions {
+	return write.ExpireOptions{
 		RetainMax: c.positive("retain_max"), RetainMin: c.positive("retain_min"),
 		OlderThan: c.instant("older_than"), MaxDeletes: c.positive("max_deletes"),
 	}
+}
+
+func (c *call) expireChangelogs() (int64, error) {
+	options, all := c.expireOptions(), c.flag("delete_all")
+	if c.err != nil {
+		return 0, c.err
+	}
+	expired, err := c.engine.writer.ExpireChangelogs(c.ctx, c.table, options, all)
+	return int64(expired), err
+}
+
+func (c *call) expireSnapshots() (int64, error) {
+	options := c.expireOptions()
 	if c.err != nil {
 		return 0, c.err
 	}

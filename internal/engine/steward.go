@@ -95,12 +95,5 @@ func (st Steward) Rollback(ctx context.Context, t *paimon.Table, from *int64, fi
 
 // ResetConsumer moves a streaming reader to a snapshot that is kept or, given nil, forgets it.
 func (st Steward) ResetConsumer(ctx context.Context, t *paimon.Table, name string, next *int64) error {
-	return st.session.engine.writer.Exclusively(ctx, t, func() error {
-		if next != nil {
-			if _, err := t.Snapshot(ctx, *next); err != nil {
-				return err
-			}
-		}
-		return t.ResetConsumer(ctx, name, next)
-	})
+	return st.session.engine.writer.ResetConsumer(ctx, t, name, next)
 }

@@ -129,7 +129,7 @@ func (p *publisher) expire(ctx context.Context, m *metadata) error {
 			m.Refs[tag.Name], tagged[tag.ID] = ref{tag.ID, "tag", math.MaxInt64}, true
 		}
 	}
-	r, _ := p.table.Retention() // what it refuses concerns changelogs
+	r, _ := p.table.Retention() // expiry reports an option that does not parse
 	limit := time.Now().Add(-r.Time).UnixMilli()
 	m.Snapshots = slices.DeleteFunc(m.Snapshots, func(s *snapshot) bool {
 		age := m.CurrentSnapshotID - s.ID

@@ -146,7 +146,7 @@ func (t *Table) FastForward(ctx context.Context, from *Table) error {
 	}
 	ours, ourErr := t.Tags(ctx)
 	theirs, theirErr := from.Tags(ctx)
-	if err := errors.Join(ourErr, theirErr, t.checkNoChangelogs(ctx)); err != nil {
+	if err := errors.Join(ourErr, theirErr); err != nil {
 		return err
 	}
 	for _, tag := range ours {

@@ -63,6 +63,10 @@ func (g *Garbage) addEntry(e *Entry) {
 
 // AddDeleted takes the data files that a snapshot's commit deleted.
 func (g *Garbage) AddDeleted(ctx context.Context, s *Snapshot) error {
+	return g.addDeleted(ctx, s, func(*Entry) bool { return true })
+}
+
+func (g *Garbage) addDeleted(ctx context.Context, s *Snapshot, wanted func(*Entry) bool) error {
 	delta, err := g.table.readList(ctx, s.DeltaManifestList, s.DeltaManifestListSize, 0)
 	for _, m := range delta {
 		if m.Deleted == 0 {
@@ -73,7 +77,7 @@ func (g *Garbage) AddDeleted(ctx context.Context, s *Snapshot) error {
 			return err
 		}
 		for _, e := range entries {
-			if e.Kind == Delete {
+			if e.Kind == Delete && wanted(e) {
 				g.addEntry(e)
 			}
 		}
@@ -100,14 +104,21 @@ func (g *Garbage) AddMetadata(ctx context.Context, s *Snapshot) error {
 	t, dir := g.table, g.table.manifestPath("")
 	manifests, listErr := t.Manifests(ctx, s)
 	changelog, changelogErr := t.ChangelogManifests(ctx, s)
-	err := errors.Join(unlessCorrupt(listErr), unlessCorrupt(changelogErr), g.addLive(ctx, changelog), g.addIndexes(ctx, s))
+	err := errors.Join(unlessCorrupt(listErr), unlessCorrupt(changelogErr), g.addLive(ctx, changelog), g.addAttachments(ctx, s))
 	for _, m := range append(manifests, changelog...) {
 		g.add(manifestStage, dir, m.Name)
 	}
-	for _, name := range []string{s.BaseManifestList, s.DeltaManifestList, s.ChangelogManifestList, s.IndexManifest} {
+	for _, name := range []string{s.BaseManifestList, s.DeltaManifestList, s.ChangelogManifestList} {
 		g.add(listStage, dir, name)
 	}
-	g.add(manifestStage, path.Join(t.Dir, "statistics"), s.Statistics)
+	return err
+}
+
+// addAttachments takes a snapshot's indexes and statistics.
+func (g *Garbage) addAttachments(ctx context.Context, s *Snapshot) error {
+	err := g.addIndexes(ctx, s)
+	g.add(listStage, g.table.manifestPath(""), s.IndexManifest)
+	g.add(manifestStage, path.Join(g.table.Dir, "statistics"), s.Statistics)
 	return err
 }
 

@@ -32,15 +32,6 @@ func (t *Table) CheckHistoryChangeable() error {
 	return cmp.Or(t.CheckReadable(), t.wrap(t.Schema.CheckIceberg()))
 }
 
-// checkNoChangelogs refuses a branch whose changelogs have outlived their snapshots.
-func (t *Table) checkNoChangelogs(ctx context.Context) error {
-	ids, err := t.listNumbered(ctx, "changelog")
-	if len(ids) > 0 {
-		err = fault.Unsupportedf("deleting from a table whose changelogs outlive their snapshots")
-	}
-	return t.wrap(err)
-}
-
 func (t *Table) earliestHintPath() string { return path.Join(t.branchDir(), "snapshot", "EARLIEST") }
 
 // EarliestID returns the id of the oldest snapshot, or 0. It lists the snapshots only if
@@ -145,7 +136,7 @@ func (t *Table) checkWhole(ctx context.Context, s *Snapshot) error {
 func (t *Table) Rollback(ctx context.Context, target *Snapshot) error {
 	tags, err := t.Tags(ctx)
 	if err == nil {
-		err = errors.Join(t.checkNoChangelogs(ctx), t.checkWhole(ctx, target))
+		err = t.checkWhole(ctx, target)
 	}
 	if err != nil {
 		return err
@@ -175,8 +166,12 @@ func (t *Table) rewind(ctx context.Context, target *Snapshot) error {
 		return err
 	}
 	older, err := t.retractAfter(ctx, "snapshot", target.ID)
+	firstUndone := target.ID
 	if err == nil && stored != nil && !stored.Is(target) {
-		stored, err = nil, t.FS.Overwrite(ctx, name, data)
+		stored, firstUndone, err = nil, 0, t.FS.Overwrite(ctx, name, data)
+	}
+	if err == nil {
+		err = t.removeChangelogsFrom(ctx, firstUndone)
 	}
 	if err == nil && stored == nil && len(older) > 0 {
 		err = t.RemoveSnapshots(ctx, older[0], target.ID)

@@ -24,6 +24,9 @@ type guard struct {
 	// The snapshots of branch below floor are being expired. Under finding.
 	branch string
 	floor  int64
+
+	consumers sync.RWMutex   // shared while one consumer changes
+	consumer  [64]sync.Mutex // by a hash of its name
 }
 
 // Lease is one snapshot in use.
@@ -157,6 +160,25 @@ func (l *Leases) AsDeleter(ctx context.Context, t *Table, work func() error) err
 		g.finding.Unlock()
 		<-g.deleter
 	}()
+	return work()
+}
+
+// WithConsumer runs work while nobody else in the process changes one of t's consumers.
+func (l *Leases) WithConsumer(t *Table, name string, work func() error) error {
+	g := l.guardOf(t)
+	one := &g.consumer[hashText(name)%uint64(len(g.consumer))]
+	one.Lock()
+	defer one.Unlock()
+	g.consumers.RLock()
+	defer g.consumers.RUnlock()
+	return work()
+}
+
+// WithAllConsumers is WithConsumer for all of them. It is for t's deleter.
+func (l *Leases) WithAllConsumers(t *Table, work func() error) error {
+	g := l.guardOf(t)
+	g.consumers.Lock()
+	defer g.consumers.Unlock()
 	return work()
 }
 

@@ -1,14 +1,11 @@
 package paimon
 
 import (
-	"context"
+	"cmp"
 	"math"
-	"path"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/flightd/flightd/internal/fault"
 )
 
 // Retention says which snapshots stay.
@@ -18,7 +15,7 @@ type Retention struct {
 	Limit    int64         // on the snapshots that one expiry deletes
 }
 
-// Retention returns the table's own, unless its changelogs are to outlive its snapshots.
+// Retention returns the table's own, for its snapshots.
 func (t *Table) Retention() (r Retention, err error) {
 	o := t.Options
 	for _, key := range o.keys() {
@@ -28,21 +25,32 @@ func (t *Table) Retention() (r Retention, err error) {
 			}
 		}
 	}
-	number := func(text string) int64 {
-		n, _ := strconv.ParseInt(strings.TrimSpace(text), 10, 64)
-		return n
-	}
-	r = Retention{Min: number(o.value("snapshot.num-retained.min")), Max: number(o.value("snapshot.num-retained.max")), Limit: 50}
+	r = Retention{Min: optionNumber(o.value("snapshot.num-retained.min")), Max: optionNumber(o.value("snapshot.num-retained.max")), Limit: 50}
 	r.Time, _ = ParseDuration(o.value("snapshot.time-retained"))
 	if limit, ok := o["snapshot.expire.limit"]; ok {
-		r.Limit = number(limit)
-	}
-	changelogTime, _ := ParseDuration(o.value("changelog.time-retained"))
-	if changelogTime > r.Time || number(o.value("changelog.num-retained.min")) > r.Min ||
-		number(o.value("changelog.num-retained.max")) > r.Max {
-		return r, t.wrap(fault.Unsupportedf("expiring a table whose 'changelog.*' options outlast its 'snapshot.*' options"))
+		r.Limit = optionNumber(limit)
 	}
 	return r, nil
+}
+
+// ChangelogRetention returns the table's own for its changelogs, and whether it lets them
+// outlive their snapshots. What the 'changelog.*' options leave out is as for snapshots.
+func (t *Table) ChangelogRetention() (r Retention, outlives bool, err error) {
+	snapshots, err := t.Retention()
+	o, r := t.Options, snapshots
+	r.Min, r.Max = cmp.Or(optionNumber(o.value("changelog.num-retained.min")), r.Min), cmp.Or(optionNumber(o.value("changelog.num-retained.max")), r.Max)
+	if retained, ok := ParseDuration(o.value("changelog.time-retained")); ok {
+		r.Time = retained
+	}
+	return r, r.Min > snapshots.Min || r.Max > snapshots.Max || r.Time > snapshots.Time, err
+}
+
+// ConsumersHoldSnapshots reports whether consumers keep snapshots from expiring, or only changelogs.
+func (o Options) ConsumersHoldSnapshots() bool { return !o.isOn("consumer.changelog-only", false) }
+
+func optionNumber(text string) int64 {
+	n, _ := strconv.ParseInt(strings.TrimSpace(text), 10, 64)
+	return n
 }
 
 // durationUnits go by how their names start, the longer starts first.
@@ -77,22 +85,4 @@ func ParseInstant(text string) (time.Time, bool) {
 		millis, ok = parseInstant(text)
 	}
 	return time.UnixMilli(millis), ok
-}
-
-// FirstUnconsumed returns the oldest snapshot that a consumer has yet to read, or the
-// greatest id. A consumer that has rested for 'consumer.expiration-time' does not count.
-func (t *Table) FirstUnconsumed(ctx context.Context) (int64, error) {
-	consumers, err := t.Consumers(ctx)
-	patience, lapses := ParseDuration(t.Options.value("consumer.expiration-time"))
-	first := int64(math.MaxInt64)
-	for _, c := range consumers {
-		if lapses {
-			modified, err := t.FS.Modified(ctx, path.Join(t.branchDir(), "consumer", "consumer-"+c.Name))
-			if err == nil && time.Since(modified) > patience {
-				continue
-			}
-		}
-		first = min(first, c.NextSnapshot)
-	}
-	return first, err
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -207,20 +206,4 @@ func (t *Table) PartitionSummaries(ctx context.Context) ([]*PartitionSummary, er
 		p.Count(e)
 	}
 	return slices.SortedFunc(maps.Values(found), func(a, b *PartitionSummary) int { return strings.Compare(a.Name, b.Name) }), err
-}
-
-// ResetConsumer says which snapshot a streaming reader takes next or, given nil, forgets the reader.
-func (t *Table) ResetConsumer(ctx context.Context, name string, next *int64) error {
-	if err := checkRefName("consumer", name); err != nil {
-		return t.wrap(err)
-	}
-	file := path.Join(t.branchDir(), "consumer", "consumer-"+name)
-	if next == nil {
-		return t.wrap(t.FS.Remove(ctx, file))
-	}
-	data, err := json.Marshal(Consumer{NextSnapshot: *next})
-	if err == nil {
-		err = t.FS.Overwrite(ctx, file, data)
-	}
-	return t.wrap(err)
 }

@@ -104,7 +104,12 @@ func (t *Table) Snapshots(ctx context.Context) ([]*Snapshot, error) {
 }
 
 func (t *Table) readSnapshot(ctx context.Context, id int64) (*Snapshot, error) {
-	name := t.numberedPath("snapshot", id)
+	return t.readSnapshotFile(ctx, "snapshot", id)
+}
+
+// readSnapshotFile reads a snapshot, or a changelog that has outlived one.
+func (t *Table) readSnapshotFile(ctx context.Context, kind string, id int64) (*Snapshot, error) {
+	name := t.numberedPath(kind, id)
 	data, err := t.readReferenced(ctx, name)
 	if err != nil {
 		return nil, err

@@ -42,20 +42,6 @@ func (t *Table) readTag(ctx context.Context, name string) (*Tag, error) {
 	return tag, nil
 }
 
-// Consumer is the progress of a streaming reader.
-type Consumer struct {
-	Name         string `json:"-"`
-	NextSnapshot int64  `json:"nextSnapshot"`
-}
-
-// Consumers returns the branch's consumers by name.
-func (t *Table) Consumers(ctx context.Context) ([]*Consumer, error) {
-	return readNamed(ctx, t, t.branchDir(), "consumer", func(name, file string) (*Consumer, error) {
-		consumer := &Consumer{Name: name}
-		return consumer, t.readJSON(ctx, file, consumer)
-	})
-}
-
 func (t *Table) readJSON(ctx context.Context, file string, into any) error {
 	data, err := t.readReferenced(ctx, file)
 	if err != nil {

@@ -16,17 +16,21 @@ import (
 type Usage struct {
 	table *Table
 	names map[string]bool
+	// The lists of changelogs. Those in names stand for all the files that they lead to; these do not.
+	lists map[string]bool
 
 	keyFiles   []*Entry // the data files of a key table
 	knowsPacks bool
 }
 
 // NewUsage returns an empty Usage of t's files.
-func (t *Table) NewUsage() *Usage { return &Usage{table: t, names: map[string]bool{}} }
+func (t *Table) NewUsage() *Usage {
+	return &Usage{table: t, names: map[string]bool{}, lists: map[string]bool{}}
+}
 
 // Has reports whether the file at a path is used.
 func (u *Usage) Has(file string) bool {
-	return u.names[path.Base(file)] || isPack(file) && !u.knowsPacks
+	return u.names[path.Base(file)] || u.lists[path.Base(file)] || isPack(file) && !u.knowsPacks
 }
 
 // AddOthers adds the tags of every branch, the leases, and the snapshots of other branches
@@ -68,20 +72,23 @@ func (u *Usage) addTags(ctx context.Context, branch *Table) error {
 			return err
 		}
 	}
-	return branch.checkNoChangelogs(ctx)
+	return nil
 }
 
 // AllSnapshots is the last id that leaves no snapshot out.
 const AllSnapshots = math.MaxInt64
 
-// AddBranch adds a branch's snapshots up to the id last, and the one after.
+// AddBranch adds a branch's snapshots up to the id last, and the one after, and its changelogs.
 func (u *Usage) AddBranch(ctx context.Context, branch *Table, last int64) error {
 	ids, err := branch.listNumbered(ctx, "snapshot")
 	if err != nil {
 		return branch.wrap(err)
 	}
 	upTo, _ := slices.BinarySearch(ids, last)
-	return u.AddSnapshots(ctx, branch, ids[:min(upTo+1, len(ids))])
+	if err := u.AddSnapshots(ctx, branch, ids[:min(upTo+1, len(ids))]); err != nil {
+		return err
+	}
+	return u.addChangelogs(ctx, branch) // second, as a snapshot becomes one before it goes
 }
 
 // AddSnapshots adds a branch's snapshots by their ids, which ascend.
@@ -149,13 +156,17 @@ func (u *Usage) addManifests(ctx context.Context, manifests []*Manifest) error {
 		u.addNames(m.Name)
 	}
 	for _, e := range live {
-		if len(u.table.Schema.PrimaryKeys) > 0 && !u.names[e.File.Name] {
-			u.keyFiles = append(u.keyFiles, e)
-		}
-		u.addNames(e.File.Name, path.Base(e.File.ExternalPath))
-		u.addNames(e.File.ExtraFiles...)
+		u.addFile(e)
 	}
 	return err
+}
+
+func (u *Usage) addFile(e *Entry) {
+	if len(u.table.Schema.PrimaryKeys) > 0 && !u.names[e.File.Name] {
+		u.keyFiles = append(u.keyFiles, e)
+	}
+	u.addNames(e.File.Name, path.Base(e.File.ExternalPath))
+	u.addNames(e.File.ExtraFiles...)
 }
 
 func (u *Usage) addNames(names ...string) {

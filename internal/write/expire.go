@@ -21,32 +21,39 @@ const minChecked = 16
 
 // Expire deletes the oldest snapshots that the table's retention lets go, with the files that
 // no snapshot, tag, branch or lease uses, and returns their number. After an error or a crash
-// those snapshots may be unreadable, and the next expiry finishes with them.
+// those snapshots may be unreadable, and the next expiry finishes with them. Consumers and
+// changelogs go too, by the table's own options.
 func (w *Writer) Expire(ctx context.Context, t *paimon.Table, options ExpireOptions) (expired int, err error) {
 	err = w.asDeleter(ctx, t, func() error {
-		first, end, latest, err := expirable(ctx, t, options)
-		if err != nil || end <= first {
+		if err := w.clearLapsedConsumers(ctx, t); err != nil {
 			return err
 		}
-		end, leases := w.leases.Fence(t, first, end)
-		if end <= first {
-			return nil
-		}
-		if err := expire(ctx, t, first, end, latest, leases); err != nil {
+		if expired, err = w.expireSnapshots(ctx, t, options); err != nil {
 			return err
 		}
-		expired = int(end - first)
-		return w.deleteLapsedTags(ctx, t)
+		_, err = w.expireChangelogs(ctx, t, ExpireOptions{}, false)
+		return err
 	})
 	return expired, err
 }
 
-// retention lays the options over the table's.
-func (o ExpireOptions) retention(t *paimon.Table) (paimon.Retention, error) {
-	r, err := t.Retention()
-	if err != nil {
-		return r, err
+func (w *Writer) expireSnapshots(ctx context.Context, t *paimon.Table, options ExpireOptions) (int, error) {
+	first, end, latest, err := expirable(ctx, t, options)
+	if err != nil || end <= first {
+		return 0, err
 	}
+	end, leases := w.leases.Fence(t, first, end)
+	if end <= first {
+		return 0, nil
+	}
+	if err := expire(ctx, t, first, end, latest, leases); err != nil {
+		return 0, err
+	}
+	return int(end - first), w.deleteLapsedTags(ctx, t)
+}
+
+// over lays the options over one of the table's retentions.
+func (o ExpireOptions) over(t *paimon.Table, r paimon.Retention) (paimon.Retention, error) {
 	// A bound that is given moves the table's other one out of its way.
 	r.Min, r.Max = cmp.Or(o.RetainMin, min(r.Min, cmp.Or(o.RetainMax, r.Min))), cmp.Or(o.RetainMax, max(r.Max, o.RetainMin))
 	if r.Limit = cmp.Or(o.MaxDeletes, r.Limit); !o.OlderThan.IsZero() {
@@ -60,7 +67,10 @@ func (o ExpireOptions) retention(t *paimon.Table) (paimon.Retention, error) {
 
 // expirable returns the ids from first to before end, by Java's rule, and the newest.
 func expirable(ctx context.Context, t *paimon.Table, options ExpireOptions) (first, end, latest int64, err error) {
-	r, err := options.retention(t)
+	r, err := t.Retention()
+	if err == nil {
+		r, err = options.over(t, r)
+	}
 	if err != nil {
 		return 0, 0, 0, err
 	}
@@ -85,22 +95,40 @@ func expirable(ctx context.Context, t *paimon.Table, options ExpireOptions) (fir
 	if end <= first {
 		return 0, 0, 0, nil
 	}
+	needed, err := firstNeeded(ctx, t)
+	return first, min(end, needed), newest.ID, err
+}
+
+// firstNeeded returns the oldest snapshot that consumers hold. That is one more than Java keeps,
+// since exact changes and overwrites are read against the snapshot before.
+func firstNeeded(ctx context.Context, t *paimon.Table) (int64, error) {
+	if !t.Options.ConsumersHoldSnapshots() {
+		return paimon.AllSnapshots, nil
+	}
 	unconsumed, err := t.FirstUnconsumed(ctx)
-	return first, min(end, unconsumed), newest.ID, err
+	return unconsumed - 1, err
 }
 
 func expire(ctx context.Context, t *paimon.Table, first, end, latest int64, leases []paimon.Lease) error {
+	_, keepsChangelogs, err := t.ChangelogRetention()
+	if err != nil {
+		return err
+	}
 	garbage := t.NewGarbage()
+	addDeleted, addMetadata := garbage.AddDeleted, garbage.AddMetadata
+	if keepsChangelogs {
+		addDeleted, addMetadata = garbage.AddRewritten, garbage.AddExpired
+	}
 	for id := first; id <= end; id++ {
 		s, err := t.Snapshot(ctx, id)
 		if fault.KindOf(err) == fault.NotFound { // another process is at it too
 			continue
 		}
 		if err == nil && id > first {
-			err = garbage.AddDeleted(ctx, s)
+			err = addDeleted(ctx, s)
 		}
 		if err == nil && id < end {
-			err = garbage.AddMetadata(ctx, s)
+			err = addMetadata(ctx, s)
 		}
 		if err != nil {
 			return err
@@ -118,6 +146,14 @@ func expire(ctx context.Context, t *paimon.Table, first, end, latest int64, leas
 		return err
 	}
 	garbage.Spare(used)
+	if keepsChangelogs {
+		if err := t.KeepChangelogs(ctx, first, end); err != nil {
+			return err
+		}
+	}
+	if needed, err := firstNeeded(ctx, t); err != nil || needed < end {
+		return cmp.Or(err, fault.New(fault.Conflict, "table %s: another process placed a consumer meanwhile; nothing expired", t))
+	}
 	ctx = context.WithoutCancel(ctx) // stopping now would leave snapshots without their files
 	if err := garbage.Remove(ctx); err != nil {
 		return err

@@ -23,8 +23,13 @@ func (w *Writer) HoldToRead(ctx context.Context) (context.Context, *paimon.Hold)
 // process neither commits to the table nor deletes its files.
 func (w *Writer) Exclusively(ctx context.Context, t *paimon.Table, work func() error) error {
 	return w.withoutCompaction(ctx, t, func() error {
-		return w.leases.AsDeleter(ctx, t, func() error { return w.exclusively(ctx, t, work) })
+		return w.leases.AsDeleter(ctx, t, func() error { return w.alone(ctx, t, work) })
 	})
+}
+
+// alone runs work, for the table's deleter, while no commit is made and no consumer moves.
+func (w *Writer) alone(ctx context.Context, t *paimon.Table, work func() error) error {
+	return w.leases.WithAllConsumers(t, func() error { return w.exclusively(ctx, t, work) })
 }
 
 // asDeleter runs work while this process deletes no other files of the table. Commits go on.

@@ -12,19 +12,21 @@ import (
 
 // ChangeHistory is Exclusively for work on tags, branches and snapshots.
 func (w *Writer) ChangeHistory(ctx context.Context, t *paimon.Table, work func() error) error {
-	return w.asDeleter(ctx, t, func() error { return w.exclusively(ctx, t, work) })
+	return w.asDeleter(ctx, t, func() error { return w.alone(ctx, t, work) })
 }
 
 // Rewind is ChangeHistory for work that takes snapshots away, which must then not be taken
 // for lost and committed again.
 func (w *Writer) Rewind(ctx context.Context, t *paimon.Table, work func() error) error {
 	return w.asDeleter(ctx, t, func() error {
-		return w.queues.do(ctx, t, func(q *queue) error {
-			if err := w.refresh(ctx, q, t, false); err != nil && fault.KindOf(err) != fault.Corrupt { // a rollback may mend that
-				return err
-			}
-			q.watch.receipts = nil
-			return work()
+		return w.leases.WithAllConsumers(t, func() error {
+			return w.queues.do(ctx, t, func(q *queue) error {
+				if err := w.refresh(ctx, q, t, false); err != nil && fault.KindOf(err) != fault.Corrupt { // a rollback may mend that
+					return err
+				}
+				q.watch.receipts = nil
+				return tellingConsumers(ctx, t, work)
+			})
 		})
 	})
 }
