@@ -19,6 +19,7 @@ final class Jdbc {
   private Connection connection;
   private Statement started;
   private Future<Object> outcome;
+  private ResultSet opened;
 
   private Jdbc(Connection connection) {
     this.connection = connection;
@@ -27,17 +28,19 @@ final class Jdbc {
   public static void main(String[] arguments) throws Exception {
     var jdbc = new Jdbc(DriverManager.getConnection(arguments[0]));
     Requests.serve(
-        Map.of(
-            "connect", jdbc::connect,
-            "execute", jdbc::execute,
-            "query", jdbc::query,
-            "update", jdbc::update,
-            "batch", jdbc::batch,
-            "get", jdbc::get,
-            "start", jdbc::start,
-            "cancel", jdbc::cancel,
-            "metadata", jdbc::metadata,
-            "allMetadata", jdbc::allMetadata));
+        Map.ofEntries(
+            Map.entry("connect", jdbc::connect),
+            Map.entry("open", jdbc::open),
+            Map.entry("next", jdbc::next),
+            Map.entry("execute", jdbc::execute),
+            Map.entry("query", jdbc::query),
+            Map.entry("update", jdbc::update),
+            Map.entry("batch", jdbc::batch),
+            Map.entry("get", jdbc::get),
+            Map.entry("start", jdbc::start),
+            Map.entry("cancel", jdbc::cancel),
+            Map.entry("metadata", jdbc::metadata),
+            Map.entry("allMetadata", jdbc::allMetadata)));
     jdbc.connection.close();
   }
 
@@ -111,6 +114,25 @@ final class Jdbc {
     String sql = request.get("sql").asText();
     outcome = ForkJoinPool.commonPool().submit(() -> spell(started.executeQuery(sql)));
     return null;
+  }
+
+  /** Closes the result that was open, and opens that of any "sql". */
+  private Object open(JsonNode request) throws SQLException {
+    if (opened != null) {
+      opened.getStatement().close();
+      opened = null;
+    }
+    if (request.has("sql")) {
+      Statement statement = connection.createStatement();
+      statement.setQueryTimeout(60);
+      opened = statement.executeQuery(request.get("sql").asText());
+    }
+    return null;
+  }
+
+  /** Waits for the next row of the open result. */
+  private Object next(JsonNode request) throws SQLException {
+    return opened.next() ? row(opened) : null;
   }
 
   /** Cancels the started query, and gives its outcome. */
@@ -243,14 +265,18 @@ final class Jdbc {
   private static List<Object> rows(ResultSet results) throws SQLException {
     var rows = new ArrayList<>();
     while (results.next()) {
-      var row = new Object[results.getMetaData().getColumnCount()];
-      for (int i = 0; i < row.length; i++) {
-        // The driver's getObject does not implement this type.
-        boolean zoned = results.getMetaData().getColumnType(i + 1) == Types.TIMESTAMP_WITH_TIMEZONE;
-        row[i] = spell(zoned ? results.getTimestamp(i + 1) : results.getObject(i + 1));
-      }
-      rows.add(row);
+      rows.add(row(results));
     }
     return rows;
+  }
+
+  private static Object[] row(ResultSet results) throws SQLException {
+    var row = new Object[results.getMetaData().getColumnCount()];
+    for (int i = 0; i < row.length; i++) {
+      // The driver's getObject does not implement this type.
+      boolean zoned = results.getMetaData().getColumnType(i + 1) == Types.TIMESTAMP_WITH_TIMEZONE;
+      row[i] = spell(zoned ? results.getTimestamp(i + 1) : results.getObject(i + 1));
+    }
+    return row;
   }
 }
