@@ -43,9 +43,20 @@ type Changes struct {
 // files After. A file on Both sides matters only for the keys of the others, so its
 // Reader may leave out any other row. No file may be IsProbed.
 func Diff(ctx context.Context, job Job, out Changes) error {
-	s, err := newStream(job, Output{Fields: out.Fields, Sink: out.Sink})
+	d, err := newDiff(job, out)
 	if err != nil {
 		return err
+	}
+	if err := d.run(ctx, d.sendWindow); err != nil {
+		return err
+	}
+	return d.flush()
+}
+
+func newDiff(job Job, out Changes) (*diff, error) {
+	s, err := newStream(job, Output{Fields: out.Fields, Sink: out.Sink})
+	if err != nil {
+		return nil, err
 	}
 	d := &diff{stream: s, out: s.sorted}
 	for _, field := range out.Compared {
@@ -53,10 +64,7 @@ func Diff(ctx context.Context, job Job, out Changes) error {
 	}
 	d.hasPlaces = slices.ContainsFunc(job.Section.Files, func(f File) bool { return f.Place != job.Section.Files[0].Place })
 	d.values = vector.NewBatch(out.Compared)
-	if err := d.run(ctx, d.sendWindow); err != nil {
-		return err
-	}
-	return d.flush()
+	return d, nil
 }
 
 // diff resolves each key's versions twice, once for each side, in one merge.
@@ -102,8 +110,12 @@ func (d *diff) chooseSides() error {
 	d.forgetResults()
 	d.sides, d.keyEnds = d.sides[:0], d.keyEnds[:0]
 	if c := d.active[0]; len(d.active) == 1 {
+		skipped := c.unfit
+		if d.KeepRetractions {
+			skipped = c.hidden
+		}
 		for row := c.at; row < c.to; row++ {
-			if len(c.unfit) == 0 || !c.unfit[row] {
+			if len(skipped) == 0 || !skipped[row] {
 				d.choose(record{c, row})
 				d.sides, d.keyEnds = append(d.sides, c.file.Side), append(d.keyEnds, int32(len(d.results)))
 			}
@@ -188,7 +200,7 @@ func (d *diff) chooseSide(side Side, items []uint64) {
 	switch {
 	case len(items) > 1:
 		d.chooseFolded(items)
-	case len(items) == 1 && !d.record(items[0]).isRetract():
+	case len(items) == 1 && (d.KeepRetractions || !d.record(items[0]).isRetract()):
 		d.choose(d.record(items[0]))
 	default:
 		return

@@ -19,6 +19,9 @@ func (b *binder) tableFunc(f *sql.TableFunc) (node plan.Node, _ *scope, err erro
 	}
 	var columns []*expr.Column
 	name := strings.ToLower(f.Name.String())
+	if function, ok := incrementalFunctions[name]; ok {
+		return b.incremental(f, name, function)
+	}
 	switch name {
 	case unnestCall:
 		node, columns, err = b.unnestTable(f)

@@ -57,7 +57,7 @@ func (p Planner) tableSchema(ctx context.Context, name sql.Name) (*paimon.Schema
 		return &paimon.Schema{Fields: listing.Fields}, nil
 	}
 	schema := *table.Schema
-	if table.Options.Travels() {
+	if table.Options.Travels() && !table.Options.IsIncremental() {
 		version, err := table.Version(ctx)
 		if err != nil {
 			return nil, err
@@ -67,7 +67,11 @@ func (p Planner) tableSchema(ctx context.Context, name sql.Name) (*paimon.Schema
 	if table.System == paimon.RowTracking {
 		schema.Fields = slices.Concat(schema.Fields, []types.Field{paimon.RowIDField, paimon.SequenceField})
 	}
-	return &schema, nil
+	if table.IsLog() {
+		schema.PrimaryKeys = nil
+		schema.Fields, err = scan.LogFields(table, schema.Fields)
+	}
+	return &schema, err
 }
 
 func (b *binder) table(ref *sql.Table) (plan.Node, *scope, error) {
@@ -156,7 +160,11 @@ func (r *relation) openScan(ctx context.Context, changed *subject) (err error) {
 	if r.table.System == paimon.RowTracking {
 		r.fields, r.hidden = slices.Concat(r.fields, r.hidden), nil
 	}
-	return nil
+	if r.table.IsLog() {
+		r.hidden = nil
+		r.fields, err = scan.LogFields(r.table, r.fields)
+	}
+	return err
 }
 
 // tableOptions returns a table's hints, and the option that its AS OF stands for.

@@ -48,7 +48,7 @@ type subject struct {
 // open returns the source to read a table from. s may be nil.
 func (s *subject) open(ctx context.Context, t *paimon.Table) (_ *scan.Source, err error) {
 	if s == nil || t.BranchKey() != s.table.BranchKey() || t.Options.Travels() ||
-		t.System == paimon.ReadOptimized || t.Options.IsFormatTable() {
+		t.System == paimon.ReadOptimized || t.IsLog() || t.Options.IsFormatTable() {
 		return scan.Open(ctx, t)
 	}
 	if s.source == nil {

@@ -19,7 +19,7 @@ func pruneFields(root *plan.Output) {
 	uses, scans := map[expr.ColumnID]*fieldUse{}, []*plan.Scan(nil)
 	var nodes []plan.Node
 	eachNode(root, func(node plan.Node) {
-		if s, ok := node.(*plan.Scan); ok {
+		if s, ok := node.(*plan.Scan); ok && !s.Source.ComparesRows() {
 			scans = append(scans, s)
 			for _, column := range s.Read {
 				if column.Type().Kind == types.Row {

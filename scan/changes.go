@@ -19,9 +19,12 @@ const (
 	Delta     ChangeMode = iota // the data files that the snapshots added
 	Changelog                   // the snapshots' changelog files
 	Diff                        // what differs between the rows of two snapshots
+	// FileDiff is Java's diff, which compares only the files that the two snapshots do not
+	// share. See [mergeread.Supplant]. Of an append table it reads the new files.
+	FileDiff
 )
 
-func (m ChangeMode) String() string { return [...]string{"delta", "changelog", "diff"}[m] }
+func (m ChangeMode) String() string { return [...]string{"delta", "changelog", "diff", "file diff"}[m] }
 
 // Changes names what happened to a table between two snapshots.
 type Changes struct {
@@ -32,6 +35,8 @@ type Changes struct {
 	// Before and After are what Diff compares. Nil is the empty table. In every mode,
 	// After is the source's snapshot.
 	Before, After *paimon.Snapshot
+	// OnlyAdds leaves out the -U and -D rows. It does not go with Diff.
+	OnlyAdds bool
 }
 
 // OpenChanges returns a source whose rows are changes, read under a schema of the table.
@@ -53,8 +58,8 @@ func OpenChanges(t *paimon.Table, schema *paimon.Schema, changes Changes) (*Sour
 func (s *Source) Changes() *Changes { return s.changes }
 
 func (c *Changes) String() string {
-	if c.Mode == Diff {
-		return fmt.Sprintf("diff of snapshots %d and %d", idOf(c.Before), idOf(c.After))
+	if c.Mode >= Diff {
+		return fmt.Sprintf("%s of snapshots %d and %d", c.Mode, idOf(c.Before), idOf(c.After))
 	}
 	if len(c.Snapshots) == 0 {
 		return c.Mode.String() + " of no snapshot"
@@ -93,6 +98,9 @@ func (c *Changes) identity() string {
 func (s *Source) planChanges(ctx context.Context, request Request) (*Plan, error) {
 	if s.changes.Mode == Diff {
 		return nil, fault.Unsupportedf("comparing two snapshots")
+	}
+	if s.changes.Mode == FileDiff {
+		return s.planFileDiff(ctx, request)
 	}
 	return s.planWritten(ctx, request)
 }
@@ -141,7 +149,7 @@ func (s *Source) planWritten(ctx context.Context, request Request) (*Plan, error
 }
 
 // readsWritten reports whether the source reads files as they were written.
-func (s *Source) readsWritten() bool { return s.changes != nil && s.changes.Mode != Diff }
+func (s *Source) readsWritten() bool { return s.changes != nil && s.changes.Mode < Diff }
 
 // keepsOrder reports whether the splits of a bucket must be read one after the other.
 func (s *Source) keepsOrder() bool { return s.readsWritten() && s.rules != nil }

@@ -41,7 +41,14 @@ func (s *Source) Companion() (other *Source, isPrimary bool) {
 func (s *Source) position(field types.Field) int { return indexOfID(s.schema.Fields, field.ID) }
 
 // Plan prunes as far as manifests allow.
-func (s *Source) Plan(ctx context.Context, request Request) (_ *Plan, err error) {
+func (s *Source) Plan(ctx context.Context, request Request) (*Plan, error) {
+	if s.table.System == paimon.Binlog {
+		return s.planBinlog(ctx, request)
+	}
+	return s.planRows(ctx, request)
+}
+
+func (s *Source) planRows(ctx context.Context, request Request) (_ *Plan, err error) {
 	if s.plain != nil {
 		return s.planPlain(ctx, request)
 	}

@@ -65,6 +65,9 @@ func (*locatorColumn) Close()         {}
 // fold sends on the folded rows of a section. A locator is no column to be folded, so
 // it is added afterwards.
 func (r *reading) fold(ctx context.Context, job mergeread.Job, lead *segment, sink vector.Sink) error {
+	if r.source.makesRecords() {
+		return r.records(ctx, job, sink)
+	}
 	fields := r.request.Columns
 	at := indexOfID(fields, LocatorField.ID)
 	if at < 0 {

@@ -36,7 +36,7 @@ func (r *reading) merge(s split, segments []*segment) ([]task, error) {
 		return reader, nil
 	}
 	key := maskKey(rules, segments, s.window)
-	if live, ok := cache.Get[[]mergeread.Live](shared, key); ok {
+	if live, ok := cache.Get[[]mergeread.Live](shared, key); ok && !s.folds {
 		return r.readLive(s, segments, live), nil
 	}
 	rows, err := countRows(segments, job.Predicate)

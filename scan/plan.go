@@ -33,6 +33,9 @@ type Plan struct {
 	rows      int64 // stored in the splits
 	companion *Plan // of the branch that supplies the other partitions, or nil
 
+	oldDeletions map[paimon.FileID]*paimon.DeletionVector // of the files that FileDiff finds Before
+	binlog       *binlog                                  // nil unless the rows that are read are then packed
+
 	listing formattable.Listing // in place of splits, for plain files, whose rows are a guess
 }
 

@@ -27,6 +27,9 @@ type reading struct {
 // Read streams the plan's rows. It calls newWorker, in turn, for each of at most
 // workers goroutines. A single worker reads in a stable order.
 func (p *Plan) Read(ctx context.Context, workers int, newWorker func() ([]Filter, vector.Sink)) error {
+	if p.binlog != nil {
+		return p.readBinlog(ctx, workers, newWorker)
+	}
 	if p.source.plain != nil {
 		return p.readPlain(ctx, workers, newWorker)
 	}

@@ -22,6 +22,9 @@ func (p *Plan) addRowRanges(partition []types.Value, entries []*entry, prune *pr
 	})
 	for rest := entries; len(rest) > 0; {
 		lead, n := rest[0], 1
+		if lead.isDedicated() && p.source.changes != nil {
+			return fault.Unsupportedf("reading a commit that wrote only BLOB or vector columns (file %s) as changes", lead.File.Name)
+		}
 		if lead.isDedicated() {
 			return fault.Corruptf("no data file covers the rows of file %s", lead.File.Name)
 		}

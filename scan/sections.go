@@ -14,7 +14,7 @@ import (
 // merged is a section whose files cannot each be read alone.
 type merged struct {
 	section *mergeread.Section // its files are the split's entries, in order
-	folds   bool               // its rows are made from several versions
+	folds   bool               // its rows are made by the merge, not picked from its files
 	// mayMatch says per file whether a row can match. The others only hide rows.
 	mayMatch []bool
 }
@@ -87,6 +87,7 @@ func (p *Plan) addClustered(partition []types.Value, entries []*entry, prune *pr
 
 func (p *Plan) addSection(partition []types.Value, section *mergeread.Section, entries []*entry, prune *pruner) {
 	s := split{partition: partition, merged: &merged{section: section, folds: section.Overlaps() && p.source.rules.Folds()}}
+	s.folds = s.folds || p.source.makesRecords()
 	var rows int64
 	for _, f := range section.Files {
 		// A folded row may match though none of its versions does.
@@ -96,7 +97,7 @@ func (p *Plan) addSection(partition []types.Value, section *mergeread.Section, e
 	if !slices.Contains(s.mayMatch, true) {
 		return
 	}
-	if len(s.entries) == 1 && s.entries[0].hasOnlyAdds() {
+	if len(s.entries) == 1 && s.entries[0].hasOnlyAdds() && section.Files[0].Side != mergeread.Before {
 		s.merged = nil
 	}
 	p.add(s, rows)

@@ -11,6 +11,7 @@ import (
 	"github.com/flightd/flightd/internal/predicate"
 	"github.com/flightd/flightd/internal/types"
 	"github.com/flightd/flightd/internal/vector"
+	"github.com/flightd/flightd/mergeread"
 )
 
 // segment is consecutive stored rows: one data file or, under data evolution,
@@ -32,10 +33,16 @@ func (p *Plan) segments(ctx context.Context, s split, pool *readahead.Pool) (seg
 	}
 	for entries := range slices.Chunk(s.entries, size) {
 		part := &segment{source: p.source, partition: s.partition, deletion: p.deletion(entries...)}
+		if p.source.readsFileDiff() && s.merged != nil && s.section.Files[len(segments)].Side == mergeread.Before {
+			part.deletion = p.oldDeletions[entries[0].FileID()]
+		}
 		for _, e := range entries {
 			part.files = append(part.files, newFile(ctx, p.source.table, e, pool))
 		}
 		part.deleted = sync.OnceValues(func() (*datafile.Mask, error) {
+			if p.source.readsWritten() && p.source.onlyAdds() {
+				return part.retractions()
+			}
 			if part.deletion == nil {
 				return nil, nil
 			}

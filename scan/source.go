@@ -39,6 +39,9 @@ func Open(ctx context.Context, t *paimon.Table) (*Source, error) {
 	if t.Options.IsFormatTable() {
 		return openFormatTable(t)
 	}
+	if t.Options.IsIncremental() {
+		return openRange(ctx, t)
+	}
 	s, version, err := openBranch(ctx, t)
 	if err != nil {
 		return nil, err
@@ -116,7 +119,11 @@ func (s *Source) Fields() []types.Field {
 // mayBeNull also holds where a retraction can leave NULL: in any column but a key.
 func (s *Source) mayBeNull(column int) bool {
 	field := s.schema.Fields[column]
-	return !field.Type.NotNull || s.rules != nil && (s.rules.Folds() || s.changes != nil) && !slices.Contains(s.schema.PrimaryKeys, field.Name)
+	if s.dataEvolution && s.changes != nil { // a commit may have written only some columns
+		return !s.IsPartition(field) || !field.Type.NotNull
+	}
+	showsRetractions := s.changes != nil && !s.changes.OnlyAdds || s.table.IsLog()
+	return !field.Type.NotNull || s.rules != nil && (s.rules.Folds() || showsRetractions) && !slices.Contains(s.schema.PrimaryKeys, field.Name)
 }
 
 // SnapshotID is 0 for a table with no commit.

@@ -74,11 +74,11 @@ func (p *Plan) branchStats(ctx context.Context) (Stats, error) {
 	all, err := p.source.allFiles(ctx)
 	count := func(name func(*paimon.Entry) any) Count {
 		n := distinct(kept, name)
-		return Count{n, distinct(all, name) - n}
+		return Count{n, max(distinct(all, name)-n, 0)}
 	}
 	stats.Partitions = count(func(e *paimon.Entry) any { return string(e.Partition) })
 	stats.Buckets = count(func(e *paimon.Entry) any { return [2]any{string(e.Partition), e.Bucket} })
-	stats.Files = Count{len(kept), len(all) - len(kept)}
+	stats.Files = Count{len(kept), max(len(all)-len(kept), 0)} // a diff also reads files that are gone
 	return stats, err
 }
 

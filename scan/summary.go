@@ -11,6 +11,9 @@ import (
 
 // Narrowed returns the plan of the rows that may also satisfy extra.
 func (p *Plan) Narrowed(ctx context.Context, extra *predicate.Predicate) (*Plan, error) {
+	if p.binlog != nil { // its arrays have no statistics
+		return p, nil
+	}
 	request := p.request
 	request.Predicate = predicate.AllOf(request.Predicate, extra)
 	return p.source.Plan(ctx, request)
@@ -31,6 +34,9 @@ func (s *Source) StoredRows() int64 {
 // files. They are nil if manifests do not say.
 func (p *Plan) Bounds(field types.Field) (low, high types.Value) {
 	const sample = 64
+	if p.binlog != nil {
+		return nil, nil
+	}
 	prune := newPruner(p.source, nil)
 	for i := 0; i < len(p.splits); i += 1 + len(p.splits)/sample {
 		s := p.splits[i]
@@ -59,7 +65,7 @@ func (s *Source) IsPartition(field types.Field) bool {
 // row of its partition columns, the least and the greatest value of each bounded
 // column, and its number of rows. It returns nil unless all of that is exact.
 func (p *Plan) Summary(partitions, bounded []types.Field) *vector.Batch {
-	if p.companion != nil || p.source.plain != nil || p.source.changes != nil {
+	if p.companion != nil || p.source.plain != nil || p.source.changes != nil || p.binlog != nil {
 		return nil
 	}
 	fields := slices.Concat(partitions, bounded, bounded, []types.Field{{Type: types.BigIntType}})

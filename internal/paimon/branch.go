@@ -22,7 +22,12 @@ const mainBranch = "main"
 const (
 	ReadOptimized = "ro"
 	RowTracking   = "row_tracking"
+	AuditLog      = "audit_log"
+	Binlog        = "binlog"
 )
+
+// IsLog reports whether t is $audit_log or $binlog, whose rows have kinds.
+func (t *Table) IsLog() bool { return t.System == AuditLog || t.System == Binlog }
 
 // normalBranch returns the value of Table.Branch that a name stands for.
 func normalBranch(name string) string {

@@ -86,7 +86,7 @@ var knownOptions = []option{
 	known(reading, watermarkOption, anyLong, ""),
 	refused(reading, ModeOption, oneOf("default", "latest", "latest-full", "full", "from-snapshot", "from-snapshot-full",
 		"from-timestamp", "compacted-full", "from-creation-timestamp", "from-file-creation-time", "incremental", "latest-delta"),
-		"default", "latest", "latest-full", "full", "from-snapshot", "from-snapshot-full", "from-timestamp").
+		"default", "latest", "latest-full", "full", "from-snapshot", "from-snapshot-full", "from-timestamp", "incremental").
 		formerly("log.scan"),
 
 	// These change which rows a table holds.
@@ -119,9 +119,12 @@ var knownOptions = []option{
 	refused(reading, "scan.creation-time-millis", anyText, ""),
 	refused(reading, "scan.file-creation-time-millis", anyText, ""),
 	refused(reading, "scan.bucket", anyText, ""),
-	refused(reading, "incremental-between", anyText, ""),
-	refused(reading, "incremental-between-timestamp", anyText, ""),
-	refused(reading, "incremental-to-auto-tag", anyText, ""),
+	known(reading, BetweenOption, anyText, ""),
+	known(reading, BetweenTimestampOption, anyText, ""),
+	known(reading, ToAutoTagOption, anyText, ""),
+	known(reading, rangeModeOption, oneOf("auto", RangeDelta, RangeChangelog, RangeDiff), "auto"),
+	known(reading, tagToSnapshotOption, boolean, "false"),
+	known(reading, readSequenceOption, boolean, "false"),
 
 	known(writing, "dynamic-bucket.target-row-num", positiveLong, "2000000"),
 	known(writing, "dynamic-bucket.max-buckets", integer("-1, or from 1 to 32767", 16, func(n int64) bool {

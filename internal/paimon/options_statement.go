@@ -22,6 +22,7 @@ const (
 
 var selectors = []string{
 	snapshotIDOption, tagOption, VersionOption, timestampOption, TimestampMillisOption, watermarkOption,
+	BetweenOption, BetweenTimestampOption, ToAutoTagOption,
 }
 
 // BranchOption names the branch to read.
@@ -36,6 +37,7 @@ var modeSelectors = map[string][]string{
 	"from-snapshot":      {snapshotIDOption, tagOption, VersionOption, watermarkOption},
 	"from-snapshot-full": {snapshotIDOption, VersionOption},
 	"from-timestamp":     {timestampOption, TimestampMillisOption},
+	"incremental":        rangeSelectors,
 }
 
 // tuningOptions steer how Flink and Spark spread a read, and cannot change its rows.
@@ -61,7 +63,8 @@ var tuningOptions = map[string]syntax{
 
 // statementOptions are the others that SET and hints may give.
 var statementOptions = append(
-	[]string{"blob-as-descriptor", "blob-view.resolve.enabled", "file-index.read.enabled", BranchOption, ModeOption, DynamicOverwriteOption},
+	[]string{"blob-as-descriptor", "blob-view.resolve.enabled", "file-index.read.enabled", BranchOption, ModeOption, DynamicOverwriteOption,
+		rangeModeOption, tagToSnapshotOption},
 	selectors...)
 
 // IsReadOption reports whether SET and hints may give an option at all.
@@ -138,7 +141,7 @@ func isTravelOption(key string) bool {
 	return known != nil && (known.names[0] == ModeOption || slices.Contains(selectors, known.names[0]))
 }
 
-// Travels reports whether the options choose a snapshot.
+// Travels reports whether the options choose a snapshot, or a range of them.
 func (o Options) Travels() bool { return o.selector() != "" }
 
 // selector returns the first option that chooses a snapshot, or nothing.

@@ -42,7 +42,7 @@ func TestStatementOptions(t *testing.T) {
 		{"scan.paralelism=2", fault.Invalid, `did you mean "scan.parallelism"`},
 		{"scan.timestamp=soon", fault.Invalid, "a time such as"},
 		{"scan.mode=compacted-full", fault.Unsupported, "compacted-full"},
-		{"incremental-between=1,2", fault.Unsupported, "incremental-between"},
+		{"scan.bucket=1", fault.Unsupported, "scan.bucket"},
 	} {
 		_, err := table.WithOptions(t.Context(), nil, options(c.option))
 		wantError(t, err, c.kind, c.text)

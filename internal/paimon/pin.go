@@ -58,19 +58,29 @@ func (t *Table) pinnedSchema(ctx context.Context, newest int64) int64 {
 	return newest
 }
 
+// ownPin returns the pin that an earlier statement made of t under the same choice of snapshot.
+func (t *Table) ownPin(ctx context.Context) (Pin, bool) {
+	pins, _ := ctx.Value(pinsKey{}).([]Pin)
+	for _, pin := range pins {
+		if own := t.Pin(0); pin.Branch == own.Branch && pin.Travel == own.Travel {
+			return pin, true
+		}
+	}
+	return Pin{}, false
+}
+
 // pinnedVersion returns the pinned snapshot, if the options' choice could move with later
 // commits. A name or an id is looked up as it was, since a tag outlasts its snapshot.
 func (t *Table) pinnedVersion(ctx context.Context) (v Version, ok bool, err error) {
-	pins, _ := ctx.Value(pinsKey{}).([]Pin)
-	if len(pins) == 0 {
+	pin, ok := t.ownPin(ctx)
+	if !ok {
 		return v, false, nil
 	}
-	key, own := t.Options.selector(), t.Pin(0)
-	at := slices.IndexFunc(pins, func(pin Pin) bool { return pin.Branch == own.Branch && pin.Travel == own.Travel })
-	if at < 0 || !slices.Contains([]string{"", TimestampMillisOption, timestampOption, watermarkOption}, key) {
+	key := t.Options.selector()
+	if !slices.Contains([]string{"", TimestampMillisOption, timestampOption, watermarkOption}, key) {
 		return v, false, nil
 	}
-	if id := pins[at].Snapshot; id != 0 {
+	if id := pin.Snapshot; id != 0 {
 		v, err = t.leased(ctx, func() (v Version, err error) {
 			v.Snapshot, err = t.Snapshot(ctx, id)
 			return v, err

@@ -30,6 +30,9 @@ func (t *Table) Version(ctx context.Context) (v Version, err error) {
 	if err := t.Options.checkTravel(); err != nil {
 		return v, t.wrap(err)
 	}
+	if t.Options.IsIncremental() {
+		return v, t.wrap(fault.Unsupportedf("'%s' where one snapshot is needed", t.Options.selector()))
+	}
 	if v, ok, err := t.pinnedVersion(ctx); ok {
 		return v, err
 	}

@@ -52,6 +52,9 @@ func (s *Scan) details(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	lines := []string{"snapshot: " + snapshotOf(s.Source)}
+	if changes := s.Source.Changes(); changes != nil {
+		lines[0] = "changes: " + changes.String()
+	}
 	files := s.Source.Plain()
 	if files != nil {
 		lines[0] = "format: " + files.Format

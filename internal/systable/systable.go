@@ -36,7 +36,7 @@ var listings = map[string]*Listing{
 
 // notBuilt are Java's other system tables.
 var notBuilt = []string{
-	"aggregation_fields", "audit_log", "binlog", "file_indexes", "file_key_ranges", "statistics", "table_indexes",
+	"aggregation_fields", "file_indexes", "file_key_ranges", "statistics", "table_indexes",
 }
 
 // Lookup returns the listing that t's name asks for, or nil if t is to be scanned.
@@ -48,14 +48,14 @@ func Lookup(t *paimon.Table) (*Listing, error) {
 		return nil, fmt.Errorf("table %s: %w", t, fault.Unsupportedf("a system table of a format table, which has no snapshots,"))
 	case name == paimon.RowTracking && !t.Options.RowTracking():
 		return nil, fault.Invalidf("table %s needs 'row-tracking.enabled' = 'true'", t)
-	case name == "" || name == paimon.ReadOptimized || name == paimon.RowTracking:
+	case name == "" || name == paimon.ReadOptimized || name == paimon.RowTracking || t.IsLog():
 		return nil, nil
 	case listings[name] != nil:
 		return listings[name], nil
 	case slices.Contains(notBuilt, name):
 		return nil, fmt.Errorf("table %s: %w", t, fault.Unsupportedf("the system table $%s", name))
 	}
-	names := append(slices.Sorted(maps.Keys(listings)), paimon.ReadOptimized, paimon.RowTracking)
+	names := append(slices.Sorted(maps.Keys(listings)), paimon.ReadOptimized, paimon.RowTracking, paimon.AuditLog, paimon.Binlog)
 	hint := fault.Suggest(t.System, names)
 	if hint == "" {
 		hint = "; there are $" + strings.Join(names, ", $")
