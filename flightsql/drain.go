@@ -47,6 +47,7 @@ func serveHealth(server *grpc.Server) (checks *health.Server, endWatches func())
 // meanwhile, for health checks and for results that have yet to be fetched.
 func (s *service) drain(server *grpc.Server, checks *health.Server, endWatches func()) {
 	s.draining.Store(true)
+	close(s.stopping)
 	checks.Shutdown()
 	if calls := s.calls.Load(); calls > 0 {
 		slog.Info("draining", "calls", calls, "drain_time", s.Drain.String())

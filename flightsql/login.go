@@ -118,7 +118,7 @@ func (u *userSessions) identify(ctx context.Context) (*caller, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &caller{principal: principal, sessions: u.of(proved.Name)}
+	c := &caller{principal: principal, login: proved, sessions: u.of(proved.Name)}
 	if token != "" && !isHandshake(ctx) {
 		id, opener, err := u.openToken(token)
 		if err != nil {
@@ -144,7 +144,7 @@ func (u *userSessions) resume(ctx context.Context, token string, connection *tls
 	if err != nil {
 		return nil, err
 	}
-	c := &caller{principal: principal, sessions: u.of(opener.Name)}
+	c := &caller{principal: principal, login: opener, sessions: u.of(opener.Name)}
 	if err := c.join(id); err != nil {
 		return nil, err
 	}
@@ -155,6 +155,20 @@ func (u *userSessions) resume(ctx context.Context, token string, connection *tls
 		return c, u.offer(ctx, c, opener)
 	}
 	return c, nil
+}
+
+// renewed returns the context of a long call with the grants that its user has now. It fails if the
+// login has ended.
+func (s *service) renewed(ctx context.Context) (_ context.Context, err error) {
+	if s.Logins == nil {
+		return ctx, nil
+	}
+	c := *callerOf(ctx)
+	from, _ := peer.FromContext(ctx)
+	if c.principal, err = s.Logins.Resume(c.login, tlsState(from)); err != nil {
+		return nil, err
+	}
+	return context.WithValue(ctx, callerKey{}, &c), nil
 }
 
 func (u *userSessions) offer(ctx context.Context, c *caller, opener login.Login) error {

@@ -15,7 +15,7 @@ import (
 	"github.com/flightd/flightd/internal/fault"
 )
 
-// DoPut applies an update, binds parameters, loads a table or stages a blob.
+// DoPut applies an update, binds parameters, loads a table, streams into one or stages a blob.
 func (s *service) DoPut(stream flight.FlightService_DoPutServer) error {
 	in := newUpload(stream, activity.ClientOf(stream.Context()).Memory, s.StallTime)
 	defer in.release()
@@ -24,6 +24,11 @@ func (s *service) DoPut(stream flight.FlightService_DoPutServer) error {
 		return fault.Invalidf("the upload ended before its descriptor; to load no rows, send one empty batch")
 	} else if err != nil {
 		return err
+	}
+	if isStreamRequest(descriptor) {
+		return s.ingestStream(stream.Context(), descriptor.Cmd, in, func(ack []byte) error {
+			return stream.Send(&flight.PutResult{AppMetadata: ack})
+		})
 	}
 	metadata, err := s.answerPut(stream.Context(), descriptor, in)
 	if err != nil {

@@ -60,6 +60,7 @@ type service struct {
 	prepared *registry[statement]
 	calls    atomic.Int64 // under way
 	draining atomic.Bool
+	stopping chan struct{} // closed when draining starts, for calls that have no end of their own
 }
 
 // Serve answers calls on listener until ctx ends, and then drains them.
@@ -75,6 +76,7 @@ func Serve(ctx context.Context, listener net.Listener, config Config) error {
 	}
 	s := &service{
 		Config:   config,
+		stopping: make(chan struct{}),
 		callers:  newIdentifier(config.Logins),
 		tickets:  newTickets(config.TicketLifetime),
 		prepared: newRegistry[statement](maxPrepared, maxPreparedBytes, sessionIdleTime).sharedBy(statement.user),
@@ -117,9 +119,4 @@ func (s *service) call(ctx context.Context, method string, handle func(context.C
 		return err
 	}
 	return handle(context.WithValue(ctx, callerKey{}, c))
-}
-
-// DoExchange refuses by name.
-func (s *service) DoExchange(flight.FlightService_DoExchangeServer) error {
-	return fault.Unsupportedf("do_exchange")
 }

@@ -104,7 +104,8 @@ func (s *sessions) find(token string) (*session, error) {
 // caller is who makes a call.
 type caller struct {
 	principal *auth.Principal
-	sessions  *sessions // where its session is, or would be
+	login     login.Login // that proved it, on a server with logins
+	sessions  *sessions   // where its session is, or would be
 	token     string
 	session   *session // nil if the call brought no token, and was offered one
 }

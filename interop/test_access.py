@@ -4,6 +4,7 @@ All that the stranger must not learn of has "hidden" in its name. internal/engin
 has the full list of statements; here each family goes over the wire.
 """
 
+import json
 import re
 import ssl
 import time
@@ -37,10 +38,14 @@ def ingest(table, if_missing, if_exists):
     return command("StatementIngest", message(if_missing, if_exists), table, "shop")
 
 
-def exchange(c):
-    writer, reader = c.client.do_exchange(path("shop", "open"), c.options)
+def stream_into(table):
+    return text(json.dumps({"table": ["shop", table], "interval": "1 s"}))
+
+
+def exchange(c, table):
+    writer, reader = c.client.do_exchange(stream_into(table), c.options)
     with writer:
-        reader.read_all()
+        reader.read_chunk()
 
 
 def flights(c, criteria=b""):
@@ -73,7 +78,6 @@ OPEN = {
     "sys.queries": lambda c: c.sql("SELECT * FROM sys.queries"),
 }
 UNSUPPORTED = {
-    "DoExchange": exchange,
     "BeginTransaction": lambda c: c.action("BeginTransaction"),
     "SubstraitPlan": lambda c: c.info(command("StatementSubstraitPlan")),
 }
@@ -162,6 +166,8 @@ READS = {
 )
 WRITES = {
     "do_put": lambda c, t: c.put(path("shop", t), ROWS),
+    "do_put of a stream": lambda c, t: c.put(stream_into(t), ROWS),
+    "DoExchange": exchange,
     "ingest create": lambda c, t: c.put(ingest(f"{t}_new", 1, 1), ROWS),
     "ingest append": lambda c, t: c.put(ingest(t, 2, 2), ROWS),
     "ingest create or append": lambda c, t: c.put(ingest(t, 1, 2), ROWS),

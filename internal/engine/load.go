@@ -12,6 +12,7 @@ import (
 	"github.com/flightd/flightd/internal/sql"
 	"github.com/flightd/flightd/internal/types"
 	"github.com/flightd/flightd/internal/vector"
+	"github.com/flightd/flightd/planner"
 	"github.com/flightd/flightd/scan"
 )
 
@@ -124,34 +125,49 @@ func (s *Session) appendDraft(ctx context.Context, draft *paimon.Table) error {
 }
 
 func (s *Session) fill(ctx context.Context, table *paimon.Table, l Load) (int64, error) {
-	fitter, err := s.planner().In(s.Catalog().Of(table)).NewFitter(ctx, l.Fields, table.Schema)
+	fitter, err := s.newFitter(ctx, table, l.Fields)
 	if err != nil {
-		return 0, fmt.Errorf("table %s: %w", table, err)
+		return 0, err
 	}
 	insert, err := s.engine.beginInsert(ctx, table)
 	if err != nil {
 		return 0, err
 	}
 	defer insert.Abort()
-	err = l.Rows(func(b *vector.Batch) error {
+	err = l.Rows(inPieces(func(b *vector.Batch) error {
+		fitted, err := fitter.Fit(b)
+		if err != nil {
+			return fmt.Errorf("table %s: %w", table, err)
+		}
+		return insert.Write(ctx, fitted)
+	}))
+	if err != nil {
+		return 0, err
+	}
+	return insert.Commit(ctx)
+}
+
+func (s *Session) newFitter(ctx context.Context, table *paimon.Table, uploaded []types.Field) (*planner.Fitter, error) {
+	fitter, err := s.planner().In(s.Catalog().Of(table)).NewFitter(ctx, uploaded, table.Schema)
+	if err != nil {
+		return nil, fmt.Errorf("table %s: %w", table, err)
+	}
+	return fitter, nil
+}
+
+// inPieces cuts a client's batches, which may have any size, to those that are cast at once.
+func inPieces(sink vector.Sink) vector.Sink {
+	return func(b *vector.Batch) error {
 		for from := 0; from < b.Len; {
 			piece := b.Slice(from, min(b.Len, from+vector.BatchRows))
 			piece = piece.Slice(0, piece.Cut(0, loadPieceBytes))
-			fitted, err := fitter.Fit(piece)
-			if err != nil {
-				return fmt.Errorf("table %s: %w", table, err)
-			}
-			if err := insert.Write(ctx, fitted); err != nil {
+			if err := sink(piece); err != nil {
 				return err
 			}
 			from += piece.Len
 		}
 		return nil
-	})
-	if err != nil {
-		return 0, err
 	}
-	return insert.Commit(ctx)
 }
 
 // definition describes a new table for the rows.

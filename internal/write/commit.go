@@ -78,7 +78,10 @@ type proposal struct {
 	table *paimon.Table // with the schema that the files were written in
 	files *staging      // may be nil
 	build builder
-	blind bool // build does not look at the table's files, and only adds
+	blind bool   // build does not look at the table's files, and only adds
+	stamp *stamp // may be nil
+	// published, if not nil, gets the id of the snapshot.
+	published *int64
 }
 
 // commit makes one snapshot, and returns when it is durable. It calls build on
@@ -155,6 +158,9 @@ func (q *queue) attempt(ctx context.Context, p proposal, lost int) (*receipt, er
 	if err := head.checkSchema(ctx, p.table); err != nil {
 		return nil, err
 	}
+	if err := p.stamp.check(ctx, head); err != nil {
+		return nil, err
+	}
 	c, err := p.build(ctx, head, lost)
 	if err != nil || c.isEmpty() {
 		return nil, err
@@ -165,6 +171,9 @@ func (q *queue) attempt(ctx context.Context, p proposal, lost int) (*receipt, er
 	metadata := newStaging(p.table.FS)
 	defer metadata.discard()
 	d, err := head.writeDraft(ctx, metadata, &c)
+	if err == nil {
+		err = p.stamp.sign(ctx, metadata, d.snapshot)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -180,11 +189,15 @@ func (q *queue) attempt(ctx context.Context, p proposal, lost int) (*receipt, er
 	}
 	p.files.keep()
 	metadata.keep()
-	r := &receipt{table: p.table, firstID: d.snapshot.ID, publication: publication{
+	r := &receipt{table: p.table, firstID: d.snapshot.ID, stamp: p.stamp, published: p.published, publication: publication{
 		change: c, snapshot: d.snapshot, at: time.Now(), base: head.manifests,
 	}}
 	if err == nil {
 		head.record(d)
+		p.stamp.finish(context.WithoutCancel(ctx))
+		if p.published != nil {
+			*p.published = d.snapshot.ID
+		}
 		iceberg.Sync(ctx, head.table)
 	}
 	return r, err

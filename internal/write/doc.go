@@ -22,6 +22,7 @@
 // inserts share a commit (group.go); large ones encode before they take the turn.
 // Other engines can rename over a published snapshot, so recent commits are
 // watched (watch.go), and a lost insert is committed again (replaced.go).
+// A stream's numbered commits are checked and signed by the same committer (numbered.go).
 //
 // Batches are lent to Write, which copies what it keeps.
 package write

@@ -16,6 +16,10 @@ type terms struct {
 	// amend adds to the change what else a statement with checks does.
 	amend  func(ctx context.Context, head *state, c *change) error
 	merged map[string]bool // by path: whether revealAtOnce has replaced a file of the insert
+
+	// Those of CommitOwn, as in a proposal.
+	stamp     *stamp
+	published *int64
 }
 
 func (t *terms) isPlain() bool { return t.checks == nil && t.overwrite == nil }
@@ -48,7 +52,7 @@ func (i *Insert) Commit(ctx context.Context) (rows int64, err error) {
 	if err := i.writer.admit(ctx, i.table); err != nil {
 		return 0, err
 	}
-	if i.terms.isPlain() && i.isSmall() && i.foldsWithOthers() {
+	if i.terms.isPlain() && i.terms.published == nil && i.isSmall() && i.foldsWithOthers() {
 		err = i.commitInGroup(ctx)
 	} else {
 		err = i.commitAlone(ctx)
@@ -105,7 +109,10 @@ func (i *Insert) conclude(ctx context.Context, unconfirmed *receipt) error {
 }
 
 func (i *Insert) proposal() proposal {
-	return proposal{table: i.table, files: i.files, build: i.build, blind: i.terms.isPlain() && !i.keyed() && !i.fixed()}
+	return proposal{
+		table: i.table, files: i.files, build: i.build, blind: i.terms.isPlain() && !i.keyed() && !i.fixed(),
+		stamp: i.terms.stamp, published: i.terms.published,
+	}
 }
 
 // build is the insert's builder.

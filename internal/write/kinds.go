@@ -19,6 +19,16 @@ const (
 
 var kindNames = []string{"+I", "-U", "+U", "-D"}
 
+// ParseKind returns the kind that a name such as +I stands for, in either case.
+func ParseKind(name []byte) (kind byte, ok bool) {
+	for kind, known := range kindNames {
+		if len(name) == 2 && name[0] == known[0] && name[1]&^('a'-'A') == known[1] {
+			return byte(kind), true
+		}
+	}
+	return 0, false
+}
+
 func isRetraction(kind byte) bool { return kind&1 == 1 }
 
 func countRetractions(kinds []byte) int64 {
@@ -54,13 +64,12 @@ func (in *intake) readKinds(kinds []byte, rows *vector.Batch, firstRow int64) er
 	clear(kinds)
 	for _, v := range in.rowKind.of(rows).Columns {
 		for row := range kinds {
-			text := v.Bytes(row)
-			kind := slices.IndexFunc(kindNames, func(name string) bool { return bytes.EqualFold(text, []byte(name)) })
-			if kind < 0 || v.IsNull(row) {
+			kind, ok := ParseKind(v.Bytes(row))
+			if !ok || v.IsNull(row) {
 				return fault.Invalidf("row %d: column %q is the 'rowkind.field', so it must be +I, -U, +U or -D",
 					firstRow+int64(row), in.rowKind.fields[0].Name)
 			}
-			kinds[row] = byte(kind)
+			kinds[row] = kind
 		}
 	}
 	return nil

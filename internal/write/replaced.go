@@ -182,6 +182,9 @@ func (w *Writer) restore(ctx context.Context, q *queue, r *receipt, lost int) er
 	}
 	defer i.Abort()
 	i.overtaken = maxOvertaken // it must come before all other commits
+	if i.terms.stamp = r.stamp; r.awaited {
+		i.terms.published = r.published
+	}
 	for _, e := range r.change.added {
 		if err := i.adopt(ctx, e); err != nil {
 			return err

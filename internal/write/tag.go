@@ -25,7 +25,8 @@ func (w *Writer) Rewind(ctx context.Context, t *paimon.Table, work func() error)
 					return err
 				}
 				q.watch.receipts = nil
-				return tellingConsumers(ctx, t, work)
+				err := tellingConsumers(ctx, t, work) // which may fail having done a part
+				return errors.Join(err, mendLedgers(context.WithoutCancel(ctx), t))
 			})
 		})
 	})

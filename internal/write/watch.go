@@ -41,6 +41,9 @@ type receipt struct {
 	// A restored commit has been made more than once.
 	firstID      int64
 	earlierFiles []*paimon.Entry
+	// From its proposal.
+	stamp     *stamp
+	published *int64
 
 	awaited   bool // its statement has not been answered
 	displaced bool // it was replaced, but stands
@@ -58,8 +61,10 @@ type watch struct {
 	timer     *time.Timer      // nil unless a recheck is due
 }
 
+func isOurs(s *paimon.Snapshot) bool { return strings.HasPrefix(s.CommitUser, userPrefix) }
+
 func (w *watch) note(s *paimon.Snapshot) {
-	if s != nil && !strings.HasPrefix(s.CommitUser, userPrefix) {
+	if s != nil && !isOurs(s) {
 		w.foreignAt = time.UnixMilli(s.TimeMillis)
 	}
 }
