@@ -22,7 +22,7 @@ var layers = [][]string{
 	{"flightsql", "catalog/restserver"},
 	{"internal/web", "internal/metrics", "internal/logging"},
 	{"internal/engine", "internal/arrowconv"},
-	{"planner", "internal/exec", "internal/activity"},
+	{"planner", "internal/exec", "internal/activity", "internal/follow"},
 	{"internal/plan", "internal/sql"},
 	{"internal/expr", "internal/write"},
 	{"scan", "catalog", "internal/systable"},

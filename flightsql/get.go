@@ -96,6 +96,7 @@ func (s *service) DoGet(ticket *flight.Ticket, stream flight.FlightService_DoGet
 	if err != nil {
 		return err
 	}
+	r.rights = s.rightsOf(stream.Context())
 	return r.send(stream)
 }
 

@@ -8,6 +8,8 @@ import (
 	arrowmemory "github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/flightd/flightd/internal/arrowconv"
+	"github.com/flightd/flightd/internal/auth"
+	"github.com/flightd/flightd/internal/engine"
 	"github.com/flightd/flightd/internal/exec"
 	"github.com/flightd/flightd/internal/vector"
 )
@@ -19,7 +21,8 @@ type result struct {
 
 	compression arrowconv.Compression
 	limit       exec.MessageLimit
-	release     func() // if not nil, is called after sending
+	rights      func() (*auth.Principal, error) // nil without logins
+	release     func()                          // if not nil, is called after sending
 }
 
 var noColumns = serialize(arrow.NewSchema(nil, nil))
@@ -46,7 +49,8 @@ func (r *result) send(stream flight.FlightService_DoGetServer) error {
 		return err
 	}
 	out := &resultStream{stream: stream, compression: r.compression, limit: r.limit}
-	if err := r.run(exec.WithMessageLimit(stream.Context(), r.limit), out.newSink); err != nil {
+	ctx := engine.WithFollowing(stream.Context(), engine.Following{Flush: out.flush, Rights: r.rights})
+	if err := r.run(exec.WithMessageLimit(ctx, r.limit), out.newSink); err != nil {
 		return err
 	}
 	return out.flush()

@@ -138,7 +138,7 @@ func (w *watchedStream) sendOrAbandon(message any) error {
 		case <-w.ctx.Done():
 			w.abandoned = w.ctx.Err()
 		case <-time.After(w.stallTime):
-			if w.connection.sends.Load() == sends {
+			if w.connection.sends.Load() == sends && !w.client.Follows() {
 				w.abandoned = activity.Overdue("the client read nothing for %s (--stall-timeout)", w.stallTime)
 			}
 		}

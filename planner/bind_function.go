@@ -19,10 +19,15 @@ func (b *binder) tableFunc(f *sql.TableFunc) (node plan.Node, _ *scope, err erro
 	}
 	var columns []*expr.Column
 	name := strings.ToLower(f.Name.String())
+	if f.Named != nil && name != followCall {
+		return nil, nil, unsupported(f.Named[0].Name, "a named argument (=>) of %s", f.Name.String())
+	}
 	if function, ok := incrementalFunctions[name]; ok {
 		return b.incremental(f, name, function)
 	}
 	switch name {
+	case followCall:
+		return b.follow(f)
 	case unnestCall:
 		node, columns, err = b.unnestTable(f)
 	case "range", "generate_series":

@@ -28,28 +28,23 @@ func (b *binder) incremental(f *sql.TableFunc, name string, function incremental
 	if len(f.Args) != len(function.params) || f.Ordinality {
 		return nil, nil, invalid(f, "%s takes (%s), and no WITH ORDINALITY", name, strings.Join(function.params, ", "))
 	}
+	table, err := b.tableArgument(f.Args[0], name)
+	if err != nil {
+		return nil, nil, err
+	}
 	texts, isKnown := make([]string, len(f.Args)), true
-	for i, arg := range f.Args {
-		value, err := b.constant(arg, name, types.StringType)
+	for i := 1; i < len(f.Args); i++ {
+		value, err := b.constant(f.Args[i], name, types.StringType)
 		switch {
 		case err != nil:
 			return nil, nil, err
 		case value != nil:
 			texts[i] = value.(string)
-		case i == 0:
-			return nil, nil, invalid(arg, "%s takes a table's name in single quotes", name)
 		case !b.describing():
-			return nil, nil, invalid(arg, "the %s of %s must not be NULL", function.params[i], name)
+			return nil, nil, invalid(f.Args[i], "the %s of %s must not be NULL", function.params[i], name)
 		default:
 			isKnown = false
 		}
-	}
-	table, err := sql.ParseName(texts[0])
-	if err != nil {
-		return nil, nil, invalid(f.Args[0], "%q is not the name of a table", texts[0])
-	}
-	for i := range table {
-		table[i].Pos = f.Args[0].Position()
 	}
 	option := sql.Option{Key: function.option, Value: strings.Join(texts[1:], ",")}
 	if !isKnown { // a parameter has no value yet, and an empty range has the same columns
@@ -57,7 +52,26 @@ func (b *binder) incremental(f *sql.TableFunc, name string, function incremental
 	}
 	node, s, err := b.table(&sql.Table{Pos: f.Pos, Name: table, Options: []sql.Option{option}, Alias: f.Alias})
 	if errors.Is(err, catalog.ErrView) {
-		err = invalid(f.Args[0], "%s is a view, which has no snapshots", texts[0])
+		err = invalid(f.Args[0], "%s is a view, which has no snapshots", table)
 	}
 	return node, s, err
+}
+
+// tableArgument returns the table that a function's argument names.
+func (b *binder) tableArgument(arg sql.Expr, function string) (sql.Name, error) {
+	value, err := b.constant(arg, function, types.StringType)
+	if err != nil {
+		return nil, err
+	}
+	if value == nil {
+		return nil, invalid(arg, "%s takes a table's name in single quotes", function)
+	}
+	name, err := sql.ParseName(value.(string))
+	if err != nil {
+		return nil, invalid(arg, "%q is not the name of a table", value)
+	}
+	for i := range name {
+		name[i].Pos = arg.Position()
+	}
+	return name, nil
 }

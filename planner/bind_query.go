@@ -11,6 +11,7 @@ import (
 
 // result binds a query whose rows go to a client.
 func (b *binder) result(q *sql.Query) (*plan.Output, error) {
+	b.isResult = true
 	root, err := b.queryEachRow(q)
 	if err != nil {
 		return nil, err
@@ -32,6 +33,9 @@ func (b *binder) result(q *sql.Query) (*plan.Output, error) {
 			}
 		}
 		result.Column = p.add(result.Name, value)
+	}
+	if b.follows {
+		return root, b.finishFollow(root)
 	}
 	return root, nil
 }

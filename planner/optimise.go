@@ -2,12 +2,16 @@ package planner
 
 import (
 	"github.com/flightd/flightd/internal/expr"
+	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/plan"
 )
 
 // optimise applies the rules in order. Each rewrites the plan in place, into one
 // with the same rows.
 func (b *binder) optimise(root *plan.Output) error {
+	if b.follows && !b.isResult {
+		return fault.Unsupportedf("writing the rows of %s, which never end,", followCall)
+	}
 	b.followPointers(root)
 	pushFilters(root)
 	if err := b.fillInformation(root, nil); err != nil {
@@ -26,6 +30,7 @@ func (b *binder) optimise(root *plan.Output) error {
 	}
 	bottomUp(root, dropIdleProjection)
 	bottomUp(root, useTopN)
+	bottomUp(root, pruneFollowed)
 	if err := pruneFiles(b.ctx, root); err != nil {
 		return err
 	}

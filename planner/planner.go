@@ -110,6 +110,8 @@ type binder struct {
 	homes       map[expr.ColumnID]catalog.Catalog     // in which their views name tables
 	viewHomes   []catalog.Catalog                     // those of all the statement's blob views
 
+	follows    bool // paimon_follow has been bound
+	isResult   bool // the plan's rows go to a client
 	tables     int  // bound so far, up to MaxTables
 	ctes       *cte // the innermost in sight
 	enclosure  *enclosure

@@ -31,6 +31,8 @@ func prune(node plan.Node, needed columnSet) {
 	case *plan.Scan:
 		pruneScan(node, needed)
 		return
+	case *plan.Follow:
+		node.Read = slices.DeleteFunc(node.Read, func(c plan.ScanColumn) bool { return !needed[c.ID] })
 	case *plan.Project:
 		node.Definitions = slices.DeleteFunc(node.Definitions, func(d plan.Definition) bool { return !needed[d.Column.ID] })
 	case *plan.Aggregate:

@@ -16,11 +16,15 @@ import (
 func pruneFiles(ctx context.Context, root *plan.Output) (err error) {
 	eachNode(root, func(node plan.Node) {
 		if s, ok := node.(*plan.Scan); ok && err == nil {
-			s.Predicate = predicate.AllOf(plan.Map(s.Filters, func(e expr.Expr) *predicate.Predicate { return impliedPredicate(s, e) })...)
+			s.Predicate = impliedByAll(s)
 			s.Files, err = s.Source.Plan(ctx, scan.Request{Columns: fieldsOf(s.Read), Outputs: s.Outputs, Predicate: s.Predicate})
 		}
 	})
 	return err
+}
+
+func impliedByAll(s *plan.Scan) *predicate.Predicate {
+	return predicate.AllOf(plan.Map(s.Filters, func(e expr.Expr) *predicate.Predicate { return impliedPredicate(s, e) })...)
 }
 
 func impliedPredicate(s *plan.Scan, filter expr.Expr) *predicate.Predicate {

@@ -126,6 +126,9 @@ func (s *Source) mayBeNull(column int) bool {
 	return !field.Type.NotNull || s.rules != nil && (s.rules.Folds() || showsRetractions) && !slices.Contains(s.schema.PrimaryKeys, field.Name)
 }
 
+// Snapshot is nil for a table with no commit.
+func (s *Source) Snapshot() *paimon.Snapshot { return s.snapshot }
+
 // SnapshotID is 0 for a table with no commit.
 func (s *Source) SnapshotID() int64 {
 	if s.snapshot == nil {

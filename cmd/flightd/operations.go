@@ -47,6 +47,7 @@ func (f *operationFlags) register(cmd *cobra.Command) (names []string) {
 	f.DurationVar(&f.activity.QueueTime, "queue-time", 30*time.Second, "how long a statement waits to run; 0 for any time")
 	f.IntVar(&f.activity.MaxStalledPerUser, "max-stalled-per-user", 256,
 		"the most statements of one user whose clients have stopped reading or sending; 0 for any number")
+	f.IntVar(&f.activity.MaxFollowers, "max-followers", 1024, "the most results of paimon_follow that are open at once; 0 for any number")
 	f.DurationVar(&f.activity.Timeout, "statement-timeout", 0, "how long a statement may take (default: any time)")
 	f.IntVar(&f.server.MaxConnections, "max-connections", 4096, "the most Flight connections; 0 for any number")
 	f.Uint32Var(&f.server.MaxStreams, "max-streams", 2048, "the most calls at once on one connection; 0 for any number")
@@ -90,6 +91,7 @@ func addGauges(m *metrics.Metrics, w *warehouse, log *logging.Log) {
 	m.Gauge("statements_running", "Statements that run.", func() int64 { return counts().Running })
 	m.Gauge("statements_queued", "Statements that wait to run.", func() int64 { return counts().Queued })
 	m.Gauge("statements_waiting", "Statements that wait for their clients.", func() int64 { return counts().Waiting })
+	m.Gauge("followers", "Statements that follow a table.", func() int64 { return counts().Following })
 	m.Gauge("memory_reserved_bytes", "Memory that statements and upkeep have reserved.", w.budget.Used)
 	m.Gauge("memory_limit_bytes", "Memory that they may reserve.", w.budget.Limit)
 	m.Gauge("cache_bytes", "What the cache holds.", func() int64 { return w.cache.Usage().Bytes })

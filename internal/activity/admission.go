@@ -19,6 +19,7 @@ const (
 	running
 	urgent
 	waiting // for its client
+	following
 	states
 )
 
@@ -92,6 +93,8 @@ func (r *Registry) enter(s *Statement) (isQueued bool, err error) {
 		time.AfterFunc(sweepInterval, r.sweep)
 	}
 	switch {
+	case s.Follows && s.client.Refusal == nil:
+		return false, r.enterFollower(s)
 	case s.Urgent && s.usage.in[urgent] < urgentPerUser:
 		r.move(s, urgent)
 	case s.client.Refusal != nil:

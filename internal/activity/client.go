@@ -19,8 +19,9 @@ type Client struct {
 	// Ticket names what the call fetches, for CancelTickets.
 	Ticket []byte
 
-	waits atomic.Int32
-	moved atomic.Int64
+	waits   atomic.Int32
+	moved   atomic.Int64
+	follows atomic.Bool
 }
 
 type clientKey struct{}

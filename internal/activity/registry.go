@@ -23,6 +23,7 @@ type Config struct {
 	MaxQueued         int // 0 refuses at once what cannot run
 	QueueTime         time.Duration
 	MaxStalledPerUser int
+	MaxFollowers      int // of which a user who is no admin may have half
 	Timeout           time.Duration
 
 	Log     *slog.Logger  // gets a line per statement; may be nil
@@ -39,6 +40,8 @@ type Request struct {
 	Timeout time.Duration // counts if it is below the registry's
 	// Urgent is for listing and cancelling statements, which must work when all slots are taken.
 	Urgent bool
+	// Follows is for a statement that never ends. It takes no slot, and has no timeout.
+	Follows bool
 	// Step names a step that leads up to the run, and is reported only if it fails.
 	Step string
 }
@@ -55,6 +58,8 @@ type Registry struct {
 	running  int
 	queue    []*Statement
 	watching bool
+
+	refusesFollowers bool
 }
 
 // New returns a registry whose statements draw on budget.
@@ -94,7 +99,7 @@ func (r *Registry) Run(ctx context.Context, request Request, work func(context.C
 	}
 	ctx, s.cancel = context.WithCancelCause(memory.WithAccount(ctx, s.memory))
 	defer s.cancel(nil)
-	if limit := lower(r.config.Timeout, request.Timeout); limit > 0 {
+	if limit := lower(r.config.Timeout, request.Timeout); limit > 0 && !s.Follows {
 		timer := time.AfterFunc(limit, func() {
 			r.mu.Lock()
 			defer r.mu.Unlock()
@@ -245,14 +250,16 @@ func (s *Statement) describeState() string {
 		return "cancelling"
 	case s.state == queued:
 		return "queued"
-	case s.state == waiting:
+	case s.state == waiting, s.state == following && s.wasWaiting:
 		return "waiting for client"
+	case s.state == following:
+		return "following"
 	}
 	return cmp.Or(s.Step, "running")
 }
 
 // Counts are numbers of statements. Those that wait do so for their clients.
-type Counts struct{ Running, Queued, Waiting int64 }
+type Counts struct{ Running, Queued, Waiting, Following int64 }
 
 // Counts counts the statements that are under way.
 func (r *Registry) Counts() (c Counts) {
@@ -260,6 +267,7 @@ func (r *Registry) Counts() (c Counts) {
 	defer r.mu.Unlock()
 	for _, u := range r.users {
 		c.Running += int64(u.in[running] + u.in[urgent])
+		c.Following += int64(u.in[following])
 		c.Queued += int64(u.in[queued])
 		c.Waiting += int64(u.in[waiting])
 	}

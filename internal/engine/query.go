@@ -30,6 +30,9 @@ func (q *Query) Columns() []Column { return columnsOf(q.root.Results) }
 // serially, perhaps never. The sinks run concurrently; an ordered result uses one.
 // A sink's error stops the query and is returned.
 func (q *Query) Run(ctx context.Context, newSink func() vector.Sink) error {
+	if node := q.root.Follow(); node != nil {
+		return q.follow(ctx, node, newSink)
+	}
 	return q.session.track(ctx, q.request, func(ctx context.Context, running *activity.Statement) error {
 		return q.run(ctx, func() vector.Sink { return counting(running, newSink()) })
 	})

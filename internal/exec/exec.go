@@ -27,6 +27,7 @@ type Runner struct {
 	sieves   map[*plan.Sieve]*vector.Vector // the keys of held rows
 	shared   map[*plan.With]*sharedRows
 	payloads *expr.Payloads
+	feed     Feed      // nil unless a table is followed
 	analysis *analysis // nil unless the run is measured
 }
 
@@ -83,6 +84,8 @@ func (r Runner) operate(ctx context.Context, node plan.Node, out consumer) error
 		return runRange(ctx, node, out)
 	case *plan.Scan:
 		return r.scan(ctx, node, out)
+	case *plan.Follow:
+		return r.follow(ctx, out)
 	case *plan.Values:
 		return emit(ctx, node.Rows, out.newSink())
 	case *plan.Filter:

@@ -141,7 +141,8 @@ type TableFunc struct {
 	Lateral    bool
 	Name       Name
 	Args       []Expr
-	Ordinality bool // WITH ORDINALITY
+	Named      []Argument // those written name => value, which come last
+	Ordinality bool       // WITH ORDINALITY
 	Alias      Alias
 }
 

@@ -42,11 +42,17 @@ func (p *parser) createTableLike(table *CreateTable) *CreateTableLike {
 
 func (p *parser) callProcedure(pos Pos) *CallProcedure {
 	node := &CallProcedure{Pos: pos, Name: p.name("a procedure's name")}
+	node.Args = p.arguments()
+	return node
+}
+
+// arguments parses a list in parentheses, whose items may have names.
+func (p *parser) arguments() []Argument {
 	if p.skip("( )") {
-		return node
+		return nil
 	}
 	p.expect("(")
-	node.Args = commaList(p, func() (arg Argument) {
+	args := commaList(p, func() (arg Argument) {
 		if p.peek(1).key == "=>" {
 			arg.Name = p.label()
 			p.advance()
@@ -55,7 +61,7 @@ func (p *parser) callProcedure(pos Pos) *CallProcedure {
 		return arg
 	})
 	p.expect(")")
-	return node
+	return args
 }
 
 // defaultValue parses what follows DEFAULT. Paimon stores a default as text, so it

@@ -126,7 +126,17 @@ func (p *parser) bareValues() *Query {
 
 func (p *parser) tableFunc(pos Pos, lateral bool, name Name) *TableFunc {
 	p.refuseAs("a table as an argument", "( TABLE")
-	node := &TableFunc{Pos: pos, Lateral: lateral, Name: name, Args: p.enclosedList("(", ")")}
+	node := &TableFunc{Pos: pos, Lateral: lateral, Name: name}
+	for _, arg := range p.arguments() {
+		switch {
+		case arg.Name.Name != "":
+			node.Named = append(node.Named, arg)
+		case node.Named != nil:
+			panic(p.unexpected("names for all arguments after the first that has one"))
+		default:
+			node.Args = append(node.Args, arg.Value)
+		}
+	}
 	node.Ordinality = p.skip("WITH ORDINALITY")
 	return node
 }

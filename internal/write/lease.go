@@ -22,6 +22,7 @@ func (w *Writer) HoldToRead(ctx context.Context) (context.Context, *paimon.Hold)
 // Exclusively runs work, which changes a table's schema, history or place, while this
 // process neither commits to the table nor deletes its files.
 func (w *Writer) Exclusively(ctx context.Context, t *paimon.Table, work func() error) error {
+	defer w.observer(t, nil)
 	return w.withoutCompaction(ctx, t, func() error {
 		return w.leases.AsDeleter(ctx, t, func() error { return w.alone(ctx, t, work) })
 	})

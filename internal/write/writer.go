@@ -27,6 +27,7 @@ type Writer struct {
 	leases      paimon.Leases
 	lanes       lanes
 	commits     atomic.Int64
+	observer    func(*paimon.Table, *paimon.Snapshot)
 
 	firstRecheck time.Duration
 	unwatched    atomic.Bool // the writer is closed
@@ -42,6 +43,7 @@ func New(budget *memory.Budget) *Writer {
 		firstRecheck: firstRecheck,
 		queues:       queues{limit: budget.Limit() / stateShare},
 		upkeep:       newUpkeep(),
+		observer:     func(*paimon.Table, *paimon.Snapshot) {},
 	}
 }
 

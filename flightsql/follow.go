@@ -1,0 +1,16 @@
+package flightsql
+
+import (
+	"context"
+
+	"github.com/flightd/flightd/internal/auth"
+)
+
+// rightsOf returns a function that says what a call's user may do by now, or nil without logins.
+func (s *service) rightsOf(ctx context.Context) func() (*auth.Principal, error) {
+	if s.Logins == nil {
+		return nil
+	}
+	user := callerOf(ctx).principal
+	return func() (*auth.Principal, error) { return s.Logins.Rights(user.Name, user.Groups), nil }
+}
