@@ -64,6 +64,9 @@ type Section struct {
 // Overlaps reports whether a key can be in several of the section's files.
 func (s *Section) Overlaps() bool { return len(s.runs) > 1 }
 
+// Runs is the most files that a merge has open at a time.
+func (s *Section) Runs() int { return len(s.runs) }
+
 // Sections divides a bucket's files into as many sections, each of as few runs,
 // as their key ranges allow. They come in the order of their keys.
 func Sections(keyFields []types.Field, files []File) []*Section {

@@ -104,7 +104,7 @@ func (v *visit) eachFile(do func(*file)) {
 
 // survey returns what reading a split will want: first for its merge, then for its rows.
 func (s *scout) survey(split split, segments []*segment) []wish {
-	if split.merged != nil && split.window != nil {
+	if split.compared != nil || split.merged != nil && split.window != nil {
 		return nil // which rows it stands for is known only to the merge
 	}
 	forMerge, forRows := make([][]wish, len(segments)), make([][]wish, len(segments))

@@ -18,7 +18,7 @@ type ChangeMode int
 const (
 	Delta     ChangeMode = iota // the data files that the snapshots added
 	Changelog                   // the snapshots' changelog files
-	Diff                        // what differs between the rows of two snapshots
+	Diff                        // exactly what differs between the rows of two snapshots
 	// FileDiff is Java's diff, which compares only the files that the two snapshots do not
 	// share. See [mergeread.Supplant]. Of an append table it reads the new files.
 	FileDiff
@@ -97,7 +97,7 @@ func (c *Changes) identity() string {
 
 func (s *Source) planChanges(ctx context.Context, request Request) (*Plan, error) {
 	if s.changes.Mode == Diff {
-		return nil, fault.Unsupportedf("comparing two snapshots")
+		return s.planDiff(ctx, request)
 	}
 	if s.changes.Mode == FileDiff {
 		return s.planFileDiff(ctx, request)

@@ -106,10 +106,15 @@ func (s *Source) ComparesRows() bool { return s.changes != nil && !s.readsWritte
 
 // supplant sends on what a section's new files hold that its old ones do not.
 func (r *reading) supplant(ctx context.Context, job mergeread.Job, sink vector.Sink) error {
+	return mergeread.Supplant(ctx, job, r.changesOf(job.Section, sink))
+}
+
+// changesOf reads all columns where a section has two sides, since any of them can make a key count as updated.
+func (r *reading) changesOf(section *mergeread.Section, sink vector.Sink) mergeread.Changes {
 	var compared []types.Field
-	if slices.ContainsFunc(job.Section.Files, func(f mergeread.File) bool { return f.Side != job.Section.Files[0].Side }) {
+	if slices.ContainsFunc(section.Files, func(f mergeread.File) bool { return f.Side != section.Files[0].Side }) {
 		compared = r.source.Fields()
 	}
 	fields, records := r.recordSink(compared, sink)
-	return mergeread.Supplant(ctx, job, mergeread.Changes{Fields: fields, Compared: compared, Sink: records})
+	return mergeread.Changes{Fields: fields, Compared: compared, Sink: records}
 }

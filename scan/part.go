@@ -42,10 +42,10 @@ func (p *Plan) stretch(from, to int64) *Plan {
 		case window.From >= window.To:
 		case window.To-window.From == rows:
 			part.add(s, rows)
-		case s.merged == nil || !p.source.table.Options.IsClustered():
+		case s.compared == nil && (s.merged == nil || !p.source.table.Options.IsClustered()):
 			s.window = &window
 			part.add(s, window.To-window.From)
-		case window.From == 0: // its keys are in no order, so it goes whole
+		case window.From == 0: // a comparison, or keys in no order, so it goes whole
 			part.add(s, rows)
 		}
 	}
@@ -61,6 +61,9 @@ func (p *Plan) sortedSplits() []split {
 }
 
 func (s split) storedRows() (rows int64) {
+	if s.compared != nil {
+		return s.compared.rows
+	}
 	if s.merged == nil {
 		return s.entries[0].File.Rows
 	}
@@ -75,6 +78,9 @@ func (p *Plan) IdentifyCut(w io.Writer) {
 	for _, branch := range p.branches() {
 		for _, s := range branch.sortedSplits() {
 			fmt.Fprintln(w, s.entries[0].File.Name, len(s.entries), s.merged != nil)
+			if s.compared != nil {
+				fmt.Fprintln(w, s.compared.rows)
+			}
 		}
 	}
 }

@@ -44,36 +44,49 @@ type Plan struct {
 type split struct {
 	partition []types.Value
 	entries   []*entry
-	*merged   // nil unless the split is a section
+	*merged               // nil unless the split is a section
+	compared  *comparison // nil unless the entries are of both sides of a Diff
 	// window is the stored rows that a Part reads, or nil for all. Of a section it
 	// stands for a range of keys.
 	window *datafile.Range
 }
 
-func (s *Source) planBranch(ctx context.Context, request Request, taken takenPartitions) (*Plan, error) {
-	p := &Plan{source: s, request: request}
-	manifests, err := s.table.Manifests(ctx, s.snapshot)
+// state is the files of a snapshot.
+type state struct {
+	partitions []*partition
+	deletions  map[paimon.FileID]*paimon.DeletionVector
+	manifests  Count
+}
+
+// stateAt lists at least the partitions that prune keeps.
+func (s *Source) stateAt(ctx context.Context, snapshot *paimon.Snapshot, prune *pruner) (st state, err error) {
+	manifests, err := s.table.Manifests(ctx, snapshot)
 	if err != nil {
-		return nil, err
+		return st, err
 	}
-	prune := newPruner(s, request.Predicate)
 	kept := slices.DeleteFunc(slices.Clone(manifests), func(m *paimon.Manifest) bool { return !prune.keepsManifest(m) })
-	p.manifests = Count{len(kept), len(manifests) - len(kept)}
-	var partitions []*partition
+	st.manifests = Count{len(kept), len(manifests) - len(kept)}
 	err = s.table.Together(func() (err error) {
-		partitions, err = s.list(ctx, kept)
+		st.partitions, err = s.list(ctx, kept)
 		return err
 	}, func() (err error) {
 		if s.table.Options.DeletionVectors() {
-			p.deletions, err = s.table.DeletionVectors(ctx, s.snapshot)
+			st.deletions, err = s.table.DeletionVectors(ctx, snapshot)
 		}
 		return err
 	})
+	return st, err
+}
+
+func (s *Source) planBranch(ctx context.Context, request Request, taken takenPartitions) (*Plan, error) {
+	prune := newPruner(s, request.Predicate)
+	files, err := s.stateAt(ctx, s.snapshot, prune)
 	if err != nil {
 		return nil, err
 	}
+	p := &Plan{source: s, request: request, deletions: files.deletions, manifests: files.manifests}
 	s.editing.note(request.Predicate)
-	for _, part := range partitions {
+	for _, part := range files.partitions {
 		if !prune.keepsPartition(part.values) || !taken.take(s, part) {
 			continue
 		}

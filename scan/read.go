@@ -71,6 +71,9 @@ func (r *reading) splitTask(i int) task {
 }
 
 func (r *reading) readSplit(s split, segments []*segment) ([]task, error) {
+	if s.compared != nil {
+		return r.compare(s.compared), nil
+	}
 	if s.merged != nil {
 		return r.merge(s, segments)
 	}

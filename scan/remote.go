@@ -14,11 +14,14 @@ func (s *Source) newPool(ctx context.Context) *readahead.Pool {
 	if !storage.IsObjectStore(s.table.FS) {
 		return nil
 	}
-	budget := memory.AccountOf(ctx)
-	if budget == nil { // upkeep, of which little runs at once
-		budget = memory.NewBudget(256 << 20)
+	return readahead.NewPool(budgetOf(ctx))
+}
+
+func budgetOf(ctx context.Context) *memory.Budget {
+	if budget := memory.AccountOf(ctx); budget != nil {
+		return budget
 	}
-	return readahead.NewPool(budget)
+	return memory.NewBudget(256 << 20) // for upkeep, of which little runs at once
 }
 
 // remoteFile is a data file that is read through a pool.

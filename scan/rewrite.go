@@ -24,8 +24,7 @@ type Rewriter struct {
 	plan      *Plan // holds the source and the deletion vectors
 	layouts   layouts
 	partition []types.Value
-	memory    *memory.Reservation
-	held      int64
+	blocks    mergeMemory
 	pool      *readahead.Pool // of the files that merges read
 }
 
@@ -34,7 +33,7 @@ type Rewriter struct {
 func NewRewriter(t *paimon.Table, partition []byte, deletions map[paimon.FileID]*paimon.DeletionVector,
 	memory *memory.Reservation) (r *Rewriter, err error) {
 	s := &Source{table: t, schema: t.Schema, partitionFields: t.Schema.PartitionFields(), dataEvolution: t.Options.DataEvolution()}
-	r = &Rewriter{plan: &Plan{source: s, deletions: deletions}, layouts: layouts{source: s}, memory: memory}
+	r = &Rewriter{plan: &Plan{source: s, deletions: deletions}, layouts: layouts{source: s}, blocks: mergeMemory{reserved: memory}}
 	if r.partition, err = t.PartitionValues(partition); err == nil && len(s.schema.PrimaryKeys) > 0 {
 		err = s.adoptKeyOptions()
 	}
@@ -139,11 +138,16 @@ func (r *Rewriter) narrowProbes(ctx context.Context, entries []*entry, n int) ([
 	return entries[:n+len(kept)], sought, prune.err
 }
 
+// canListKeys is false where a predicate would not order NaN and NULL as keys do.
+func canListKeys(keyFields []types.Field) bool {
+	return !slices.ContainsFunc(keyFields, func(f types.Field) bool { return f.Type.IsFloating() || !f.Type.NotNull })
+}
+
 // keyTest returns a predicate that every key of the entries satisfies.
 func (r *Rewriter) keyTest(ctx context.Context, entries []*entry) (*predicate.Predicate, error) {
 	keyFields := r.plan.source.rules.KeyFields
-	if slices.ContainsFunc(keyFields, func(f types.Field) bool { return f.Type.IsFloating() || !f.Type.NotNull }) {
-		return nil, nil // a predicate does not order NaN and NULL as keys do
+	if !canListKeys(keyFields) {
+		return nil, nil
 	}
 	var rows int64
 	for _, e := range entries {
@@ -181,8 +185,6 @@ func (r *Rewriter) keyTest(ctx context.Context, entries []*entry) (*predicate.Pr
 
 // open reads a file in blocks that are bounded in bytes, and reserves their memory.
 func (r *Rewriter) open(ctx context.Context, e *entry, fields []types.Field, p *predicate.Predicate) (mergeread.Reader, error) {
-	// A block is held as it is read, as it is chosen, and in order of key.
-	const mergeBlockBytes, copies = 1 << 20, 3
 	if r.pool == nil {
 		r.pool = r.plan.source.newPool(ctx)
 	}
@@ -190,13 +192,26 @@ func (r *Rewriter) open(ctx context.Context, e *entry, fields []types.Field, p *
 	if err != nil {
 		return nil, err
 	}
-	reader := &reservedReader{blockReader: blocks, rewriter: r}
+	return r.blocks.hold(blocks, mergeBlockBytes)
+}
+
+const mergeBlockBytes = 1 << 20
+
+// mergeMemory counts the blocks of a merge's open files.
+type mergeMemory struct {
+	reserved *memory.Reservation
+	held     int64
+}
+
+func (m *mergeMemory) hold(blocks *blockReader, blockBytes int64) (mergeread.Reader, error) {
+	const copies = 3 // a block is held as it is read, as it is chosen, and in order of key
+	reader := &reservedReader{blockReader: blocks, memory: m}
 	rowSize, err := blocks.rowSize()
 	if err == nil {
-		blocks.walk.size = min(max(mergeBlockBytes/rowSize, 1), vector.BatchRows)
+		blocks.walk.size = min(max(blockBytes/rowSize, 1), vector.BatchRows)
 		reader.size = copies * rowSize * min(blocks.walk.size, blocks.walk.rows.Rows())
-		r.held += reader.size
-		err = r.memory.Resize(r.held)
+		m.held += reader.size
+		err = m.reserved.Resize(m.held)
 	}
 	if err != nil {
 		reader.Close()
@@ -220,11 +235,11 @@ func (r *blockReader) rowSize() (size int64, err error) {
 // reservedReader lets the next file have its memory once it is closed.
 type reservedReader struct {
 	*blockReader
-	rewriter *Rewriter
-	size     int64
+	memory *mergeMemory
+	size   int64
 }
 
 func (r *reservedReader) Close() {
 	r.blockReader.Close()
-	r.rewriter.held -= r.size
+	r.memory.held -= r.size
 }

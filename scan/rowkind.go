@@ -53,6 +53,9 @@ type rowKindColumn struct {
 }
 
 func (s *segment) rowKindColumn() (datafile.Column, error) {
+	if s.isRemoved {
+		return newConstant(RowKindField.Type, "-D"), nil
+	}
 	if s.source.rules == nil {
 		return newConstant(RowKindField.Type, kindNames.Value(0)), nil
 	}

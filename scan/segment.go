@@ -23,34 +23,45 @@ type segment struct {
 	deletion  *paimon.DeletionVector
 	deleted   func() (*datafile.Mask, error)
 	window    *datafile.Range // the rows that are read, or nil for all
+	isRemoved bool            // the rows are those that a Diff finds Before
 }
 
 // segments prepares a split for one read: a segment per file of a section, else one.
+// A comparison makes its own.
 func (p *Plan) segments(ctx context.Context, s split, pool *readahead.Pool) (segments []*segment) {
+	if s.compared != nil {
+		return nil
+	}
 	size := len(s.entries)
 	if s.merged != nil {
 		size = 1
 	}
 	for entries := range slices.Chunk(s.entries, size) {
-		part := &segment{source: p.source, partition: s.partition, deletion: p.deletion(entries...)}
+		deletion := p.deletion(entries...)
 		if p.source.readsFileDiff() && s.merged != nil && s.section.Files[len(segments)].Side == mergeread.Before {
-			part.deletion = p.oldDeletions[entries[0].FileID()]
+			deletion = p.oldDeletions[entries[0].FileID()]
 		}
-		for _, e := range entries {
-			part.files = append(part.files, newFile(ctx, p.source.table, e, pool))
-		}
-		part.deleted = sync.OnceValues(func() (*datafile.Mask, error) {
-			if p.source.readsWritten() && p.source.onlyAdds() {
-				return part.retractions()
-			}
-			if part.deletion == nil {
-				return nil, nil
-			}
-			return p.source.table.DeletedRows(ctx, part.deletion, entries[0].File.Rows)
-		})
-		segments = append(segments, part)
+		segments = append(segments, p.newSegment(ctx, s.partition, entries, deletion, pool))
 	}
 	return segments
+}
+
+func (p *Plan) newSegment(ctx context.Context, partition []types.Value, entries []*entry, deletion *paimon.DeletionVector,
+	pool *readahead.Pool) *segment {
+	s := &segment{source: p.source, partition: partition, deletion: deletion}
+	for _, e := range entries {
+		s.files = append(s.files, newFile(ctx, p.source.table, e, pool))
+	}
+	s.deleted = sync.OnceValues(func() (*datafile.Mask, error) {
+		if p.source.readsWritten() && p.source.onlyAdds() {
+			return s.retractions()
+		}
+		if deletion == nil {
+			return nil, nil
+		}
+		return p.source.table.DeletedRows(ctx, deletion, entries[0].File.Rows)
+	})
+	return s
 }
 
 func (s *segment) column(field types.Field) (datafile.Column, error) {
@@ -119,6 +130,10 @@ func (s *segment) open(fields []types.Field, p *predicate.Predicate) (*blockRead
 	if err != nil {
 		return nil, err
 	}
+	return s.openRows(fields, groups)
+}
+
+func (s *segment) openRows(fields []types.Field, groups []datafile.Ranges) (*blockReader, error) {
 	deleted, err := s.deleted()
 	rows := slices.Concat(groups...)
 	return &blockReader{

@@ -31,13 +31,31 @@ func (m *Mask) Drop(row int64) { m.words[row>>6-m.first] |= 1 << (row & 63) }
 
 // Include drops the rows that other drops. It starts no earlier than m does.
 func (m *Mask) Include(other *Mask) {
-	if len(other.words) == 0 {
+	if other == nil || len(other.words) == 0 {
 		return
 	}
 	m.Cover(Range{other.first * 64, (other.first + int64(len(other.words))) * 64})
 	for i, word := range other.words {
 		m.words[other.first-m.first+int64(i)] |= word
 	}
+}
+
+// Beyond returns the rows that m marks and other does not: they are those of the
+// ranges, which hold whole words, that the returned mask leaves.
+func (m *Mask) Beyond(other *Mask) (rows Ranges, rest *Mask) {
+	rest = &Mask{}
+	for i, word := range m.words {
+		from := (m.first + int64(i)) * 64
+		if other != nil {
+			word &^= other.word(from)
+		}
+		if word != 0 {
+			rows = rows.Add(Range{from, from + 64})
+			rest.Cover(Range{from, from + 64})
+			rest.words[len(rest.words)-1] = ^word
+		}
+	}
+	return rows, rest
 }
 
 // Size is the number of bytes held.

@@ -82,10 +82,14 @@ func Match(p *predicate.Predicate, all Ranges, leaf func(*predicate.Predicate) (
 	if p.Op == predicate.And {
 		return all, nil
 	}
-	slices.SortFunc(alternatives, func(a, b Range) int { return cmp.Compare(a.From, b.From) })
-	var union Ranges
-	for _, r := range alternatives {
+	return Union(alternatives), nil
+}
+
+// Union returns the rows of ranges that are in any order, and sorts them.
+func Union(ranges []Range) (union Ranges) {
+	slices.SortFunc(ranges, func(a, b Range) int { return cmp.Compare(a.From, b.From) })
+	for _, r := range ranges {
 		union = union.Add(r)
 	}
-	return union, nil
+	return union
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/flightd/flightd/internal/memory"
 	"github.com/flightd/flightd/internal/plan"
 	"github.com/flightd/flightd/internal/predicate"
+	"github.com/flightd/flightd/internal/spill"
 	"github.com/flightd/flightd/internal/vector"
 	"github.com/flightd/flightd/scan"
 )
@@ -25,7 +26,7 @@ func (r Runner) scan(ctx context.Context, node *plan.Scan, out consumer) error {
 	if cheap < 0 {
 		cheap = len(node.Filters)
 	}
-	return files.Read(ctx, out.workers, func() ([]scan.Filter, vector.Sink) {
+	return files.Read(spill.WithDir(ctx, r.Spill), out.workers, func() ([]scan.Filter, vector.Sink) {
 		filters := plan.Map(node.Filters, func(e expr.Expr) scan.Filter { return r.compile(e, layout) })
 		copies := plan.Map(sieves, func(f sieveFilter) scan.Filter { return &f })
 		return slices.Insert(filters, cheap, copies...), out.newSink()

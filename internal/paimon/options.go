@@ -172,3 +172,6 @@ func parseSize(text string) (int64, bool) {
 	shift, ok := sizeShifts[strings.TrimSpace(unit)]
 	return n << shift, ok && err == nil && n <= math.MaxInt64>>shift
 }
+
+// ExpiresRecords reports whether another engine's compaction may drop rows for their age.
+func (o Options) ExpiresRecords() bool { return o.has("record-level.expire-time") }
