@@ -56,10 +56,14 @@ def fill(t, options):
     return ids
 
 
-def check(t, options, specials=1):
+def check(t, options, specials=1, is_diff=False):
     """Compares all three forms. Java's reader leaves it to the engine to drop retractions."""
     log = t.check("$audit_log", options)
-    if specials == 1:  # Java's $binlog cannot pair rows that have sequence numbers
+    if is_diff:  # on which Java's $binlog fails
+        wrapped = [r[:specials] + [[value] for value in r[specials:]] for r in log]
+        spelling.assert_same_rows(t.rows("$binlog", hint(options)), wrapped)
+        t.check("", options)
+    else:
         t.check("$binlog", options)
     adds = [r[specials:] for r in log if r[0] in ("+I", "+U")]
     spelling.assert_same_rows(t.rows("", hint(options)), adds)
@@ -76,13 +80,11 @@ def test_as_java(t, design):
         whole,
         {BETWEEN: f"1,{ids[-2]}", MODE: "delta"},
         {BETWEEN: f"{ids[1]},{ids[-1]}", MODE: "changelog"},
-        {BETWEEN: f"{ids[0]},{ids[2]}", MODE: "diff"},
         {**tags, "incremental-between-tag-to-snapshot": "true"},
-        {AUTO_TAG: "2024-01-04"},
-        tags,
     ]:
         check(t, options, specials)
-    t.check("", tags)
+    for options in [{BETWEEN: f"{ids[0]},{ids[2]}", MODE: "diff"}, {AUTO_TAG: "2024-01-04"}, tags]:
+        check(t, options, specials, is_diff=True)
     t.rows()  # what this caches must not hide deleted keys
     t.check("$audit_log")
     t.check("$binlog")
