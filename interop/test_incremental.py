@@ -1,10 +1,13 @@
 """Incremental reads, $audit_log and $binlog give what Java Paimon gives for tables it changed."""
 
 import random
+import secrets
 
 import pytest
+from adbc_driver_flightsql import dbapi
 
-from interop import spelling
+from interop import engines, processes, spelling
+from interop.test_endpoints import partitions, read
 from interop.test_history import KEY, row, table, versions  # noqa: F401
 
 BETWEEN, MODE = "incremental-between", "incremental-between-scan-mode"
@@ -131,3 +134,34 @@ def test_times_branches_and_functions(t):
         spelling.assert_same_rows(t.adbc.rows(f"SELECT * FROM paimon_incremental_{call}"), expected)
     got = t.adbc.rows("SELECT * FROM paimon_incremental_query('t$audit_log', ?, ?)", 1, 3)
     spelling.assert_same_rows(got, t.java.call("read", "t$audit_log", options={BETWEEN: "1,3"}))
+
+
+def test_updates_across_batches_and_endpoints(t, warehouse, tmp_path):
+    """Any server reads a ticket's part as it was planned, and no pair of rows is torn."""
+    count = 9000
+    t.create({"bucket": "1", "changelog-producer": "lookup"}, KEY)
+    t.write(*(row(i, day) for day in (1, 2) for i in range(1, count)), compacts=True)
+    t.write(*(row(i, day, n=1) for day in (1, 2) for i in range(count)), compacts=True)
+    sql = f"SELECT rowkind, id, n FROM `t$binlog` {hint({TIMES: f'0,{2**42}'})}"
+    expected = 2 * [
+        ["+I", [0], [1]],
+        *(["+I", [i], [0]] for i in range(1, count)),
+        *(["+U", [i, i], [0, 1]] for i in range(1, count)),
+    ]
+    key = tmp_path / "ticket.key"
+    key.write_text(secrets.token_hex(32))
+    flags = ["--warehouse", warehouse, "--ticket-key-file", key]
+    database = t.adbc.rows("SELECT current_database()")[0][0]
+    with (
+        processes.flightd(*flags) as one,
+        processes.flightd(*flags) as other,
+        dbapi.connect(one.url, autocommit=True) as planning,
+        dbapi.connect(other.url, autocommit=True) as reading,
+    ):
+        engines.Adbc(planning).execute(f"USE {database}")
+        engines.Adbc(planning).execute("SET endpoints = 3")
+        parts = partitions(planning, sql)
+        t.write(row(1, n=2), compacts=True)
+        got = [list(r.values()) for part in parts for r in read(reading, part).to_pylist()]
+    assert len(parts) == 3
+    spelling.assert_same_rows(got, expected)

@@ -8,6 +8,9 @@
 // the rows that are live and pass. Keys that the predicate lists are found by
 // searching the sorted files (seek.go), and only their rows are merged and read.
 //
+// A source may also yield changes, each with its kind (changes.go), or the records of
+// $audit_log and $binlog.
+//
 // Where files are remote, a scout goes before the workers and has their bytes fetched (ahead.go).
 //
 // Sources and plans are immutable, and can be read many times. A [Rewriter] reads

@@ -36,6 +36,8 @@ var (
 		"SELECT * FROM shop.mine WHERE id IN (SELECT id FROM shop.secret)", "SELECT * FROM shop.secret VERSION AS OF 1",
 		"SELECT count(*) FROM shop.`secret$files`", "SELECT * FROM shop.`secret$branch_dev`",
 		"SELECT count(*) FROM shop.`Secret$branch_dev$schemas`", "SELECT * FROM shop.secret /*+ OPTIONS('branch' = 'dev') */",
+		"SELECT * FROM paimon_incremental_query('shop.secret', 0, 1)", "SELECT * FROM paimon_incremental_to_auto_tag('shop.secret', '2024-01-01')",
+		"SELECT * FROM paimon_incremental_between_timestamp('shop.secret$binlog', 0, 1)", "SELECT * FROM shop.`secret$audit_log`",
 		"EXPLAIN SELECT * FROM shop.secret", "EXPLAIN ANALYZE SELECT * FROM shop.secret",
 		"DESCRIBE shop.secret", "DESCRIBE SELECT * FROM shop.secret", "SHOW COLUMNS FROM shop.secret",
 		"SHOW CREATE TABLE shop.secret", "SHOW CREATE TABLE shop.secret_view", "SHOW CREATE VIEW shop.secret_view",
