@@ -22,7 +22,11 @@ DESIGNS = {
     "deletion vectors": {"changelog-producer": "lookup", "deletion-vectors.enabled": "true"},
     "aggregation": {**SUM, "changelog-producer": "lookup"},
     "partial-update": PARTIAL,
-    "first-row": {"merge-engine": "first-row", "changelog-producer": "lookup", "ignore-delete": "true"},
+    "first-row": {
+        "merge-engine": "first-row",
+        "changelog-producer": "lookup",
+        "ignore-delete": "true",
+    },
     "append": None,
 }
 
@@ -39,7 +43,9 @@ def hint(options):
 
 def fill(t, options):
     """Makes upserts and deletes around a compaction and a change of schema, and tags each."""
-    t.create({"bucket": "2", **(options or {})} if options is not None else {}, KEY if options else ())
+    t.create(
+        {"bucket": "2", **(options or {})} if options is not None else {}, KEY if options else ()
+    )
     rng, extra, ids = random.Random(9), [], []
     for step in range(5):
         if step == 2:
@@ -49,7 +55,8 @@ def fill(t, options):
         if step == 3 and options:
             t.java.call("compact", "t")
         rows = [
-            row(rng.randrange(8), rng.randint(1, 2), rng.choice(["a", None]), rng.randrange(3)) + extra
+            row(rng.randrange(8), rng.randint(1, 2), rng.choice(["a", None]), rng.randrange(3))
+            + extra
             for _ in range(10)
         ]
         kinds = [rng.choice(["+I", "+I", "+U", "-D"]) if options and step else "+I" for _ in rows]
@@ -113,7 +120,13 @@ def test_times_branches_and_functions(t):
     times = [
         r[0] for r in t.adbc.rows("SELECT epoch_ms(commit_time) FROM `t$snapshots` ORDER BY 1")
     ]
-    for start, end in [(0, times[2]), (times[0], times[3] + 1), (times[1], 2**42), (1, 2), (2**42, 2**43)]:
+    for start, end in [
+        (0, times[2]),
+        (times[0], times[3] + 1),
+        (times[1], 2**42),
+        (1, 2),
+        (2**42, 2**43),
+    ]:
         for mode in ["auto", "diff"]:
             t.check("$audit_log", {TIMES: f"{start},{end}", MODE: mode})
     assert t.check("$audit_log", {TIMES: "2020-01-01 00:00:00,2100-01-01 00:00:00"})
