@@ -101,7 +101,9 @@ func (s *service) issue(ctx context.Context, st statement, isPlain bool, info *f
 	lifetime := p.query.Lasts(s.TicketLifetime)
 	expires := time.Now().Add(lifetime).Truncate(time.Millisecond)
 	s.tickets.keep(string(content[:idBytes]), p, lifetime)
-	info.Schema = p.schema
+	if info.Schema = p.schema; p.query.Follows() {
+		info.AppMetadata = []byte(FollowsMetadata)
+	}
 	for part := range p.parts {
 		binary.BigEndian.PutUint16(content[idBytes:], uint16(part))
 		ticket, err := pack(&pb.TicketStatementQuery{StatementHandle: s.Key.Seal(s.ticketPurpose(), content, expires)})
@@ -114,6 +116,9 @@ func (s *service) issue(ctx context.Context, st statement, isPlain bool, info *f
 	}
 	return nil
 }
+
+// FollowsMetadata is the app_metadata of the FlightInfo of a query that follows a table.
+const FollowsMetadata = "follows"
 
 // ticketPurpose names the version, since another may read a recipe or cut a scan otherwise.
 func (s *service) ticketPurpose() string { return "ticket " + s.Version }

@@ -8,6 +8,7 @@ import (
 	"github.com/flightd/flightd/catalog"
 	"github.com/flightd/flightd/internal/expr"
 	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/paimon"
 	"github.com/flightd/flightd/internal/plan"
 	"github.com/flightd/flightd/internal/sql"
 	"github.com/flightd/flightd/internal/types"
@@ -21,7 +22,7 @@ const (
 )
 
 // followParameters are those of paimon_follow. The first two may be given by position.
-var followParameters = []string{"table", "after_snapshot", "exact", "marks"}
+var followParameters = []string{"table", "after_snapshot", "exact", "marks", "consumer"}
 
 func followArguments(f *sql.TableFunc) (map[string]sql.Expr, error) {
 	if len(f.Args) > 2 || f.Ordinality {
@@ -117,6 +118,16 @@ func (b *binder) followOptions(node *plan.Follow, args map[string]sql.Expr) erro
 		}
 		if known {
 			node.After = &id
+		}
+	}
+	if e := args["consumer"]; e != nil {
+		name, err := b.constant(e, "consumer", types.StringType)
+		if err == nil && name != nil {
+			node.Consumer = name.(string)
+			err = at(e, paimon.CheckConsumerName(node.Consumer))
+		}
+		if err != nil {
+			return err
 		}
 	}
 	for name, flag := range map[string]*bool{"exact": &node.Exact, "marks": &node.Marks} {

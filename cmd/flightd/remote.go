@@ -16,6 +16,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	server "github.com/flightd/flightd/flightsql"
 	"github.com/flightd/flightd/internal/arrowconv"
 	"github.com/flightd/flightd/internal/memory"
 	"github.com/flightd/flightd/internal/shell"
@@ -79,7 +80,9 @@ func (r *remote) run(ctx context.Context, text string, out *shell.Printer) error
 			columns[i].Type = types.BlobType
 		}
 	}
-	out.Begin(columns)
+	if out.Begin(columns); string(info.AppMetadata) == server.FollowsMetadata {
+		out.Live()
+	}
 	for _, endpoint := range info.Endpoint {
 		if err := r.fetch(ctx, endpoint.Ticket, out); err != nil {
 			return withoutStatus(err)

@@ -37,9 +37,11 @@ func newSQLCommand() *cobra.Command {
 		Use:   "sql",
 		Short: "Run SQL on a server, or on a warehouse without one",
 		Long: "Run the statements given with -c, or else those on standard input, in one session.\n" +
-			"The first that fails ends the run, with exit status 1.",
+			"The first that fails ends the run, with exit status 1. A query of paimon_follow prints\n" +
+			"a table's changes until Ctrl-C.",
 		Example: `  flightd sql --server grpc://127.0.0.1:32010 -c "SELECT * FROM demo.orders LIMIT 5"
-  flightd sql --warehouse ./warehouse --format csv < report.sql`,
+  flightd sql --warehouse ./warehouse --format csv < report.sql
+  flightd sql --format json -c "SELECT * FROM paimon_follow('demo.orders')"`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
@@ -98,9 +100,13 @@ func (f *sqlFlags) statements(cmd *cobra.Command) ([]string, error) {
 
 func runScript(ctx context.Context, run runner, statements []string, out *shell.Printer) error {
 	for i, text := range statements {
-		if err := run(ctx, text, out); err != nil && len(statements) > 1 {
+		switch err := run(ctx, text, out); {
+		case err == nil:
+		case ctx.Err() != nil && out.IsLive() && i == len(statements)-1: // the only way that it ends
+			return out.End()
+		case len(statements) > 1:
 			return fmt.Errorf("statement %d: %w", i+1, err)
-		} else if err != nil {
+		default:
 			return err
 		}
 	}
@@ -140,7 +146,9 @@ func (l local) run(ctx context.Context, text string, out *shell.Printer) (err er
 	for _, c := range query.Columns() {
 		columns = append(columns, types.Field{Name: c.Name, Type: c.Type})
 	}
-	out.Begin(columns)
+	if out.Begin(columns); query.Follows() {
+		out.Live()
+	}
 	var mu sync.Mutex
 	write := func(b *vector.Batch) error {
 		mu.Lock()

@@ -1,11 +1,29 @@
 package engine
 
 import (
+	"context"
+	"fmt"
 	"regexp"
 	"strconv"
 
 	"github.com/flightd/flightd/internal/paimon"
+	"github.com/flightd/flightd/internal/plan"
 )
+
+// checkMayConsume treats a consumer as a change to its table, whose expiry it holds back.
+func (s *Session) checkMayConsume(ctx context.Context, node *plan.Follow) error {
+	if node.Consumer == "" {
+		return nil
+	}
+	err := s.engine.checkMayWrite()
+	if t := node.Source.Table(); err == nil {
+		_, err = s.Catalog().Of(t).TableToChange(ctx, t.Database, t.Name)
+	}
+	if err != nil {
+		return fmt.Errorf("following with a consumer: %w", err)
+	}
+	return nil
+}
 
 // acknowledge takes snapshot 0, which is the mark of a table that has no snapshot yet.
 func (c *call) acknowledge() error {

@@ -34,10 +34,17 @@ func WithFollowing(ctx context.Context, s Following) context.Context {
 	return context.WithValue(ctx, followingKey{}, s)
 }
 
+// Follows reports whether the query's result is a table's changes, which need not end.
+func (q *Query) Follows() bool { return q.root.Follow() != nil }
+
 // follow is Run for a plan that never ends, unless by a LIMIT.
 func (q *Query) follow(ctx context.Context, node *plan.Follow, newSink func() vector.Sink) error {
 	e, request := q.session.engine, q.request
 	request.Follows = true
+	if err := q.session.checkMayConsume(ctx, node); err != nil {
+		q.Close()
+		return err
+	}
 	stream, _ := ctx.Value(followingKey{}).(Following)
 	follower := e.followers.Follower(node)
 	return follower.Explain(q.session.track(ctx, request, func(ctx context.Context, running *activity.Statement) error {

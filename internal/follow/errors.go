@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/paimon"
@@ -33,8 +34,12 @@ func errAltered(t *paimon.Table) error {
 // Explain adds to the error that ended a follower how its client goes on.
 func (f *Follower) Explain(err error) error {
 	switch {
+	case err != nil && f.node.Consumer != "" && strings.HasSuffix(err.Error(), startAnew):
+		return fmt.Errorf("%w, once sys.reset_consumer has removed consumer %q", err, f.node.Consumer)
 	case err == nil || isFinal(err):
 		return err
+	case f.node.Consumer != "":
+		return fmt.Errorf("%w; to resume, follow with consumer %q again, and drop the rows that you have not acknowledged", err, f.node.Consumer)
 	case f.after == nil:
 		return fmt.Errorf("%w; to resume, %s", err, startAnew)
 	}

@@ -25,6 +25,7 @@ type Follower struct {
 	hub     *Hub
 	node    *plan.Follow
 	watcher *watcher
+	table   *scan.Source // of the first rows
 
 	after *int64           // the last complete snapshot; nil until the first rows are
 	at    *paimon.Snapshot // that snapshot; nil if it is 0 or has expired
@@ -40,7 +41,7 @@ type Follower struct {
 
 // Follower returns one that has yet to run.
 func (h *Hub) Follower(node *plan.Follow) *Follower {
-	return &Follower{hub: h, node: node, after: node.After, ids: vector.New(types.BigIntType), kinds: vector.New(types.StringType)}
+	return &Follower{hub: h, node: node, table: node.Source, after: node.After, ids: vector.New(types.BigIntType), kinds: vector.New(types.StringType)}
 }
 
 // Run pushes the node's rows, and calls complete after those of each snapshot, until
@@ -76,8 +77,13 @@ func (f *Follower) Run(ctx context.Context, started func(), rows vector.Sink, co
 // start finds the snapshot to go on from, and then a head that is no older.
 func (f *Follower) start(ctx context.Context) (err error) {
 	t := f.watcher.table
+	if f.node.Consumer != "" {
+		if err := f.beginConsumer(ctx); err != nil {
+			return err
+		}
+	}
 	if f.after == nil {
-		f.at = f.node.Source.Snapshot()
+		f.at = f.table.Snapshot()
 	} else if *f.after > 0 {
 		if f.at, err = t.Snapshot(ctx, *f.after); err != nil && fault.KindOf(err) != fault.NotFound {
 			return err
@@ -97,10 +103,10 @@ func (f *Follower) start(ctx context.Context) (err error) {
 	return nil
 }
 
-// sendTable sends the rows that the table had when the statement was planned.
+// sendTable sends the rows that the table had when the statement was planned, or its consumer first ran.
 func (f *Follower) sendTable(ctx context.Context) error {
 	if f.at != nil {
-		if err := f.sendOwn(ctx, f.node.Source, f.at); err != nil {
+		if err := f.sendOwn(ctx, f.table, f.at); err != nil {
 			return err
 		}
 	}
@@ -133,7 +139,7 @@ func (f *Follower) advance(ctx context.Context) error {
 func (f *Follower) sendNext(ctx context.Context, latest *paimon.Snapshot) (err error) {
 	w, next := f.watcher, latest
 	if id := *f.after + 1; id < latest.ID {
-		if next, err = w.table.Snapshot(ctx, id); fault.KindOf(err) == fault.NotFound {
+		if next, err = w.table.SnapshotOrChangelog(ctx, id); fault.KindOf(err) == fault.NotFound {
 			return w.errGone(ctx, id)
 		} else if err != nil {
 			return err

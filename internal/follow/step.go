@@ -164,7 +164,7 @@ func (w *watcher) checkFollows(ctx context.Context, before, s *paimon.Snapshot) 
 	case err != nil && fault.KindOf(err) != fault.NotFound:
 		return false, err
 	case err != nil && s.TotalRecordCount == before.TotalRecordCount+s.DeltaRecordCount:
-		if _, err := w.table.Snapshot(ctx, s.ID); err == nil { // a rollback would have taken both
+		if _, err := w.table.SnapshotOrChangelog(ctx, s.ID); err == nil { // a rollback would have taken both
 			return false, nil
 		}
 	}

@@ -80,6 +80,7 @@ func (h *Hub) join(t *paimon.Table) (_ *watcher, leave func()) {
 			return
 		}
 		w.stop()
+		w.steps.forget(0)
 		if delete(h.watchers[key], view); len(h.watchers[key]) == 0 {
 			delete(h.watchers, key)
 		}
@@ -146,7 +147,6 @@ func (w *watcher) refresh(ctx context.Context) error {
 }
 
 func (w *watcher) run(ctx context.Context) {
-	defer w.steps.forget(0)
 	interval := localPoll
 	if w.table.Keeper != nil || storage.IsObjectStore(w.table.FS) {
 		interval = remotePoll

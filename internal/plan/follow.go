@@ -12,9 +12,10 @@ import (
 // projections, unnests and limits stand above it.
 type Follow struct {
 	// Source is the table when the statement was planned. Its rows come first, unless After is set.
-	Source *scan.Source
-	After  *int64 // the last snapshot that the client has; 0 is the one before the first
-	Exact  bool   // an update comes as its row before and its row after
+	Source   *scan.Source
+	After    *int64 // the last snapshot that the client has; 0 is the one before the first
+	Consumer string // if set, it is stored on running, and says where to start unless After does
+	Exact    bool   // an update comes as its row before and its row after
 
 	Read           []ScanColumn // of the table, and Kind and Snapshot
 	Kind, Snapshot *expr.Column
@@ -42,6 +43,9 @@ func (f *Follow) String() string {
 	changes, start := "upserts", "the rows of snapshot "+snapshotOf(f.Source)
 	if f.Exact {
 		changes = "exact changes"
+	}
+	if f.Consumer != "" {
+		start = fmt.Sprintf("consumer %q", f.Consumer)
 	}
 	if f.After != nil {
 		start = fmt.Sprint("snapshot ", *f.After)

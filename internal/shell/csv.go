@@ -35,6 +35,8 @@ func (c *csv) row(values []types.Value) {
 	fmt.Fprintln(c.out, strings.Join(cells, ","))
 }
 
+func (c *csv) release() {}
+
 func (c *csv) end() {}
 
 func (c *csv) cell(t *types.Type, value types.Value) string {
@@ -52,7 +54,12 @@ func (c *csv) cell(t *types.Type, value types.Value) string {
 	return text
 }
 
+// startsFormula lets the kinds of changed rows through, which a spreadsheet can only take for unknown names.
 func startsFormula(text string) bool {
+	switch text {
+	case "+I", "-U", "+U", "-D":
+		return false
+	}
 	text = strings.TrimLeft(text, " \t\r\n")
 	return text != "" && strings.ContainsRune("=+-@", rune(text[0]))
 }

@@ -20,6 +20,8 @@ type jsonLines struct {
 
 func (j *jsonLines) row(values []types.Value) { fmt.Fprintln(j.out, toJSON(j.rowType, values)) }
 
+func (j *jsonLines) release() {}
+
 func (j *jsonLines) end() {}
 
 func toJSON(t *types.Type, value types.Value) string {

@@ -16,6 +16,7 @@ import (
 // format spells one result. Write errors surface when the printer flushes.
 type format interface {
 	row(values []types.Value)
+	release() // writes what it holds back
 	end()
 }
 
@@ -26,6 +27,7 @@ type Printer struct {
 	newFormat func(columns []types.Field) format
 	forPeople bool
 	current   format
+	live      bool
 }
 
 // NewPrinter returns a printer of the format table, csv or json. CSV has no
@@ -47,18 +49,28 @@ func NewPrinter(out io.Writer, name string, terminal bool) (*Printer, error) {
 }
 
 // Begin starts a result. A BLOB column holds plain bytes.
-func (p *Printer) Begin(columns []types.Field) { p.current = p.newFormat(columns) }
+func (p *Printer) Begin(columns []types.Field) { p.current, p.live = p.newFormat(columns), false }
+
+// Live says that the result follows a table, so that no row waits for later ones.
+func (p *Printer) Live() { p.live = true }
+
+// IsLive reports whether a result that follows a table is being printed.
+func (p *Printer) IsLive() bool { return p.live }
 
 // Write prints rows of the result.
 func (p *Printer) Write(b *vector.Batch) error {
 	for i := range b.Len {
 		p.current.row(b.Row(i))
 	}
+	if p.live && b.Len > 0 {
+		p.current.release()
+	}
 	return p.out.Flush()
 }
 
 // End finishes a result that is complete.
 func (p *Printer) End() error {
+	p.live = false
 	p.current.end()
 	return p.out.Flush()
 }

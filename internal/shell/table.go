@@ -52,13 +52,14 @@ func (t *table) row(values []types.Value) {
 }
 
 func (t *table) end() {
-	if t.widths == nil {
-		t.release()
-	}
+	t.release()
 	fmt.Fprintf(t.out, "(%s)\n", count(t.rows, "row"))
 }
 
 func (t *table) release() {
+	if t.widths != nil {
+		return
+	}
 	t.widths = make([]int, len(t.columns))
 	rule := make([]string, len(t.columns))
 	for i := range t.columns {

@@ -21,8 +21,10 @@ func (w *Writer) placing(ctx context.Context, t *paimon.Table, name string, work
 }
 
 // BeginConsumer returns where a reader of that name goes on. A new one is stored at once: after
-// the snapshot given or, given nil, as owed the table's rows.
-func (w *Writer) BeginConsumer(ctx context.Context, t *paimon.Table, name string, after *int64) (c *paimon.Consumer, err error) {
+// the snapshot given or, given nil, as owed the rows of current, which is leased, or nil in an empty table.
+func (w *Writer) BeginConsumer(ctx context.Context, t *paimon.Table, name string, after *int64, current *paimon.Snapshot) (
+	c *paimon.Consumer, err error,
+) {
 	err = w.placing(ctx, t, name, func() error {
 		switch c, err = t.Consumer(ctx, name); {
 		case err == nil:
@@ -31,8 +33,10 @@ func (w *Writer) BeginConsumer(ctx context.Context, t *paimon.Table, name string
 		case fault.KindOf(err) != fault.NotFound:
 		case after != nil:
 			c, err = t.ConsumerAt(ctx, name, *after+1)
+		case current == nil:
+			c, err = t.ConsumerAt(ctx, name, 1)
 		default:
-			c, err = newConsumer(ctx, t, name)
+			c, err = &paimon.Consumer{Name: name, NextSnapshot: current.ID + 1, After: current.DeltaManifestList, OwedRows: true}, nil
 		}
 		if err != nil {
 			return err
@@ -40,14 +44,6 @@ func (w *Writer) BeginConsumer(ctx context.Context, t *paimon.Table, name string
 		return t.WriteConsumer(ctx, c) // even if unchanged, as a sign of life
 	})
 	return c, err
-}
-
-func newConsumer(ctx context.Context, t *paimon.Table, name string) (*paimon.Consumer, error) {
-	s, err := t.LatestSnapshot(ctx)
-	if s == nil {
-		return &paimon.Consumer{Name: name, NextSnapshot: 1}, err
-	}
-	return &paimon.Consumer{Name: name, NextSnapshot: s.ID + 1, After: s.DeltaManifestList, OwedRows: true}, nil
 }
 
 // Acknowledge records that a consumer is done with all snapshots up to an id. It never moves
