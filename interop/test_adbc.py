@@ -223,7 +223,7 @@ def test_a_cut_file_is_an_error_that_names_it(adbc, pypaimon, pattern):
     spelling.assert_same_rows(adbc.read("items"), ITEMS)
 
 
-@pytest.mark.parametrize(("option", "value"), [("changelog-producer", "input"), ("bucket", "-2")])
+@pytest.mark.parametrize(("option", "value"), [("primary-key.nullable", "true"), ("bucket", "-2")])
 def test_a_write_that_needs_an_unbuilt_feature_is_refused(adbc, java, snapshots, option, value):
     schema = pa.schema([model.ID, ("v", pa.string())])
     java.create(model.Table("special", schema, [], ("id",), options={"bucket": "1", option: value}))

@@ -34,6 +34,8 @@ type Changes struct {
 	// Compared are those of Fields that must differ for a key to count as updated.
 	// If there are none, each key with a new version does.
 	Compared []types.Field
+	// CountsLate makes an update, as Java's changelogs do, of a version that comes too late to win.
+	CountsLate bool
 	// Sink takes, in order of key, Fields and then each row's sequence number and
 	// kind: +I, -D with the last row, or -U and then +U in the same batch.
 	Sink vector.Sink
@@ -58,7 +60,7 @@ func newDiff(job Job, out Changes) (*diff, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &diff{stream: s, out: s.sorted}
+	d := &diff{stream: s, out: s.sorted, countsLate: out.CountsLate}
 	for _, field := range out.Compared {
 		d.compared = append(d.compared, indexOfField(out.Fields, field))
 	}
@@ -70,8 +72,9 @@ func newDiff(job Job, out Changes) (*diff, error) {
 // diff resolves each key's versions twice, once for each side, in one merge.
 type diff struct {
 	*stream
-	compared  []int // among Fields
-	hasPlaces bool
+	compared   []int // among Fields
+	hasPlaces  bool
+	countsLate bool
 
 	sides   []Side  // per result
 	keyEnds []int32 // where each key's results end
@@ -173,9 +176,10 @@ func (d *diff) resolvePlace(items []uint64) error {
 		}
 	}
 	d.before, d.after = before, after
+	isUpdated := d.countsLate && d.engine != paimon.FirstRow && len(after) > len(before)
 	before, err1 := d.deciding(before)
 	after, err2 := d.deciding(after)
-	if err := cmp.Or(err1, err2); err != nil || slices.Equal(before, after) {
+	if err := cmp.Or(err1, err2); err != nil || slices.Equal(before, after) && !isUpdated {
 		return err
 	}
 	d.chooseSide(Before, before)

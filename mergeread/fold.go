@@ -2,6 +2,7 @@ package mergeread
 
 import (
 	"context"
+	"math"
 
 	"github.com/flightd/flightd/internal/types"
 	"github.com/flightd/flightd/internal/vector"
@@ -51,12 +52,27 @@ func (f *folding) begin() {
 
 // addKey adds the items of one key.
 func (f *folding) addKey(items []uint64) {
+	highest := f.highestLevel(items)
 	for _, item := range items {
 		r := f.record(item)
-		f.versions.Rows, f.runs = append(f.versions.Rows, int32(len(r.shared))), append(f.runs, int32(r.run))
+		if r.file.Level <= highest {
+			f.versions.Rows, f.runs = append(f.versions.Rows, int32(len(r.shared))), append(f.runs, int32(r.run))
+		}
 		r.shared = append(r.shared, int32(r.row))
 	}
 	f.versions.Ends = append(f.versions.Ends, int32(len(f.versions.Rows)))
+}
+
+// highestLevel returns the last level that counts for a key. Where compactions look up,
+// the first record above level 0 has all older ones folded into it.
+func (f *folding) highestLevel(items []uint64) int32 {
+	highest := int32(math.MaxInt32)
+	for i := 0; i < len(items) && f.looksUp; i++ {
+		if level := f.record(items[i]).file.Level; level > 0 {
+			highest = min(highest, level)
+		}
+	}
+	return highest
 }
 
 // fold appends the rows of the added keys to dst, and lends their kinds.

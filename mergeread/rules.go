@@ -21,7 +21,7 @@ type Rules struct {
 	order       vector.Order
 	groups      []sequenceGroup
 
-	ignoresDelete, removesOnDelete bool
+	ignoresDelete, removesOnDelete, looksUp bool
 }
 
 type sequenceGroup struct {
@@ -33,6 +33,7 @@ type sequenceGroup struct {
 func NewRules(schema *paimon.Schema, options paimon.Options) (*Rules, error) {
 	r := &Rules{KeyFields: schema.KeyFields(), schema: schema, options: options, engine: options.MergeEngine()}
 	r.ignoresDelete, r.removesOnDelete = options.IgnoreDelete(), options.RemovesOnDelete()
+	r.looksUp = options.LooksUp()
 	var err error
 	columns := func(option string, names []string) (fields []types.Field) {
 		for _, name := range names {

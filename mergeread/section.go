@@ -18,6 +18,7 @@ type File struct {
 	Rows                     int64
 	MinKey, MaxKey           []types.Value
 	MinSequence, MaxSequence int64
+	Level                    int32
 	HasOneSequence           bool // every row counts as MinSequence, whatever it stores
 	IsProbed                 bool // it is only searched for the other files' keys; see Stream
 	Side                     Side // for Diff

@@ -87,6 +87,34 @@ func (r *Rewriter) Sections(ctx context.Context, files []*paimon.Entry) (section
 // Merge streams the merged records of a key table's files. The keys of those at
 // level 0 are also looked up in the probed files, as mergeread.Stream describes.
 func (r *Rewriter) Merge(ctx context.Context, files, probed []*paimon.Entry, out mergeread.Output) error {
+	isFresh := func(e *entry) bool { return e.File.Level == 0 }
+	return r.eachSection(ctx, files, probed, isFresh, func(job mergeread.Job) error {
+		for i, f := range job.Section.Files {
+			job.Section.Files[i].IsProbed = f.ID >= len(files)
+		}
+		return mergeread.Stream(ctx, job, out)
+	})
+}
+
+// Diff streams what happens to a key table's rows if some files stay, some go and some come.
+func (r *Rewriter) Diff(ctx context.Context, staying, going, coming []*paimon.Entry, out mergeread.Changes) error {
+	changed := slices.Concat(going, coming)
+	return r.eachSection(ctx, changed, staying, func(*entry) bool { return true }, func(job mergeread.Job) error {
+		for i, f := range job.Section.Files {
+			if f.ID < len(going) {
+				job.Section.Files[i].Side = mergeread.Before
+			} else if f.ID < len(changed) {
+				job.Section.Files[i].Side = mergeread.After
+			}
+		}
+		return mergeread.Diff(ctx, job, out)
+	})
+}
+
+// eachSection merges the sections that hold any of files, whose IDs are their positions. The
+// probed files come after them, and are read only for the keys of those that isSought picks.
+func (r *Rewriter) eachSection(ctx context.Context, files, probed []*paimon.Entry, isSought func(*entry) bool,
+	merge func(mergeread.Job) error) error {
 	s := r.plan.source
 	entries, err := r.entries(ctx, slices.Concat(files, probed))
 	if err != nil {
@@ -94,7 +122,7 @@ func (r *Rewriter) Merge(ctx context.Context, files, probed []*paimon.Entry, out
 	}
 	var sought *predicate.Predicate
 	if len(probed) > 0 {
-		if entries, sought, err = r.narrowProbes(ctx, entries, len(files)); err != nil {
+		if entries, sought, err = r.narrowProbes(ctx, entries, len(files), isSought); err != nil {
 			return err
 		}
 	}
@@ -102,30 +130,28 @@ func (r *Rewriter) Merge(ctx context.Context, files, probed []*paimon.Entry, out
 	if err != nil {
 		return err
 	}
-	for i := len(files); i < len(described); i++ {
-		described[i].IsProbed = true
-	}
 	for _, section := range mergeread.Sections(s.rules.KeyFields, described) {
-		if !slices.ContainsFunc(section.Files, func(f mergeread.File) bool { return !f.IsProbed }) {
+		if !slices.ContainsFunc(section.Files, func(f mergeread.File) bool { return f.ID < len(files) }) {
 			continue
 		}
 		open := func(file int, fields []types.Field, p *predicate.Predicate) (mergeread.Reader, error) {
-			if section.Files[file].IsProbed {
+			if section.Files[file].ID >= len(files) {
 				p = sought
 			}
 			return r.open(ctx, entries[section.Files[file].ID], fields, p)
 		}
-		if err := mergeread.Stream(ctx, mergeread.Job{Rules: s.rules, Section: section, Open: open}, out); err != nil {
+		if err := merge(mergeread.Job{Rules: s.rules, Section: section, Open: open}); err != nil {
 			return s.explain(err)
 		}
 	}
 	return nil
 }
 
-// narrowProbes returns a test that the level-0 keys of the first n entries pass, and
+// narrowProbes returns a test that the sought keys of the first n entries pass, and
 // leaves out those of the other entries that hold no such key.
-func (r *Rewriter) narrowProbes(ctx context.Context, entries []*entry, n int) ([]*entry, *predicate.Predicate, error) {
-	fresh := slices.DeleteFunc(slices.Clone(entries[:n]), func(e *entry) bool { return e.File.Level > 0 })
+func (r *Rewriter) narrowProbes(ctx context.Context, entries []*entry, n int, isSought func(*entry) bool) (
+	[]*entry, *predicate.Predicate, error) {
+	fresh := slices.DeleteFunc(slices.Clone(entries[:n]), func(e *entry) bool { return !isSought(e) })
 	if len(fresh) == 0 {
 		return entries[:n], nil, nil
 	}

@@ -62,7 +62,7 @@ func (s *Source) mergeFiles(entries []*entry) ([]mergeread.File, error) {
 		}
 		files[i] = mergeread.File{
 			ID: i, Name: e.File.Name, Rows: e.File.Rows, MinKey: first, MaxKey: last,
-			MinSequence: e.File.MinSequence, MaxSequence: e.File.MaxSequence,
+			MinSequence: e.File.MinSequence, MaxSequence: e.File.MaxSequence, Level: e.File.Level,
 		}
 		if source := e.File.Source; source != nil && *source == paimon.SourceAppend && s.table.Options.SnapshotOrdering() {
 			files[i].HasOneSequence, files[i].MaxSequence = true, e.File.MinSequence

@@ -172,7 +172,7 @@ func BenchmarkDecodeManifest(b *testing.B) {
 	for _, n := range []int{4, 10000} {
 		records := make([]entryRecord, n)
 		for i := range records {
-			e := entryOf(Add, NewFileNamer().Next("parquet"), 0)
+			e := entryOf(Add, NewFileNamer("data-").Next("parquet"), 0)
 			e.File.ValueStats = NewStats(fields, make([]ColumnStats, len(fields)), ValueStatsLength)
 			records[i] = entryRecord{manifestVersion, e.withEmptyRows()}
 		}

@@ -19,7 +19,9 @@ type FileNamer struct {
 }
 
 // NewFileNamer returns a namer whose names no other shares.
-func NewFileNamer() *FileNamer { return &FileNamer{prefix: "data-" + uuid.NewString() + "-"} }
+func NewFileNamer(prefix string) *FileNamer {
+	return &FileNamer{prefix: prefix + uuid.NewString() + "-"}
+}
 
 // Next returns a new name with an extension such as "parquet".
 func (n *FileNamer) Next(extension string) string {

@@ -54,8 +54,7 @@ var proportion = syntax{"a number above 0 and up to 1", func(v string) bool {
 	return err == nil && n > 0 && n <= 1
 }}
 
-// CheckCompactable refuses, by name, a table whose compaction would lose a
-// changelog or break an index.
+// CheckCompactable refuses, by name, a table whose compaction would break an index.
 func (t *Table) CheckCompactable() error {
 	if err := t.CheckWritable(); err != nil {
 		return err
@@ -63,11 +62,7 @@ func (t *Table) CheckCompactable() error {
 	if err := t.Options.check(compacting); err != nil {
 		return t.wrap(err)
 	}
-	switch producer := t.Options.value("changelog-producer"); {
-	case len(t.Schema.PrimaryKeys) == 0:
-	case producer == "lookup" || producer == "full-compaction":
-		return t.wrap(fault.Unsupportedf("compacting a table with 'changelog-producer' = '%s'", producer))
-	case t.Options.TopLevel() < 1:
+	if len(t.Schema.PrimaryKeys) > 0 && t.Options.TopLevel() < 1 {
 		return t.wrap(fault.Invalidf("compaction needs a 'num-levels' of 2 or more"))
 	}
 	return nil

@@ -134,9 +134,14 @@ var knownOptions = []option{
 	known(writing, "blob.target-file-size", byteSize, ""),
 	known(writing, blobNullOnMissingFileOption, boolean, "false"),
 	known(writing, BlobNullOnFetchFailureOption, boolean, "false"),
-	// The other two producers make their changelog when a compaction runs.
-	refused(writing, "changelog-producer", oneOf("none", "input", "lookup", "full-compaction"),
-		"none", "lookup", "full-compaction"),
+	known(writing, "changelog-producer", oneOf("none", "input", "lookup", "full-compaction"), "none"),
+	known(writing, "changelog-producer.row-deduplicate", boolean, "false"),
+	known(writing, "changelog-producer.row-deduplicate-ignore-fields", anyText, ""),
+	known(writing, "changelog-producer.compaction-interval", duration, ""),
+	known(writing, "changelog-file.prefix", anyText, "changelog-"),
+	known(writing, "changelog-file.stats-mode", statsMode, "truncate(16)"),
+	known(writing, "force-lookup", boolean, "false").fixed(),
+	known(writing, "lookup-wait", boolean, "true").formerly("changelog-producer.lookup-wait"),
 	known(writing, "rowkind.field", anyText, "").fixed(),
 	known(writing, "ignore-update-before", boolean, "false"),
 	refused(writing, "fields.*.default-value", anyText, ""),
@@ -171,8 +176,7 @@ var knownOptions = []option{
 	known(writing, "compaction.max-size-amplification-percent", anyInt, "200"),
 	known(writing, "compaction.size-ratio", anyInt, "1"),
 	known(writing, "compaction.small-file-ratio", proportion, "0.7"),
-	// A compaction that ignored these would lose a changelog, an index or an order.
-	refused(compacting, "force-lookup", boolean, "false").fixed(),
+	// A compaction that ignored these would lose an index or an order.
 	refused(compacting, "lookup.remote-file.enabled", boolean, "false"),
 	refused(compacting, "clustering.incremental", boolean, "false"),
 	refused(compacting, "pk-vector.index.columns", anyText, ""),

@@ -63,7 +63,7 @@ func TestFeaturesAreRefusedByName(t *testing.T) {
 		{"k", "INT", "", "", ""},
 		{"k", "INT", "bucket-key=k", "write", "dynamic buckets"},
 		{"k", "INT", "bucket=-2", "write", "postponed"},
-		{"k", "INT", "bucket=2 changelog-producer=input", "write", "changelog-producer"},
+		{"k", "INT", "bucket=2 changelog-producer=input", "", ""},
 		{"k", "INT", "bucket=2 bucket-function.type=future", "write", "bucket-function.type"},
 		{"", "INT", "bucket=1", "write", "bucket-key"},
 		{"", "INT", "manifest.format=orc", "write", "manifest.format"},

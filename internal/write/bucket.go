@@ -30,8 +30,9 @@ type bucket struct {
 	chosen   []int32       // if not nil, the rows of buffer that are this bucket's; others share it
 	stream   *output       // nil unless rows go straight to a file
 	written  []paimon.DataFile
-	sequence int64 // the next number to give out
-	stale    bool  // another commit has overtaken the numbers in written
+	logged   []paimon.DataFile // changelog files
+	sequence int64             // the next number to give out
+	stale    bool              // another commit has overtaken the numbers in written
 	counted  usage
 	reused   int64 // what buffer held in an earlier use
 
@@ -48,7 +49,7 @@ type usage struct {
 func (b *bucket) usage() usage {
 	const perFile, perFileColumn, perVector, perSortedRow = 512, 64, 256, 40
 	columns := int64(len(b.stored))
-	u := usage{described: int64(1+len(b.written)) * (perFile + perFileColumn*columns)}
+	u := usage{described: int64(1+len(b.written)+len(b.logged)) * (perFile + perFileColumn*columns)}
 	u.described += 4 * int64(len(b.hashes))
 	if b.stream != nil {
 		u.buffered += b.stream.held()

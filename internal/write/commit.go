@@ -42,6 +42,7 @@ type change struct {
 	// that deletes files or changes deletion vectors is committed as an overwrite.
 	kind           string
 	added, deleted []*paimon.Entry
+	changelog      []*paimon.Entry
 	// An index file that replaces another must come with the other's deletion.
 	addedIndexes, deletedIndexes []*paimon.IndexEntry
 	// inserted says that added are an insert's own new files, whose rows do not

@@ -72,10 +72,11 @@ type compaction struct {
 // rewrite is one bucket's part of a round.
 type rewrite struct {
 	*bucket
-	live    []*paimon.Entry // the bucket's files when the round began
-	vectors *deletions
-	policy  paimon.Compaction
-	full    bool
+	live     []*paimon.Entry // the bucket's files when the round began
+	vectors  *deletions
+	policy   paimon.Compaction
+	full     bool
+	unlogged bool // it is part of a statement, which has its own changelog or none
 
 	runs      runPick  // in a key table
 	joins     [][]pile // in an append table
@@ -180,7 +181,7 @@ func (c *compaction) plan(head *state) (rewrites []*rewrite, later []bucketID, e
 		add(id, c.full)
 		seen[id] = true
 	}
-	if hidesLevel0(t) { // one snapshot must show all of a statement's rows
+	if liftsLevel0(t) { // one snapshot must show, or log, all of a statement's rows
 		for _, id := range hiddenBuckets(head) {
 			if !seen[id] {
 				add(id, false)
@@ -265,6 +266,7 @@ func combineRewrites(head *state, rewrites []*rewrite) (change, error) {
 			return all, conflictf(r.table, "another commit changed the files that were being compacted")
 		}
 		all.added, all.deleted = append(all.added, r.added...), append(all.deleted, r.deleted...)
+		all.changelog = append(all.changelog, r.change.changelog...)
 		all.addedIndexes = append(all.addedIndexes, r.addedIndexes...)
 		all.deletedIndexes = append(all.deletedIndexes, r.deletedIndexes...)
 	}

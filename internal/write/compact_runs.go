@@ -22,7 +22,7 @@ func (r *rewrite) pickRuns(fanIn int) {
 	switch {
 	case r.full && (len(runs) > 1 || runs[0].level() < r.topLevel() || slices.ContainsFunc(r.live, r.holdsDeadRows)):
 		n = len(runs)
-	case n == 0 && (!options.HidesLevel0() || runs[0].level() > 0):
+	case n == 0 && (!liftsLevel0(r.table) || runs[0].level() > 0):
 		return
 	}
 	skipped := max(0, countLevel0(runs)-fanIn)
@@ -51,8 +51,9 @@ func (r *rewrite) holdsDeadRows(e *paimon.Entry) bool { return mayRetract(e) || 
 // mergeRuns makes one run of the picked ones, or of all if a folding engine
 // would otherwise change a row.
 func (j *rewriteJob) mergeRuns(ctx context.Context) error {
-	err := j.newRunMerge().run(ctx)
-	if _, isOwn := errors.AsType[mergeread.Error](err); !isOwn || len(j.runs.older) == 0 || j.table.Options.HasUniqueLevels() {
+	m := j.newRunMerge()
+	err := m.run(ctx)
+	if _, isOwn := errors.AsType[mergeread.Error](err); !isOwn || !m.output.IsPartial {
 		return err
 	}
 	// Besides ErrNeedsAll, a sum may overflow that the older versions bring back.
@@ -65,7 +66,9 @@ func (j *rewriteJob) mergeRuns(ctx context.Context) error {
 //
 // In a table with deletion vectors, and under first-row, a key has one live row
 // above level 0. So the older runs are probed for the keys of level 0, and a row
-// that is superseded there is marked in its file's deletion vector.
+// that is superseded there is marked in its file's deletion vector. A table that
+// looks up without deletion vectors is probed too, but the old row stays, hidden
+// by the lower level.
 type runMerge struct {
 	*rewriteJob
 	level  int32
@@ -79,11 +82,16 @@ func (j *rewriteJob) newRunMerge() *runMerge {
 		m.level = j.runs.older[0].level() - 1
 	}
 	m.output = mergeread.Output{Fields: j.input, Supersede: func(f *mergeread.File, row int64) { j.vectors.mark(f.Name, row) }}
-	if j.table.Options.HasUniqueLevels() {
+	options := j.table.Options
+	if options.HasUniqueLevels() {
 		m.probed = filesOf(j.runs.older)
+		return m
+	}
+	m.output.KeepRetractions = len(j.runs.older)+len(j.runs.newer) > 0
+	if options.LooksUp() && !options.KeepsLastRecord() { // else the older row has no bearing on the result
+		m.probed, m.output.Supersede = filesOf(j.runs.older), func(*mergeread.File, int64) {}
 	} else {
 		m.output.IsPartial = len(j.runs.older) > 0
-		m.output.KeepRetractions = len(j.runs.older)+len(j.runs.newer) > 0
 	}
 	return m
 }
@@ -109,7 +117,10 @@ func (m *runMerge) run(ctx context.Context) error {
 		}
 		waiting = nil
 	}
-	return m.place(ctx, waiting)
+	if err := m.place(ctx, waiting); err != nil {
+		return err
+	}
+	return m.logMerge(ctx, m.level)
 }
 
 // place puts the rows of neighbouring files at the output's level.

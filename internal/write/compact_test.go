@@ -328,7 +328,7 @@ func TestCompactChoosesPartitions(t *testing.T) {
 
 func TestCompactionIsRefusedByName(t *testing.T) {
 	for key, value := range map[string]string{
-		"changelog-producer": "lookup", "force-lookup": "true", "lookup.remote-file.enabled": "true",
+		"lookup.remote-file.enabled": "true",
 	} {
 		for _, hides := range []bool{false, true} {
 			f, w := newFixture(t, untendedKeys(key, value, "deletion-vectors.enabled", fmt.Sprint(hides))), roomy()

@@ -42,6 +42,7 @@ func (i *Insert) checkLocations(ctx context.Context, head *state) (undone bool, 
 		for _, f := range b.written {
 			i.files.remove(path.Join(b.dir, f.Name))
 		}
+		b.dropChangelog()
 		b.written, b.stale = nil, false
 	}
 	i.known[bucketID{number: unplaced}].buffer, i.locations = l.all, nil

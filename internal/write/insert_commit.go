@@ -14,8 +14,10 @@ type terms struct {
 	checks    []func(ctx context.Context, head *state) error
 	overwrite *scope
 	// amend adds to the change what else a statement with checks does.
-	amend  func(ctx context.Context, head *state, c *change) error
-	merged map[string]bool // by path: whether revealAtOnce has replaced a file of the insert
+	amend func(ctx context.Context, head *state, c *change) error
+	// rewrites says that the rows replace files of a table with a changelog.
+	rewrites bool
+	merged   map[string]bool // by path: whether revealAtOnce has replaced a file of the insert
 
 	// Those of CommitOwn, as in a proposal.
 	stamp     *stamp
@@ -131,7 +133,7 @@ func (i *Insert) build(ctx context.Context, head *state, lost int) (c change, er
 	if err := i.finishFiles(ctx, head, lost); err != nil {
 		return c, err
 	}
-	c = change{kind: paimon.CommitAppend, added: i.entries(), inserted: i.terms.isPlain() && !i.crosses}
+	c = change{kind: paimon.CommitAppend, added: i.entries(), changelog: i.changelog(), inserted: i.terms.isPlain() && !i.crosses}
 	if err := cmp.Or(i.writeIndexes(ctx, &c), i.orderBySnapshot(head, c.added)); err != nil {
 		return c, err
 	}
@@ -140,6 +142,9 @@ func (i *Insert) build(ctx context.Context, head *state, lost int) (c change, er
 	}
 	if err == nil && i.terms.amend != nil {
 		err = i.terms.amend(ctx, head, &c)
+	}
+	if err == nil && i.terms.rewrites {
+		err = i.logRewrite(ctx, head, &c)
 	}
 	if err == nil {
 		err = i.revealAtOnce(ctx, head, &c)

@@ -202,7 +202,7 @@ func (m *Modification) amend(ctx context.Context, head *state, c *change) error 
 
 // reviseVectors hides rows, and drops the deletion vectors of the removed files.
 func (m *Modification) reviseVectors(ctx context.Context, head *state, c *change) error {
-	if hidesLevel0(m.table) { // revealAtOnce does it, along with its own
+	if hidesLevel0(m.table) || m.insert.terms.rewrites && logsCompactions(m.table) { // revealAtOnce does it, along with its own
 		return nil
 	}
 	revised := map[bucketID]*deletions{}

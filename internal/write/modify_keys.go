@@ -93,10 +93,10 @@ func (e *keyEditor) supersede(rows *vector.Batch, locators []int64) error {
 	if e.changed == nil {
 		return nil
 	}
-	if option := e.table.Options.ChangelogOption(); option != "" && len(locators) > 0 {
-		return e.insert.wrap(fault.Unsupportedf(
-			"a change that its merge engine (%s) can take only by a rewrite, which has no changelog, under %s",
-			e.table.Options.MergeEngine(), option))
+	if len(locators) > 0 && !e.insert.terms.rewrites {
+		if err := e.planChangelog(); err != nil {
+			return err
+		}
 	}
 	const perKey = 48
 	for row := range e.encodeKeys(rows) {
@@ -109,6 +109,26 @@ func (e *keyEditor) supersede(rows *vector.Batch, locators []int64) error {
 	return e.mark(locators...)
 }
 
+// planChangelog sees to it that streaming readers learn of a rewrite, if they must.
+func (e *keyEditor) planChangelog() error {
+	options := e.table.Options
+	switch {
+	case options.ChangelogOption() == "":
+		return nil
+	case options.LogsInput():
+	case !logsCompactions(e.table) || options.MergeEngine() == paimon.FirstRow: // Flink takes first-row's stream for insertions only
+		return e.insert.wrap(fault.Unsupportedf(
+			"a change that its merge engine (%s) can take only by a rewrite, which has no changelog, under %s",
+			options.MergeEngine(), options.ChangelogOption()))
+	default:
+		if err := e.table.CheckCompactable(); err != nil {
+			return err
+		}
+	}
+	e.insert.terms.rewrites = true
+	return nil
+}
+
 // encodeKeys fills e.keys, and returns their number.
 func (e *keyEditor) encodeKeys(rows *vector.Batch) int {
 	encodeKeys(&e.keys, e.primaryKey.of(rows))
@@ -119,6 +139,12 @@ func (e *keyEditor) finish(ctx context.Context) error {
 	parts, err := e.markedParts(ctx)
 	if err != nil {
 		return err
+	}
+	if e.insert.terms.rewrites {
+		if err := e.insert.settle(ctx); err != nil {
+			return err
+		}
+		e.insert.logsInput = false // logRewrite takes its place
 	}
 	fields := e.table.Schema.Fields
 	copyRows := keeping(fields, e.unchanged, func(b *vector.Batch) error { return writeAs(ctx, e.insert, UpdateAfter, b) })

@@ -12,9 +12,11 @@ import (
 
 // revealAtOnce is for a change that deletes files of a table which hides level 0. Readers
 // would see the old rows go before a compaction shows the new ones, so the compaction
-// becomes part of the change.
+// becomes part of the change. So it does where a later one would log the rows of an overwrite
+// or a rewrite as new.
 func (i *Insert) revealAtOnce(ctx context.Context, head *state, c *change) error {
-	if !hidesLevel0(i.table) || len(c.deleted) == 0 {
+	isLogged := logsCompactions(i.table) && (i.terms.rewrites || i.terms.overwrite != nil) && i.table.CheckCompactable() == nil
+	if !isLogged && (!hidesLevel0(i.table) || len(c.deleted) == 0) {
 		return nil
 	}
 	if err := i.files.wait(); err != nil {
@@ -32,6 +34,7 @@ func (i *Insert) revealAtOnce(ctx context.Context, head *state, c *change) error
 		r := &rewrite{
 			bucket: &bucket{target: target, id: id}, live: append(without(head.files(id), deleted[id]), added[id]...),
 			vectors: newDeletions(id, indexes), policy: i.table.Options.Compaction(true),
+			full: i.table.Options.LogsFullCompactions(), unlogged: true,
 		}
 		r.vectors.drop(deleted[id])
 		var err error

@@ -27,6 +27,10 @@ type output struct {
 	// which is how they get their row ids.
 	closed    []paimon.DataFile
 	sequences *vector.Vector
+
+	isChangelog bool // then keys may repeat
+	logSequence int64
+	taken       *vector.Batch
 }
 
 type openFile struct {
@@ -65,8 +69,12 @@ func (o *output) held() int64 {
 func (o *output) release() { o.loader.Close() }
 
 func (o *output) create(ctx context.Context, extension string) (f openFile, err error) {
+	names := o.names
+	if o.isChangelog {
+		names = o.logNames
+	}
 	f.meta = paimon.DataFile{
-		Name: o.names.Next(extension), SchemaID: o.table.Schema.ID, CreationTime: new(time.Now().UnixMilli()),
+		Name: names.Next(extension), SchemaID: o.table.Schema.ID, CreationTime: new(time.Now().UnixMilli()),
 		DeleteRows: new(int64(0)), Source: new(paimon.SourceAppend),
 	}
 	f.out, err = o.files.Create(ctx, path.Join(o.dir, f.meta.Name))
@@ -143,7 +151,9 @@ func (o *output) sequencesOf(rows *vector.Batch) *vector.Vector {
 		meta.MinSequence, meta.MaxSequence = low, high
 		return own
 	}
-	if meta.Rows == 0 {
+	if o.isChangelog {
+		meta.MinSequence, meta.MaxSequence = o.logSequence, o.logSequence
+	} else if meta.Rows == 0 {
 		meta.MinSequence, meta.MaxSequence = o.sequence, o.sequence
 		o.sequence++
 	}
@@ -203,7 +213,12 @@ func (o *output) close() error {
 	}
 	f.meta.Size = f.Size()
 	f.meta.KeyStats = manifestStats(o.key.fields, stats, paimon.KeyStatsLength)
-	f.meta.ValueStats = manifestStats(o.values.fields, stats[len(stats)-len(o.values.fields):], paimon.ValueStatsLength)
+	if stats = stats[len(stats)-len(o.values.fields):]; o.isChangelog {
+		f.meta.ValueStats = o.changelogStats(stats)
+		o.main, o.logged = nil, append(o.logged, f.meta)
+		return f.out.Close()
+	}
+	f.meta.ValueStats = manifestStats(o.values.fields, stats, paimon.ValueStatsLength)
 	if len(o.open) > 0 {
 		f.meta.WriteColumns = types.Names(o.values.fields)
 	}

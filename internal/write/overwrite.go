@@ -25,6 +25,7 @@ type scope struct {
 // replaced whole. Without rows, and unless dynamic, that truncates.
 func (i *Insert) Overwrite(static map[string]types.Value, dynamic bool) {
 	i.terms.overwrite = &scope{static, dynamic && len(i.table.Schema.PartitionKeys) > 0}
+	i.logsInput = false // as in Java, an overwrite has no changelog
 }
 
 // replace turns a change that adds files into one that also deletes all in scope.

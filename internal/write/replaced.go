@@ -190,6 +190,10 @@ func (w *Writer) restore(ctx context.Context, q *queue, r *receipt, lost int) er
 			return err
 		}
 	}
+	for _, e := range r.change.changelog {
+		b := i.known[bucketOfEntry(e)]
+		b.logged = append(b.logged, e.File)
+	}
 	again, err := q.attempt(ctx, i.proposal(), lost)
 	if errors.Is(err, errUnknown) { // the next audit will tell
 		r.earlierFiles = append(r.earlierFiles, again.change.added...)

@@ -20,6 +20,11 @@ func (o *output) writeRun(ctx context.Context, b *vector.Batch, rows []int32) er
 	}
 	order, isLast := sortByKey(o.key.of(b), rows)
 	step := rowsPerPiece(b.Size(0, b.Len) / int64(max(1, b.Len)))
+	var log *output
+	if o.logsInput {
+		log = newChangelog(o.bucket)
+		defer log.release()
+	}
 	var ends []int32
 	for from := 0; from < len(order); {
 		ends = ends[:0]
@@ -33,10 +38,16 @@ func (o *output) writeRun(ctx context.Context, b *vector.Batch, rows []int32) er
 		if err == nil {
 			err = o.write(ctx, piece)
 		}
+		if err == nil && log != nil {
+			err = log.writeRows(ctx, b, order[from:to]) // combine has put each key's versions in order
+		}
 		if err != nil {
 			return err
 		}
 		from = to
+	}
+	if log != nil {
+		return log.close()
 	}
 	return nil
 }

@@ -108,9 +108,15 @@ func (b *bucket) renumber(ctx context.Context) error {
 	if !b.stale {
 		return nil
 	}
-	stale := b.written
-	b.written, b.stale = nil, false
-	out := newOutput(b)
+	written, logged := b.written, b.logged
+	b.written, b.logged, b.stale = nil, nil, false
+	if err := b.copyFiles(ctx, newChangelog(b), logged); err != nil {
+		return err
+	}
+	return b.copyFiles(ctx, newOutput(b), written)
+}
+
+func (b *bucket) copyFiles(ctx context.Context, out *output, stale []paimon.DataFile) error {
 	defer out.release()
 	for _, f := range stale {
 		name := path.Join(b.dir, f.Name)

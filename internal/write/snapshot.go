@@ -57,6 +57,9 @@ func (s *state) writeDraft(ctx context.Context, files *staging, c *change) (d *d
 	if next.DeltaManifestList, next.DeltaManifestListSize, err = t.WriteManifestList(ctx, delta); err != nil {
 		return nil, err
 	}
+	if err := writeChangelogList(ctx, &t, next, c.changelog); err != nil {
+		return nil, err
+	}
 	base, err := mergeManifests(ctx, &t, s.manifests)
 	if err != nil {
 		return nil, err
@@ -64,6 +67,17 @@ func (s *state) writeDraft(ctx context.Context, files *staging, c *change) (d *d
 	next.BaseManifestList, next.BaseManifestListSize, err = t.WriteManifestList(ctx, base)
 	d.manifests = slices.Concat(base, delta)
 	return d, err
+}
+
+// writeChangelogList makes some files the changelog of s. Without any it has no list.
+func writeChangelogList(ctx context.Context, t *paimon.Table, s *paimon.Snapshot, files []*paimon.Entry) error {
+	manifests, err := writeManifests(ctx, t, withKind(files, paimon.Add))
+	if err != nil || len(files) == 0 {
+		return err
+	}
+	s.ChangelogRecordCount = new(storedRows(files))
+	s.ChangelogManifestList, s.ChangelogManifestListSize, err = t.WriteManifestList(ctx, manifests)
+	return err
 }
 
 // commitKind follows Java: streaming readers take an append's files for new rows.

@@ -153,6 +153,7 @@ func (i *Insert) settle(ctx context.Context) error {
 	for _, part := range f.parts {
 		b := i.known[part.id]
 		b.written, b.sequence = append(b.written, part.written...), part.sequence
+		b.logged = append(b.logged, part.logged...)
 		i.account(b)
 	}
 	return nil

@@ -19,6 +19,9 @@ type target struct {
 	names   *paimon.FileNamer
 	streams atomic.Int32 // buckets with an open file
 
+	logNames  *paimon.FileNamer // of changelog files
+	logsInput bool              // each flush has a changelog
+
 	openPacks atomic.Int64
 	keepsPack func(uri string) bool // whether a reference into a file may be stored as it is; may be nil
 
@@ -46,7 +49,7 @@ type columns struct {
 
 func newTarget(table *paimon.Table) *target {
 	s := table.Schema
-	t := &target{table: table, files: newStaging(table.FS), names: paimon.NewFileNamer(), input: slices.Clone(s.Fields)}
+	t := &target{table: table, files: newStaging(table.FS), names: paimon.NewFileNamer("data-"), input: slices.Clone(s.Fields)}
 	for i, f := range s.Fields {
 		if slices.Contains(s.PrimaryKeys, f.Name) {
 			t.input[i].Type = f.Type.WithNotNull(true)
@@ -104,6 +107,11 @@ func (t *target) loadRules() (err error) {
 	if !t.keyed() {
 		return nil
 	}
+	prefix, err := t.table.Options.ChangelogPrefix()
+	if err != nil && t.table.Options.ChangelogOption() != "" {
+		return err
+	}
+	t.logNames, t.logsInput = paimon.NewFileNamer(prefix), t.table.Options.LogsInput()
 	if t.rules, err = mergeread.NewRules(t.table.Schema, t.table.Options); err == nil && t.rules.Folds() {
 		_, err = t.rules.NewFolder(t.input)
 	}

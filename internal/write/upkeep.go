@@ -41,18 +41,22 @@ func (w *Writer) admit(ctx context.Context, t *paimon.Table) error {
 }
 
 // committed follows a commit to some buckets, outside the table's turn. It makes
-// the rows visible where that takes a compaction, and schedules upkeep.
+// the rows visible, or logs them, where that takes a compaction, and schedules upkeep.
 func (w *Writer) committed(ctx context.Context, t *paimon.Table, buckets []bucketID) (err error) {
-	if hidesLevel0(t) {
+	if hidesLevel0(t) || owesCompaction(t) {
 		// The rows stand, so a client that goes away must not leave them hidden.
 		ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 		defer cancel()
 		defer context.AfterFunc(w.upkeep.ctx, cancel)()
-		if err = w.reveal(ctx, t); err == nil {
+		follow, delayed := w.followCommit, "reach the changelog"
+		if hidesLevel0(t) {
+			follow, delayed = w.reveal, "show"
+		}
+		if err = follow(ctx, t); err != nil {
+			err = fmt.Errorf("the rows are committed, so do not write them again, but they %s only after the next "+
+				"write or compaction: %w", delayed, err)
+		} else if liftsLevel0(t) { // that compaction does what upkeep would
 			buckets = nil
-		} else {
-			err = fmt.Errorf("the rows are committed, so do not write them again, but they show only after the next "+
-				"write or compaction: %w", err)
 		}
 	}
 	if t.Options.Upkeep() {

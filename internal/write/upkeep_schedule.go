@@ -50,6 +50,9 @@ type care struct {
 	table              *paimon.Table    // as the last commit had it
 	commits            map[bucketID]int // since the bucket was last looked at
 	compaction, expiry chore
+	changelog          chore              // the compaction that commits owe
+	unlogged           int                // commits since the last such
+	working            *chore             // under way, or nil
 	hurried            int                // callers of Settle that wait
 	done               chan struct{}      // closed when the goroutine ends; nil without one
 	interrupt          context.CancelFunc // of the chore under way, or nil
@@ -70,7 +73,7 @@ func (u *upkeep) careOf(t *paimon.Table) *care {
 	if u.tables[key] == nil {
 		u.tables[key] = &care{
 			compacting: make(chan struct{}, 1), wake: make(chan struct{}, 1), commits: map[bucketID]int{},
-			compaction: chore{name: "compaction"}, expiry: chore{name: "expiry"},
+			compaction: chore{name: "compaction"}, expiry: chore{name: "expiry"}, changelog: chore{name: "changelog"},
 		}
 	}
 	return u.tables[key]
@@ -117,13 +120,18 @@ func (w *Writer) schedule(t *paimon.Table, buckets []bucketID) {
 	c := w.upkeep.careOf(t)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if w.upkeep.ctx.Err() != nil {
-		return
-	}
 	for _, id := range buckets {
 		c.commits[id]++
 	}
 	c.table, c.expiry.isWanted, c.compaction.isWanted = t, true, len(c.commits) > 0
+	w.startTending(c)
+}
+
+// startTending has the table's wanted chores done. It needs c.mu.
+func (w *Writer) startTending(c *care) {
+	if w.upkeep.ctx.Err() != nil {
+		return
+	}
 	if c.done == nil {
 		c.done = make(chan struct{})
 		go w.tend(c)
@@ -163,7 +171,7 @@ func (w *Writer) tend(c *care) {
 func (c *care) nextChore(ctx context.Context) (next *chore, delay time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, ch := range []*chore{&c.compaction, &c.expiry} {
+	for _, ch := range []*chore{&c.changelog, &c.compaction, &c.expiry} {
 		if ch.failures > 0 && c.hurried > 0 {
 			ch.isWanted = false
 		}
@@ -190,10 +198,13 @@ func (w *Writer) doChore(ctx context.Context, c *care, ch *chore) {
 	if ch == &c.compaction {
 		looked, c.commits = c.commits, looked
 	}
-	ch.isWanted, c.interrupt = false, cancel
+	if ch == &c.changelog {
+		c.unlogged = 0
+	}
+	ch.isWanted, c.working, c.interrupt = false, ch, cancel
 	c.mu.Unlock()
 
-	rest, err := w.runChore(ctx, t, ch == &c.expiry, slices.SortedFunc(maps.Keys(looked), compareBuckets))
+	rest, err := w.runChore(ctx, t, c, ch, slices.SortedFunc(maps.Keys(looked), compareBuckets))
 	if fault.KindOf(err) == fault.NotFound { // the table was dropped or renamed
 		err = nil
 	}
@@ -203,8 +214,10 @@ func (w *Writer) doChore(ctx context.Context, c *care, ch *chore) {
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.interrupt = nil; err == nil {
-		ch.notBefore = time.Now().Add(rest)
+	if c.working, c.interrupt = nil, nil; err == nil {
+		if ch != &c.changelog { // a commit may have set its time meanwhile
+			ch.notBefore = time.Now().Add(rest)
+		}
 		ch.isWanted = ch.isWanted || ch == &c.expiry && rest == 0
 		return
 	}
@@ -215,13 +228,15 @@ func (w *Writer) doChore(ctx context.Context, c *care, ch *chore) {
 }
 
 // runChore returns how long the chore should rest.
-func (w *Writer) runChore(ctx context.Context, t *paimon.Table, isExpiry bool, buckets []bucketID) (rest time.Duration, err error) {
+func (w *Writer) runChore(ctx context.Context, t *paimon.Table, c *care, ch *chore, buckets []bucketID) (rest time.Duration, err error) {
 	defer fault.Recover(&err)
 	// The table may have been altered since its commit.
-	if t, err = t.Load(ctx); err != nil || !t.Options.Upkeep() {
+	switch t, err = t.Load(ctx); {
+	case err == nil && ch == &c.changelog && owesCompaction(t):
+		return 0, w.compactOwed(ctx, t, 1)
+	case err != nil || ch == &c.changelog || !t.Options.Upkeep():
 		return expiryRest, err
-	}
-	if isExpiry {
+	case ch == &c.expiry:
 		return w.expireSome(ctx, t)
 	}
 	if len(t.Schema.PrimaryKeys) == 0 {
@@ -286,6 +301,7 @@ func (c *care) await(ctx context.Context) {
 // Close stops background work, and waits until it has removed its unfinished files.
 func (w *Writer) Close() {
 	w.stopWatching()
+	w.finishChangelogs()
 	w.upkeep.stop()
 	w.Settle(context.Background())
 }
