@@ -17,7 +17,7 @@ func (f *Follower) beginConsumer(ctx context.Context) error {
 	}
 	switch last := c.NextSnapshot - 1; {
 	case f.after != nil:
-	case !c.OwedRows && (last > 0 || f.table.Snapshot() != nil):
+	case !c.OwedRows, last == 0 && f.table.Snapshot() != nil:
 		f.after = &last
 	case last != idOf(f.table.Snapshot()):
 		// The client may hold a part of these rows, which later ones would not retract.

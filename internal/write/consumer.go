@@ -34,7 +34,7 @@ func (w *Writer) BeginConsumer(ctx context.Context, t *paimon.Table, name string
 		case after != nil:
 			c, err = t.ConsumerAt(ctx, name, *after+1)
 		case current == nil:
-			c, err = t.ConsumerAt(ctx, name, 1)
+			c, err = &paimon.Consumer{Name: name, NextSnapshot: 1, OwedRows: true}, nil
 		default:
 			c, err = &paimon.Consumer{Name: name, NextSnapshot: current.ID + 1, After: current.DeltaManifestList, OwedRows: true}, nil
 		}
