@@ -1,4 +1,4 @@
-.PHONY: build test interop lint stress s3 large-blobs superset engines scale-out bench tpch writes lookups blobs remote
+.PHONY: build test interop lint stress s3 large-blobs superset engines scale-out bench tpch writes lookups followers blobs remote
 
 build:
 	CGO_ENABLED=0 go build -o flightd ./cmd/flightd
@@ -44,6 +44,10 @@ tpch:
 # make writes ARGS=bulk, ARGS=inserts or ARGS=history
 writes:
 	python=$$(python3 -m interop.toolchain bench) && "$$python" -m bench.writes $(ARGS)
+
+# make followers ARGS=--help
+followers:
+	python=$$(python3 -m interop.toolchain bench) && "$$python" -m bench.followers $(ARGS)
 
 # make lookups ARGS=--help
 lookups:

@@ -48,6 +48,7 @@ func serveHealth(server *grpc.Server) (checks *health.Server, endWatches func())
 func (s *service) drain(server *grpc.Server, checks *health.Server, endWatches func()) {
 	s.draining.Store(true)
 	close(s.stopping)
+	s.Engine.Activity().EndFollowers()
 	checks.Shutdown()
 	if calls := s.calls.Load(); calls > 0 {
 		slog.Info("draining", "calls", calls, "drain_time", s.Drain.String())

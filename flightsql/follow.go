@@ -11,6 +11,11 @@ func (s *service) rightsOf(ctx context.Context) func() (*auth.Principal, error) 
 	if s.Logins == nil {
 		return nil
 	}
-	user := callerOf(ctx).principal
-	return func() (*auth.Principal, error) { return s.Logins.Rights(user.Name, user.Groups), nil }
+	return func() (*auth.Principal, error) {
+		now, err := s.renewed(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return callerOf(now).principal, nil
+	}
 }

@@ -1,5 +1,6 @@
 // Command loadtest sends single-row INSERTs or prepared lookups to a Flight server,
-// each client on its own connection and one statement at a time. It prints a JSON report.
+// each client on its own connection and one statement at a time. It can also time followers
+// of the table. It prints a JSON report.
 //
 // Inserted ids are first, first+1, ... without gaps, so that a table can be checked.
 package main
@@ -25,14 +26,16 @@ import (
 )
 
 var (
-	server   = flag.String("server", "", "the server's URL")
-	table    = flag.String("table", "", "a table of (id BIGINT, name STRING, amount DOUBLE)")
-	clients  = flag.Int("clients", 1, "concurrent clients")
-	first    = flag.Int64("first", 0, "the first id; with -lookup, the seed")
-	lookup   = flag.String("lookup", "", "a query to send instead, whose parameter and first column are a BIGINT key")
-	rate     = flag.Float64("rate", 0, "lookups a second, at random times; 0 is as many as possible")
-	count    = flag.Int64("count", 10_000_000, "the most statements to send; with -lookup, the number of keys")
-	duration = flag.Duration("duration", time.Hour, "how long to send for, at most")
+	server    = flag.String("server", "", "the server's URL")
+	table     = flag.String("table", "", "a table of (id BIGINT, name STRING, amount DOUBLE)")
+	clients   = flag.Int("clients", 1, "concurrent clients")
+	first     = flag.Int64("first", 0, "the first id; with -lookup, the seed")
+	lookup    = flag.String("lookup", "", "a query to send instead, whose parameter and first column are a BIGINT key")
+	followers = flag.Int("followers", 0, "clients that follow the table, while one inserts at -rate")
+	exact     = flag.Bool("exact", false, "whether they ask for exact changes")
+	rate      = flag.Float64("rate", 0, "lookups a second, at random times; 0 is as many as possible")
+	count     = flag.Int64("count", 10_000_000, "the most statements to send; with -lookup, the number of keys")
+	duration  = flag.Duration("duration", time.Hour, "how long to send for, at most")
 )
 
 // statementTimeout ends the wait for the statements in flight.
@@ -52,6 +55,8 @@ func run() error {
 	send := runInserts
 	if *lookup != "" {
 		send = runLookups
+	} else if *followers > 0 {
+		send = runFollowers
 	}
 	report, err := send(ctx)
 	if err != nil {

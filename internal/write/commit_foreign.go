@@ -46,7 +46,8 @@ func (w *Writer) CommitForeign(ctx context.Context, t *paimon.Table, f Foreign) 
 		if sameSnapshot(latest, q.watch.audited) { // it replaced nothing, so our commits need not wait for a rename
 			q.watch.audited = f.Snapshot
 		}
-		w.published(t, f.Snapshot)
+		w.commits.Add(1)
+		w.observer(t, f.Snapshot)
 		return nil
 	})
 	if errors.Is(err, errLost) {

@@ -70,7 +70,7 @@ func (l *ledger) add(ctx context.Context, trace paimon.Trace) error {
 // checkNotBuiltOn is given the snapshot that has the id of one of the writer's. If another engine
 // renamed it over the writer's, the next one may still descend from the writer's (see replaced.go).
 func (l *ledger) checkNotBuiltOn(ctx context.Context, usurper *paimon.Snapshot) error {
-	if usurper == nil || isOurs(usurper) {
+	if usurper == nil || IsOurs(usurper) {
 		return nil
 	}
 	next, err := readBack(ctx, l.table, usurper.ID+1)

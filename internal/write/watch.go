@@ -61,10 +61,11 @@ type watch struct {
 	timer     *time.Timer      // nil unless a recheck is due
 }
 
-func isOurs(s *paimon.Snapshot) bool { return strings.HasPrefix(s.CommitUser, userPrefix) }
+// IsOurs reports whether a flightd made a snapshot.
+func IsOurs(s *paimon.Snapshot) bool { return strings.HasPrefix(s.CommitUser, userPrefix) }
 
 func (w *watch) note(s *paimon.Snapshot) {
-	if s != nil && !isOurs(s) {
+	if s != nil && !IsOurs(s) {
 		w.foreignAt = time.UnixMilli(s.TimeMillis)
 	}
 }
@@ -79,9 +80,10 @@ func (w *watch) forgetOld() {
 	w.receipts = w.receipts[n:]
 }
 
-// follow starts to watch a commit that was built on an audited head. It reports
+// follow announces and starts to watch a commit that was built on an audited head. It reports
 // whether the commit must be confirmed.
 func (w *Writer) follow(q *queue, r *receipt) bool {
+	w.observer(r.table, r.snapshot)
 	if r.table.Keeper != nil { // a catalog replaces no snapshot
 		return false
 	}
