@@ -14,6 +14,7 @@ BETWEEN, MODE = "incremental-between", "incremental-between-scan-mode"
 TIMES, AUTO_TAG = "incremental-between-timestamp", "incremental-to-auto-tag"
 SUM = {"merge-engine": "aggregation", "fields.n.aggregate-function": "sum"}
 PARTIAL = {"merge-engine": "partial-update", "partial-update.remove-record-on-delete": "true"}
+EVOLVING = {"row-tracking.enabled": "true", "data-evolution.enabled": "true"}
 DESIGNS = {
     "none": {"table-read.sequence-number.enabled": "true"},
     "input": {"changelog-producer": "input", "file.format": "orc"},
@@ -178,3 +179,27 @@ def test_updates_across_batches_and_endpoints(t, warehouse, tmp_path):
         got = [list(r.values()) for part in parts for r in read(reading, part).to_pylist()]
     assert len(parts) == 3
     spelling.assert_same_rows(got, expected)
+
+
+@pytest.mark.parametrize("options", [{"row-tracking.enabled": "true"}, EVOLVING])
+def test_tracked_rows(t, options):
+    t.create(options)
+    for i in range(3):
+        t.write(row(i), row(i, 2))
+    assert len(t.check("$row_tracking", {BETWEEN: "1,3"})) == 4
+    assert len(t.check("$audit_log", {BETWEEN: "1,2"})) == 2
+
+
+def test_overwrites_and_rescaling(t):
+    t.create({"bucket": "1"}, KEY)
+    t.write(row(1), row(2), row(3))
+    t.adbc.execute("INSERT OVERWRITE t SELECT id, day, name, id % 2 FROM t WHERE id > 1")
+    t.write(row(4))
+    for mode, count in ("delta", 1), ("diff", 3):
+        assert len(t.check("$audit_log", {BETWEEN: "1,3", MODE: mode})) == count
+    t.alter("setOption", key="bucket", value="2")
+    t.adbc.execute("INSERT OVERWRITE t SELECT * FROM t")
+    across = {BETWEEN: "1,4", MODE: "diff"}
+    with pytest.raises(processes.JavaError, match="bucket number"):
+        t.java.call("read", "t", options=across)
+    t.refuses("from 1 to 2 buckets", f"SELECT * FROM t {hint(across)}")

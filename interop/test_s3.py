@@ -217,3 +217,22 @@ def test_an_unreachable_store_is_not_an_empty_one(store):
             sql(client, "DROP TABLE IF EXISTS t")
         proxy.choose = None
         assert rows(client, "SELECT * FROM t") == [[1]]
+
+
+def test_incremental_reads(store):
+    with serving(store, "incremental") as client:
+        options = "'bucket' = '2', 'write-only' = 'true'"
+        sql(client, f"CREATE TABLE t (id BIGINT, n BIGINT, {KEY}) WITH ({options})")
+        sql(client, "INSERT INTO t SELECT range, 0 FROM range(200000)")
+        sql(client, "INSERT INTO t SELECT range, 1 FROM range(50000)")
+        sql(client, "DELETE FROM t WHERE id >= 190000")
+        between = (
+            "/*+ OPTIONS('incremental-between' = '{}', 'incremental-between-scan-mode' = '{}') */"
+        )
+        for source, added, deleted in [
+            ("`t$audit_log`", 190_000, 10_000),
+            ("`t$binlog` " + between.format("0,3", "delta"), 250_000, 10_000),
+            ("`t$audit_log` " + between.format("1,3", "diff"), 50_000, 10_000),
+        ]:
+            query = f"SELECT rowkind, count(id) FROM {source} GROUP BY 1 ORDER BY 1"
+            assert [tuple(row) for row in rows(client, query)] == [("+I", added), ("-D", deleted)]

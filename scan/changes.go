@@ -180,7 +180,7 @@ func (p *Plan) byBucket(tasks []task) (joined []task) {
 // inTurn returns a task that does tasks, and all that they lead to, in order.
 func inTurn(tasks []task) task {
 	return func(ctx context.Context, w *worker) ([]task, error) {
-		return nil, runTasks(ctx, []*worker{w}, tasks)
+		return nil, runTasks(ctx, []*worker{w}, slices.Clone(tasks)) // the queue grows in place
 	}
 }
 
