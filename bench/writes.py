@@ -1,4 +1,4 @@
-"""Times writes: bulk loads, single-row INSERTs, and a table after many small commits."""
+"""Times writes: bulk loads, streams, single-row INSERTs, and a table after many small commits."""
 
 import argparse
 import contextlib
@@ -21,7 +21,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyarrow import flight
 
-from bench import answers, contenders, measure, peers, report, write_peers
+from bench import answers, contenders, measure, peers, report, stream_ingest, write_peers
 from interop import processes, toolchain
 
 FLIGHTD = "flightd"
@@ -83,6 +83,18 @@ def copy_target(source: Path, target: Path) -> None:
         shutil.copytree(source / "schema", target / "schema")
 
 
+def put(client: flight.FlightClient, table: str, rows: pa.Table) -> int:
+    """Loads rows, and returns the number of commits."""
+    writer, _ = client.do_put(flight.FlightDescriptor.for_path("default", table), rows.schema, CALL)
+    writer.write_table(rows, peers.BATCH_ROWS)
+    writer.close()
+    return 1
+
+
+def shuffled(rows: pa.Table) -> pa.Table:
+    return rows.take(np.random.default_rng(1).permutation(len(rows)))
+
+
 def load_twice(name: str, source: Path, rows: pa.Table, loads: Loads, model: str | None) -> None:
     with scratch_warehouse() as warehouse, STARTS[name](warehouse) as server:
         client, pid = flight.connect(server.url), server.process.pid
@@ -92,10 +104,7 @@ def load_twice(name: str, source: Path, rows: pa.Table, loads: Loads, model: str
             copy_target(source, target)
             os.sync()  # or one contender would wait for another's unsynced files
             size, cpu, start = folder_bytes(target), measure.cpu_seconds(pid), time.perf_counter()
-            path = flight.FlightDescriptor.for_path("default", target.name)
-            writer, _ = client.do_put(path, rows.schema, CALL)
-            writer.write_table(rows, peers.BATCH_ROWS)
-            writer.close()
+            put(client, target.name, rows)
             samples.append(time.perf_counter() - start)
             loads.cpu.append(measure.cpu_seconds(pid) - cpu)
             loads.added_bytes = folder_bytes(target) - size
@@ -110,7 +119,7 @@ def bulk(arguments: argparse.Namespace) -> None:
     for table in arguments.tables:
         rows = pq.read_table(model).combine_chunks()
         if table == "keyed":
-            rows = rows.take(np.random.default_rng(1).permutation(len(rows)))
+            rows = shuffled(rows)
         results = {name: Loads() for name in arguments.only}
         for repeat in range(arguments.repeats):
             for name, loads in results.items():
@@ -139,6 +148,37 @@ def bulk_rows(results: dict[str, Loads]) -> list[list[str]]:
         line += [f"{loads.added_bytes / 2**20:.1f}", f"{loads.added_bytes / smallest:.1%}"]
         lines.append(line)
     return lines
+
+
+def stream(arguments: argparse.Namespace) -> None:
+    data = answers.Data(arguments.rows, java_written=False)
+    model = data.warehouse.parent / "appended.parquet"
+    rows = shuffled(pq.read_table(model).combine_chunks())
+    ways = {
+        "bulk": (put, rows),
+        "stream": (stream_ingest.send, rows),
+        "stream, 3 passes": (stream_ingest.send, pa.concat_tables([rows] * 3)),
+    }
+    samples: dict[str, list[tuple[float, float, int]]] = {name: [] for name in ways}
+    for repeat in range(arguments.repeats):
+        for name, (send, sent) in ways.items():
+            with scratch_warehouse() as warehouse:
+                copy_target(data.warehouse / "bench.db/keyed", warehouse / "default.db/t")
+                os.sync()
+                with STARTS[FLIGHTD](warehouse) as server, flight.connect(server.url) as client:
+                    start = time.perf_counter()
+                    commits = send(client, "t", sent)
+                    rate = len(sent) / (time.perf_counter() - start)
+                    cpu = measure.cpu_seconds(server.process.pid) / len(sent)
+                    samples[name].append((rate, cpu, commits))
+                if not repeat:
+                    check(warehouse, "t", f"FROM '{model}'")
+    medians = {n: [statistics.median(c) for c in zip(*s, strict=True)] for n, s in samples.items()}
+    lines = [["", "rows/s", "of bulk", "CPU ns/row", "commits"]]
+    for name, (rate, cpu, made) in medians.items():
+        share = f"{rate / medians['bulk'][0]:.0%}"
+        lines.append([name, f"{rate:,.0f}", share, f"{cpu * 1e9:.0f}", f"{made:.0f}"])
+    show(f"streaming upserts, {len(rows):,} rows", lines)
 
 
 def send_inserts(server: processes.Server, table: str, **flags: object) -> dict[str, float]:
@@ -238,7 +278,7 @@ def history(arguments: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    commands = {command.__name__: command for command in (bulk, inserts, history)}
+    commands = {command.__name__: command for command in (bulk, stream, inserts, history)}
     parser = argparse.ArgumentParser(
         "bench.writes", description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
     )
@@ -246,8 +286,8 @@ def main() -> None:
     add("command", choices=commands)
     add("--tables", nargs="+", choices=SMALL_TABLES, default=list(SMALL_TABLES), help="kinds")
     add("--only", nargs="+", choices=STARTS, default=list(STARTS), help="contenders")
-    add("--repeats", type=int, default=3, help="fresh processes, for bulk and history")
-    add("--rows", type=int, default=10_000_000, help="of a bulk load")
+    add("--repeats", type=int, default=3, help="fresh processes, but for inserts")
+    add("--rows", type=int, default=10_000_000, help="of a bulk load or a stream")
     add("--clients", type=int, default=64, help="for inserts")
     add("--seconds", type=float, default=10, help="of inserts")
     add("--commits", type=int, default=100_000, help="of a history")

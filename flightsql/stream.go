@@ -21,6 +21,7 @@ type streamRequest struct {
 	Table    []string `json:"table"`
 	Writer   *string  `json:"writer"`
 	Interval string   `json:"interval"` // without one, only the client's marks commit
+	Followed bool     `json:"followed"` // the rows are paimon_follow's, and bring their own marks
 }
 
 const streamExample = `{"table": ["shop", "orders"], "writer": "w1", "interval": "1 s"}`
@@ -86,7 +87,7 @@ func (s *service) ingestStream(ctx context.Context, command []byte, in *upload, 
 	}
 	c.acks = startAcks(send)
 	c.acks.add(ack{Number: optional(c.applied, noNumber)})
-	feed := startFeed(in, writer != "")
+	feed := startFeed(in, request)
 	err = c.run(ctx, feed)
 	feed.stop()
 	return c.acks.finish(ctx, err)

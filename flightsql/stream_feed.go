@@ -25,34 +25,48 @@ type delivery struct {
 	err    error // io.EOF at the clean end
 }
 
+// message is rows, a mark or both, as a client sent them.
+type message struct {
+	rows *vector.Batch
+	mark
+}
+
+type mark struct {
+	Number *int64 `json:"number"`
+	More   bool   `json:"more"`
+	Commit bool   `json:"commit"`
+}
+
 // feed receives and checks a stream's next message while the last is in use.
 type feed struct {
 	deliveries chan delivery
 	stop       func()
 
-	in        *upload
-	hasWriter bool
-	fields    []types.Field
-	last      delivery
+	in      *upload
+	request streamRequest
+	fields  []types.Field
+	waiting []message // of the slot that was filled last
+	filled  int       // slots so far
+	last    delivery
 }
 
-func startFeed(in *upload, hasWriter bool) *feed {
+func startFeed(in *upload, request streamRequest) *feed {
 	ctx, cancel := context.WithCancel(in.stream.Context())
 	in.stopped, in.idleTime = ctx.Done(), math.MaxInt64 // only the committer knows whether a pause holds anything
 	ended := make(chan struct{})
-	f := &feed{deliveries: make(chan delivery), in: in, hasWriter: hasWriter, last: delivery{number: noNumber}}
+	f := &feed{deliveries: make(chan delivery), in: in, request: request, last: delivery{number: noNumber}}
 	f.stop = func() {
 		cancel()
 		<-ended
 	}
 	go func() {
 		defer close(ended)
-		for i := 0; f.last.err == nil; i = 1 - i {
-			next, err := f.receive(&in.slots[i])
+		for f.last.err == nil {
+			next, err := f.next()
 			next.err = err
 			select {
 			case f.deliveries <- next:
-				f.last = next
+				f.last, f.last.rows = next, nil
 			case <-ctx.Done():
 				return
 			}
@@ -61,20 +75,42 @@ func startFeed(in *upload, hasWriter bool) *feed {
 	return f
 }
 
-// receive returns the next message that has rows or a mark.
-func (f *feed) receive(into *slot) (d delivery, err error) {
+func (f *feed) next() (d delivery, err error) {
 	defer fault.Recover(&err)
-	for {
-		rows, metadata, err := f.read(into)
+	for len(f.waiting) == 0 {
+		f.waiting, err = f.receive(&f.in.slots[f.filled%len(f.in.slots)])
 		switch {
 		case errors.Is(err, io.EOF) && f.last.more:
-			return d, fault.Invalidf(`the stream ended after a message with "more", so its last rows are not committed`)
+			return d, fault.Invalidf(`the stream ended after a message with "more", or before a COMMIT row, so its last rows are not committed`)
 		case err != nil:
 			return d, err
-		case rows != nil || len(metadata) > 0:
-			return f.describe(rows, metadata)
+		case len(f.waiting) > 0:
+			f.filled++
 		}
 	}
+	first := f.waiting[0]
+	f.waiting = f.waiting[1:]
+	return f.check(first)
+}
+
+// receive returns nothing for a message with neither rows nor a mark.
+func (f *feed) receive(into *slot) ([]message, error) {
+	rows, metadata, err := f.read(into)
+	switch {
+	case err != nil || rows == nil && len(metadata) == 0:
+		return nil, err
+	case f.request.Followed && len(metadata) > 0:
+		return nil, fault.Invalidf("a followed stream takes no metadata, as its rows bring their own marks")
+	case f.request.Followed:
+		return cutFollowed(f.fields, rows, f.request.Interval == "")
+	}
+	m := message{rows: rows}
+	if len(metadata) > 0 {
+		if err := decodeStrictly(metadata, &m.mark); err != nil {
+			return nil, fault.Invalidf(`expected metadata such as {"number": 7, "commit": true}: %v`, err)
+		}
+	}
+	return []message{m}, nil
 }
 
 func (f *feed) read(into *slot) (rows *vector.Batch, metadata []byte, err error) {
@@ -108,27 +144,17 @@ func (f *feed) read(into *slot) (rows *vector.Batch, metadata []byte, err error)
 	return rows, in.reader.LatestAppMetadata(), nil
 }
 
-func (f *feed) describe(rows *vector.Batch, metadata []byte) (d delivery, err error) {
-	var mark struct {
-		Number *int64 `json:"number"`
-		More   bool   `json:"more"`
-		Commit bool   `json:"commit"`
-	}
-	if len(metadata) > 0 {
-		if err := decodeStrictly(metadata, &mark); err != nil {
-			return d, fault.Invalidf(`expected metadata such as {"number": 7, "commit": true}: %v`, err)
-		}
-	}
-	d = delivery{fields: f.fields, rows: rows, number: f.last.number, more: mark.More, commit: mark.Commit}
+func (f *feed) check(m message) (delivery, error) {
+	d := delivery{fields: f.fields, rows: m.rows, number: f.last.number, more: m.More, commit: m.Commit}
 	switch {
-	case mark.More && mark.Commit:
+	case m.More && m.Commit:
 		return d, fault.Invalidf(`a message cannot have both "more" and "commit"`)
-	case mark.Number == nil && f.hasWriter && !f.last.more && (rows != nil || mark.More):
+	case m.Number == nil && f.request.Writer != nil && !f.last.more && (m.rows != nil || m.More):
 		return d, fault.Invalidf(`with a writer id, each batch needs metadata such as {"number": 7}`)
-	case mark.Number == nil:
+	case m.Number == nil:
 		return d, nil
 	}
-	switch d.number = *mark.Number; {
+	switch d.number = *m.Number; {
 	case d.number < 0 || d.number == math.MaxInt64: // which Paimon keeps for batch jobs
 		return d, fault.Invalidf("number %d is not from 0 to %d", d.number, int64(math.MaxInt64-1))
 	case f.last.more && d.number != f.last.number:

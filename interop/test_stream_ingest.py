@@ -292,3 +292,29 @@ def test_users_have_their_own_writers_and_lose_them_with_their_grants(tmp_path):
         with pytest.raises(pa.ArrowKeyError, match="not found"):
             stream.ack()
         assert not (tmp_path / "data/default.db/t/snapshot/snapshot-3").exists()
+
+
+@pytest.mark.parametrize("interval", [{}, {"interval": "1 ms"}], ids=["marks", "interval"])
+def test_a_followed_table_is_piped_into_another(adbc, client, database, pypaimon, interval):
+    def copy(until):
+        command = {"writer": "copy", "followed": True, **interval}
+        schema = batch(_ROW_KIND=pa.array([], pa.string()), _SNAPSHOT_ID=pa.array([], pa.int64()))
+        stream = Stream(client, [database, "copy"], schema=schema.schema, **command)
+        source = f"paimon_follow('{database}.t', {stream.applied or 'NULL'}, exact => true)"
+        query = f"SELECT id, v, _ROW_KIND, _SNAPSHOT_ID FROM {source}"
+        changes = client.do_get(flight.Ticket(query), flight.FlightCallOptions(timeout=60))
+        for chunk in changes:
+            stream.writer.write_batch(chunk.data.cast(schema.schema))
+            if chunk.data.to_pylist()[-1] == {"id": None, "v": None} | until:
+                break
+        changes.cancel()
+        assert stream.finish()[-1]["number"] == until["_SNAPSHOT_ID"]
+        return sorted(pypaimon.read("copy"))
+
+    for name in "t", "copy":
+        adbc.execute(f"CREATE TABLE {name} {KEYED}")
+    adbc.execute("INSERT INTO t VALUES (1, 'a'), (2, 'b')")
+    assert copy({"_ROW_KIND": "COMMIT", "_SNAPSHOT_ID": 1}) == [[1, "a"], [2, "b"]]
+    adbc.execute("INSERT INTO t VALUES (2, 'c'), (3, 'd')")
+    adbc.execute("DELETE FROM t WHERE id = 1")
+    assert copy({"_ROW_KIND": "COMMIT", "_SNAPSHOT_ID": 3}) == [[2, "c"], [3, "d"]]

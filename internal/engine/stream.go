@@ -132,20 +132,22 @@ type changeColumns struct {
 	kinds     []byte
 }
 
-const rowKindColumn = "_ROW_KIND"
-
-// followedColumns are the others that paimon_follow adds. They are dropped, unless the table has them.
-var followedColumns = []string{"_SNAPSHOT_ID"}
+// What paimon_follow adds to rows. A stream drops the snapshot's id, unless the table has such a column.
+const (
+	RowKindColumn    = "_ROW_KIND"
+	SnapshotIDColumn = "_SNAPSHOT_ID"
+	CommitKind       = "COMMIT"
+)
 
 func newChangeColumns(uploaded []types.Field, schema *paimon.Schema) (*changeColumns, error) {
 	c := &changeColumns{kindAt: -1}
 	for at, f := range uploaded {
 		switch {
-		case f.Name == rowKindColumn && (c.kindAt >= 0 || !f.Type.IsText()):
-			return nil, fault.Invalidf("%s must be one column of strings", rowKindColumn)
-		case f.Name == rowKindColumn:
+		case f.Name == RowKindColumn && (c.kindAt >= 0 || !f.Type.IsText()):
+			return nil, fault.Invalidf("%s must be one column of strings", RowKindColumn)
+		case f.Name == RowKindColumn:
 			c.kindAt = at
-		case !slices.Contains(followedColumns, f.Name) || slices.Contains(types.Names(schema.Fields), f.Name):
+		case f.Name != SnapshotIDColumn || slices.Contains(types.Names(schema.Fields), f.Name):
 			c.fields, c.positions = append(c.fields, f), append(c.positions, at)
 		}
 	}
@@ -171,7 +173,7 @@ func (c *changeColumns) split(b *vector.Batch) (values *vector.Batch, kinds []by
 			kinds[row], ok = write.ParseKind(names.Bytes(row))
 		}
 		if !ok {
-			return nil, nil, fault.Invalidf("%s must be +I, -U, +U or -D", rowKindColumn)
+			return nil, nil, fault.Invalidf(`%s must be +I, -U, +U or -D; %s needs "followed": true`, RowKindColumn, CommitKind)
 		}
 	}
 	return values, kinds, nil
