@@ -228,7 +228,7 @@ func TestStalledFollowerDelaysNobodyAndMissesNothing(t *testing.T) {
 	limits := activity.Config{MaxRunning: 1, MaxQueued: 9, MaxFollowers: 2}
 	server := startLimited(t, limits, func(c *Config) { c.StallTime, c.Drain = time.Millisecond, time.Hour })
 	c, impatient := server.connect(), server.connect(flight.NewClientCookieMiddleware())
-	c.update("CREATE TABLE t (id BIGINT, v STRING)")
+	c.update("CREATE TABLE t (id BIGINT, v STRING) WITH ('write-only' = 'true')")
 	impatient.expectQuery("SELECT 1", "1")
 	impatient.update("SET 'statement-timeout' = '500 ms'")
 	stalled := impatient.follow("SELECT * FROM paimon_follow('t', 0)")
@@ -278,4 +278,15 @@ func TestFollowLoadsBlobsAndNestedValues(t *testing.T) {
 	c.update("INSERT INTO t VALUES (1, X'616263', ARRAY[4, 5])")
 	payloads.expect("COMMIT 0", "+I 1 1 YWJj [4,5]", "COMMIT 1")
 	elements.expect("COMMIT", "+I 4", "+I 5", "COMMIT")
+
+	page := c.follow("SELECT image FROM paimon_follow('t') LIMIT 2 OFFSET 1")
+	c.update("INSERT INTO t VALUES (2, X'64', NULL)")
+	page.expect("ZA==")
+	await(t, "the memory of idle followers", func() bool {
+		return spell(c.records(must(c.Execute(c.ctx, "SELECT max(memory_bytes) FROM sys.queries WHERE state = 'following'"))))[0] == "0"
+	})
+	c.update("INSERT INTO t VALUES (3, X'65', NULL), (4, X'66', NULL)")
+	if page.expect("ZQ=="); len(page.rows) > 0 || page.reader.Next() || page.reader.Err() != nil {
+		t.Errorf("the stream did not end at its limit: %q, %v", page.rows, page.reader.Err())
+	}
 }

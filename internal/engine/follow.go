@@ -39,6 +39,7 @@ func (q *Query) Follows() bool { return q.root.Follow() != nil }
 
 // follow is Run for a plan that never ends, unless by a LIMIT.
 func (q *Query) follow(ctx context.Context, node *plan.Follow, newSink func() vector.Sink) error {
+	defer q.Close()
 	e, request := q.session.engine, q.request
 	request.Follows = true
 	if err := q.session.checkMayConsume(ctx, node); err != nil {
@@ -48,7 +49,6 @@ func (q *Query) follow(ctx context.Context, node *plan.Follow, newSink func() ve
 	stream, _ := ctx.Value(followingKey{}).(Following)
 	follower := e.followers.Follower(node)
 	return follower.Explain(q.session.track(ctx, request, func(ctx context.Context, running *activity.Statement) error {
-		defer q.Close()
 		ctx, check, stop := q.watchGrants(ctx, node, stream.Rights)
 		defer stop()
 		out := newSink()
@@ -68,8 +68,11 @@ func (q *Query) follow(ctx context.Context, node *plan.Follow, newSink func() ve
 			}
 			return err
 		}
-		feed := func(ctx context.Context, rows vector.Sink) error { return follower.Run(ctx, q.Close, rows, complete) }
-		err := e.runner.Follow(ctx, q.root, feed, sink)
+		err := follower.Start(ctx, complete)
+		defer follower.Stop()
+		if q.Close(); err == nil {
+			err = e.runner.Follow(ctx, q.root, follower.Feed, sink)
+		}
 		if lost := check(); err != nil && lost != nil {
 			return lost
 		}

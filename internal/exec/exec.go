@@ -24,11 +24,11 @@ type Runner struct {
 
 	// What the operators above give to those below. A Runner is passed by value, and
 	// its maps are never changed.
-	sieves   map[*plan.Sieve]*vector.Vector // the keys of held rows
-	shared   map[*plan.With]*sharedRows
-	payloads *expr.Payloads
-	feed     Feed      // nil unless a table is followed
-	analysis *analysis // nil unless the run is measured
+	sieves    map[*plan.Sieve]*vector.Vector // the keys of held rows
+	shared    map[*plan.With]*sharedRows
+	payloads  *expr.Payloads
+	following *following // nil unless a table is followed
+	analysis  *analysis  // nil unless the run is measured
 }
 
 // Run pushes the rows of an optimised plan to sinks, which run concurrently.

@@ -12,6 +12,12 @@ import (
 // limit reads its input with one worker, so that pages of a result fit together.
 func (r Runner) limit(ctx context.Context, node *plan.Limit, out consumer) error {
 	skip, left := node.Offset, node.Count
+	if f := r.following; f != nil {
+		if rest := f.limits[node]; rest != nil {
+			skip, left = rest.Offset, rest.Count
+		}
+		defer func() { f.limits[node] = &plan.Limit{Offset: skip, Count: left} }()
+	}
 	switch left {
 	case 0:
 		return nil

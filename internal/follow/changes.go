@@ -56,13 +56,7 @@ func filesAreChanges(t *paimon.Table, s *paimon.Snapshot, exact bool) bool {
 func lastRowWins(t *paimon.Table) bool {
 	sequence, _ := t.Options.SequenceFields()
 	return t.Options.MergeEngine() == paimon.Deduplicate && len(sequence) == 0 &&
-		!t.Options.IgnoreDelete() && !showsRowsLate(t) && !keysMove(t)
-}
-
-// keysMove reports whether a key can leave one partition for another.
-func keysMove(t *paimon.Table) bool {
-	keys := t.Schema.PrimaryKeys
-	return len(keys) > 0 && slices.ContainsFunc(t.Schema.PartitionKeys, func(name string) bool { return !slices.Contains(keys, name) })
+		!t.Options.IgnoreDelete() && !showsRowsLate(t) && !t.Schema.CrossesPartitions()
 }
 
 // readingOptions begin the names of the options that decide which rows the same files give.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/memory"
 	"github.com/flightd/flightd/internal/paimon"
 	"github.com/flightd/flightd/internal/plan"
 	"github.com/flightd/flightd/internal/types"
@@ -20,11 +21,15 @@ const (
 	maxLag   = time.Hour
 )
 
+// maxIdleBytes is the most rows, in bytes, by which the buffers of a waiting follower may have grown.
+const maxIdleBytes = 256 << 10
+
 // Follower is one run of a [plan.Follow].
 type Follower struct {
 	hub     *Hub
 	node    *plan.Follow
 	watcher *watcher
+	leave   func()
 	table   *scan.Source // of the first rows
 
 	after *int64           // the last complete snapshot; nil until the first rows are
@@ -34,6 +39,7 @@ type Follower struct {
 	stalled *time.Timer // gives the hold's lease back
 
 	rows       vector.Sink
+	pushed     int64 // bytes, into rows
 	complete   func(snapshotID int64) error
 	batch      vector.Batch
 	ids, kinds *vector.Vector
@@ -41,41 +47,61 @@ type Follower struct {
 
 // Follower returns one that has yet to run.
 func (h *Hub) Follower(node *plan.Follow) *Follower {
-	return &Follower{hub: h, node: node, table: node.Source, after: node.After, ids: vector.New(types.BigIntType), kinds: vector.New(types.StringType)}
+	return &Follower{hub: h, node: node, table: node.Source, after: node.After}
 }
 
-// Run pushes the node's rows, and calls complete after those of each snapshot, until
-// something fails. It calls started once it keeps its own snapshots from expiring.
-func (f *Follower) Run(ctx context.Context, started func(), rows vector.Sink, complete func(snapshotID int64) error) error {
-	f.rows, f.complete = rows, complete
-	f.batch.Columns = make([]*vector.Vector, len(f.node.Read))
+// Start makes the follower keep its own snapshots from expiring. It will call complete after
+// the rows of each. Stop must follow, even on an error.
+func (f *Follower) Start(ctx context.Context, complete func(snapshotID int64) error) error {
+	f.complete, f.batch.Columns = complete, make([]*vector.Vector, len(f.node.Read))
 	_, f.hold = f.hub.writer.HoldToRead(ctx)
-	defer f.hold.Release()
 	f.stalled = time.AfterFunc(maxStall, func() { f.hold.Keep(nil, nil) })
-	defer f.stalled.Stop()
-	var leave func()
-	f.watcher, leave = f.hub.join(f.node.Source.Table())
-	defer leave()
-
-	if err := f.start(ctx); err != nil {
+	f.watcher, f.leave = f.hub.join(f.node.Source.Table())
+	if err := f.findStart(ctx); err != nil {
 		return err
 	}
 	f.hold.Keep(f.watcher.table, f.at)
-	started()
+	return nil
+}
+
+// Stop gives back what Start took.
+func (f *Follower) Stop() {
+	f.leave()
+	f.stalled.Stop()
+	f.hold.Release()
+}
+
+// Feed pushes the node's rows until something fails. It returns nil, to be called again with
+// another sink, rather than wait for a commit while this one holds large buffers.
+func (f *Follower) Feed(ctx context.Context, rows vector.Sink) error {
+	f.rows, f.pushed = rows, 0
+	f.ids, f.kinds = vector.New(types.BigIntType), vector.New(types.StringType)
 	if f.after == nil {
 		if err := f.sendTable(ctx); err != nil {
 			return err
 		}
 	}
+	account := memory.AccountOf(ctx)
 	for {
-		if err := f.advance(ctx); err != nil {
+		h := f.watcher.head.Load()
+		if isCurrent, err := f.advance(ctx, h); err != nil {
 			return err
+		} else if !isCurrent {
+			continue
+		}
+		if f.pushed > maxIdleBytes || f.pushed > 0 && account != nil && account.Charged() > 0 {
+			return nil
+		}
+		f.stalled.Stop()
+		select {
+		case <-h.stale:
+		case <-ctx.Done():
 		}
 	}
 }
 
-// start finds the snapshot to go on from, and then a head that is no older.
-func (f *Follower) start(ctx context.Context) (err error) {
+// findStart finds the snapshot to go on from, and then a head that is no older.
+func (f *Follower) findStart(ctx context.Context) (err error) {
 	t := f.watcher.table
 	if f.node.Consumer != "" {
 		if err := f.beginConsumer(ctx); err != nil {
@@ -113,27 +139,21 @@ func (f *Follower) sendTable(ctx context.Context) error {
 	return f.finish(f.at)
 }
 
-// advance delivers the next snapshot, or waits until the head has moved.
-func (f *Follower) advance(ctx context.Context) error {
-	w, h := f.watcher, f.watcher.head.Load()
+// advance delivers the next snapshot, or reports that the follower has reached the head.
+func (f *Follower) advance(ctx context.Context, h *head) (isCurrent bool, err error) {
 	switch {
 	case ctx.Err() != nil:
-		return ctx.Err()
+		return false, ctx.Err()
 	case h.err != nil:
-		return h.err
+		return false, h.err
 	case idOf(h.latest) > *f.after:
-		return f.sendNext(ctx, h.latest)
+		return false, f.sendNext(ctx, h.latest)
 	case !same(h.latest, f.at):
-		return w.errGone(ctx, *f.after)
+		return false, f.watcher.errGone(ctx, *f.after)
 	case h.altered:
-		return errAltered(w.table)
+		return false, errAltered(f.watcher.table)
 	}
-	f.stalled.Stop()
-	select {
-	case <-h.stale:
-	case <-ctx.Done():
-	}
-	return nil
+	return true, nil
 }
 
 func (f *Follower) sendNext(ctx context.Context, latest *paimon.Snapshot) (err error) {
@@ -220,6 +240,7 @@ func (f *Follower) pusher(fields []types.Field, of *paimon.Snapshot) vector.Sink
 			}
 		}
 		f.batch.Len = b.Len
+		f.pushed += f.batch.Size(0, b.Len)
 		defer clear(f.batch.Columns)
 		return f.rows(&f.batch)
 	}

@@ -40,7 +40,7 @@ func (*Follow) Inputs() []*Node { return nil }
 func (*Follow) Exprs() []*expr.Expr { return nil }
 
 func (f *Follow) String() string {
-	changes, start := "upserts", "the rows of snapshot "+snapshotOf(f.Source)
+	changes, start := "changes", "the rows of snapshot "+snapshotOf(f.Source)
 	if f.Exact {
 		changes = "exact changes"
 	}
