@@ -22,6 +22,7 @@ var incrementalFunctions = map[string]incrementalFunction{
 	"paimon_incremental_query":             {paimon.BetweenOption, []string{"table", "start", "end"}},
 	"paimon_incremental_between_timestamp": {paimon.BetweenTimestampOption, []string{"table", "start", "end"}},
 	"paimon_incremental_to_auto_tag":       {paimon.ToAutoTagOption, []string{"table", "tag"}},
+	"paimon_diff":                          {paimon.ExactBetweenOption, []string{"table", "start", "end"}},
 }
 
 func (b *binder) incremental(f *sql.TableFunc, name string, function incrementalFunction) (plan.Node, *scope, error) {
@@ -45,6 +46,9 @@ func (b *binder) incremental(f *sql.TableFunc, name string, function incremental
 		default:
 			isKnown = false
 		}
+	}
+	if function.option == paimon.ExactBetweenOption {
+		table[len(table)-1].Name += "$" + paimon.AuditLog
 	}
 	option := sql.Option{Key: function.option, Value: strings.Join(texts[1:], ",")}
 	if !isKnown { // a parameter has no value yet, and an empty range has the same columns

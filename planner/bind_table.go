@@ -161,7 +161,8 @@ func (r *relation) openScan(ctx context.Context, changed *subject) (err error) {
 		r.fields, r.hidden = slices.Concat(r.fields, r.hidden), nil
 	}
 	if r.table.IsLog() {
-		r.hidden = nil
+		isExact := r.source.Changes() != nil && r.source.Changes().Mode == scan.Diff
+		r.hidden = slices.DeleteFunc(r.hidden, func(f types.Field) bool { return !isExact || f.ID != paimon.RowIDField.ID })
 		r.fields, err = scan.LogFields(r.table, r.fields)
 	}
 	return err

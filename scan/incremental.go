@@ -27,6 +27,8 @@ func openRange(ctx context.Context, t *paimon.Table) (*Source, error) {
 		changes.Mode = Changelog
 	case paimon.RangeDiff:
 		changes.Mode = FileDiff
+	case paimon.RangeExact:
+		changes.Mode = Diff
 	}
 	return OpenChanges(t, t.Schema, changes)
 }

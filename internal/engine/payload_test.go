@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"cmp"
 	"context"
 	"crypto/md5"
 	"crypto/sha256"
@@ -22,9 +23,10 @@ import (
 	"github.com/flightd/flightd/internal/types"
 )
 
-// meteredFS counts what is asked of .blob files.
+// meteredFS counts what is asked of files with a suffix, which is .blob unless it is set.
 type meteredFS struct {
 	storage.FS
+	suffix              string
 	delay               time.Duration
 	opens, reads, bytes atomic.Int64
 	underWay            atomic.Int64
@@ -38,7 +40,7 @@ type meteredFile struct {
 
 func (m *meteredFS) Open(ctx context.Context, path string) (storage.File, error) {
 	f, err := m.FS.Open(ctx, path)
-	if err != nil || !strings.HasSuffix(path, ".blob") {
+	if err != nil || !strings.HasSuffix(path, cmp.Or(m.suffix, ".blob")) {
 		return f, err
 	}
 	m.opens.Add(1)

@@ -21,7 +21,7 @@ const (
 	readSequenceOption     = "table-read.sequence-number.enabled"
 )
 
-var rangeSelectors = []string{BetweenOption, BetweenTimestampOption, ToAutoTagOption}
+var rangeSelectors = []string{BetweenOption, BetweenTimestampOption, ToAutoTagOption, ExactBetweenOption}
 
 // The ways to read a range.
 const (
@@ -68,6 +68,9 @@ func (t *Table) Range(ctx context.Context) (Range, error) {
 	from, to, found := strings.Cut(value, ",")
 	if !found || strings.Contains(to, ",") {
 		return Range{}, t.wrap(fault.Invalidf("option %q takes a start and an end with a comma between them, not %q", key, value))
+	}
+	if key == ExactBetweenOption {
+		return t.exactRange(ctx, from, to)
 	}
 	if key == BetweenTimestampOption {
 		return t.rangeOfTimes(ctx, from, to)

@@ -122,6 +122,7 @@ var knownOptions = []option{
 	known(reading, BetweenOption, anyText, ""),
 	known(reading, BetweenTimestampOption, anyText, ""),
 	known(reading, ToAutoTagOption, anyText, ""),
+	known(reading, ExactBetweenOption, anyText, ""),
 	known(reading, rangeModeOption, oneOf("auto", RangeDelta, RangeChangelog, RangeDiff), "auto"),
 	known(reading, tagToSnapshotOption, boolean, "false"),
 	known(reading, readSequenceOption, boolean, "false"),

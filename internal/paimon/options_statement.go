@@ -22,7 +22,7 @@ const (
 
 var selectors = []string{
 	snapshotIDOption, tagOption, VersionOption, timestampOption, TimestampMillisOption, watermarkOption,
-	BetweenOption, BetweenTimestampOption, ToAutoTagOption,
+	BetweenOption, BetweenTimestampOption, ToAutoTagOption, ExactBetweenOption,
 }
 
 // BranchOption names the branch to read.
