@@ -304,7 +304,8 @@ def test_racing_writers_lose_no_commit(hub, java, table):
         while time.monotonic() < deadline:
             write(number)
             number += 1
-            time.sleep(0.02)  # else those that take longer to prepare a commit would never win
+            if write is javas:  # else pypaimon, which takes longer over a commit, might never win
+                time.sleep(0.02)
         return list(range(first, number))
 
     def ours(number):

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pytest
 from pyarrow import flight
 
-from interop import minio, processes, secured
+from interop import minio, processes, secured, toolchain
 from interop.test_stress import sql
 
 KEYED = "(id BIGINT, v STRING, PRIMARY KEY (id) NOT ENFORCED) WITH ('bucket' = '2')"
@@ -318,3 +318,42 @@ def test_a_followed_table_is_piped_into_another(adbc, client, database, pypaimon
     adbc.execute("INSERT INTO t VALUES (2, 'c'), (3, 'd')")
     adbc.execute("DELETE FROM t WHERE id = 1")
     assert copy({"_ROW_KIND": "COMMIT", "_SNAPSHOT_ID": 3}) == [[2, "c"], [3, "d"]]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "'bucket' = '2', 'changelog-producer' = 'input'",
+        "'bucket' = '-1'",
+        "'bucket' = '2', 'deletion-vectors.enabled' = 'true'",
+    ],
+)
+def test_overlapping_commits_keep_their_order(adbc, warehouse, database, java, options):
+    """Commits of these sizes are flushed early in so little memory, and need compactions."""
+    adbc.execute("CREATE TABLE t " + KEYED.replace("'bucket' = '2'", options))
+    choose, model = random.Random(1), {}
+    with processes.flightd("--warehouse", warehouse, "--memory-limit=64MiB") as server:
+        schema = batch(0, _ROW_KIND=["+I"]).schema
+        stream = Stream(flight.connect(server.url), [database, "t"], schema=schema, writer="w")
+        for n in range(36):
+            keys = choose.choices(range(300), k=400)
+            kinds = choose.choices(["+I", "+U", "-D"], k=len(keys))
+            rows = batch(*keys, v=f"{n:<{choose.choice([2, 10_000])}}", _ROW_KIND=kinds)
+            stream.send(rows, number=n, commit=n % 3 == 2)
+            model |= {k: None if kind == "-D" else n for k, kind in zip(keys, kinds, strict=True)}
+        assert [a["number"] for a in stream.finish()] == list(range(2, 36, 3))
+    assert {k: int(v) for k, v in java.read("t")} == {
+        k: n for k, n in model.items() if n is not None
+    }
+
+
+def test_the_manuals_example(tmp_path):
+    manual = (toolchain.ROOT / "docs/streaming.md").read_text().split("## Streaming ingest\n")[1]
+    example = manual.split("```python\n")[1].split("```")[0]
+    with processes.flightd("--warehouse", tmp_path) as server:
+        client = flight.connect(server.url)
+        sql(client, "CREATE DATABASE shop")
+        sql(client, "CREATE TABLE shop.orders (id INT PRIMARY KEY NOT ENFORCED, total DOUBLE)")
+        for _ in range(2):
+            exec(example.replace("grpc://127.0.0.1:32010", server.url), {})
+            assert sql(client, "SELECT * FROM shop.orders").to_pylist() == [{"id": 1, "total": 12}]

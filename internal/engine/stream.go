@@ -23,6 +23,7 @@ type Stream struct {
 	Session func() (*Session, error)
 
 	series *write.Series // nil without a writer id
+	ended  chan struct{} // is closed when the newest call of Commit returns
 }
 
 // Open checks that the table can be written. It returns the last number applied under a
@@ -44,6 +45,9 @@ func (st *Stream) Open(ctx context.Context, writer string) (applied int64, err e
 // that they lead up to. One call may take rows while the one before it commits, but its rows must not
 // return until that call has.
 func (st *Stream) Commit(ctx context.Context, fields []types.Field, rows func(vector.Sink) (int64, error)) (made write.Outcome, err error) {
+	preceding, ended := st.ended, make(chan struct{})
+	st.ended = ended
+	defer close(ended)
 	err = st.run(ctx, "", func(ctx context.Context, s *Session, t *paimon.Table, running *activity.Statement) error {
 		changes, err := newChangeColumns(fields, t.Schema)
 		if err != nil {
@@ -58,6 +62,7 @@ func (st *Stream) Commit(ctx context.Context, fields []types.Field, rows func(ve
 			return err
 		}
 		defer insert.Abort()
+		insert.After(preceding)
 		last, err := rows(counting(running, inPieces(func(b *vector.Batch) error {
 			values, kinds, err := changes.split(b)
 			if err == nil {

@@ -50,8 +50,9 @@ func (w *Writer) CommitForeign(ctx context.Context, t *paimon.Table, f Foreign) 
 		w.observer(t, f.Snapshot)
 		return nil
 	})
-	if errors.Is(err, errLost) {
-		return false, nil
+	if err != nil && !errors.Is(err, errLost) {
+		return false, err
 	}
-	return err == nil, err
+	w.upkeep.careOf(t).courtesy.note(err == nil)
+	return err == nil, nil
 }

@@ -22,6 +22,8 @@ type terms struct {
 	// Those of CommitOwn, as in a proposal.
 	stamp     *stamp
 	published *int64
+
+	preceding <-chan struct{} // see After; may be nil
 }
 
 func (t *terms) isPlain() bool { return t.checks == nil && t.overwrite == nil }

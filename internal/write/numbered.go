@@ -59,6 +59,21 @@ type Outcome struct {
 	Repeated bool // another stream had applied them
 }
 
+// After says that the insert will commit after another, at whose end ended is closed. It numbers no
+// files until then, as the other would overtake them.
+func (i *Insert) After(ended <-chan struct{}) { i.terms.preceding = ended }
+
+func (i *Insert) awaitPreceding(ctx context.Context) error {
+	if i.terms.preceding != nil {
+		select {
+		case <-i.terms.preceding:
+		case <-ctx.Done():
+		}
+		return ctx.Err()
+	}
+	return nil
+}
+
 // CommitOwn is Commit into a snapshot that no other insert shares. With a series, the rows are those
 // of the numbers after its last commit, up to last.
 func (i *Insert) CommitOwn(ctx context.Context, series *Series, last int64) (Outcome, error) {

@@ -92,6 +92,9 @@ func (i *Insert) spill(ctx context.Context, keep int64) error {
 	if largest = largest[:n]; !i.keyed() {
 		return i.inParallel(ctx, largest, (*bucket).flush)
 	}
+	if err := i.awaitPreceding(ctx); err != nil {
+		return err
+	}
 	var full []*bucket
 	err := i.writer.inspect(ctx, i.table, func(head *state) (err error) {
 		if full, err = i.place(ctx, head, largest); err == nil {

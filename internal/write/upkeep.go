@@ -13,6 +13,7 @@ import (
 // 'num-sorted-run.stop-trigger', the statement compacts it itself: so it waits for
 // nothing that may never happen. If that fails, the statement goes ahead.
 func (w *Writer) admit(ctx context.Context, t *paimon.Table) error {
+	w.upkeep.careOf(t).courtesy.extend(ctx)
 	if hidesLevel0(t) && !t.Options.WriteOnly() {
 		if err := t.CheckCompactable(); err != nil {
 			return fmt.Errorf("%w, and new rows show only after a compaction; "+

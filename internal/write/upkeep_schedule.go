@@ -45,6 +45,7 @@ func newUpkeep() *upkeep {
 type care struct {
 	compacting chan struct{} // is full while a compaction runs
 	wake       chan struct{}
+	courtesy   courtesy
 
 	mu                 sync.Mutex
 	table              *paimon.Table    // as the last commit had it
