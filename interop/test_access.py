@@ -46,6 +46,8 @@ def exchange(c, table):
     writer, reader = c.client.do_exchange(stream_into(table), c.options)
     with writer:
         reader.read_chunk()
+        writer.begin(ROWS.schema)
+        writer.write_table(ROWS)
 
 
 def flights(c, criteria=b""):
