@@ -41,7 +41,7 @@ bench:
 tpch:
 	python=$$(python3 -m interop.toolchain bench) && "$$python" -m bench.tpch $(ARGS)
 
-# make writes ARGS=bulk, ARGS=inserts or ARGS=history
+# make writes ARGS=bulk, ARGS=stream, ARGS=inserts or ARGS=history
 writes:
 	python=$$(python3 -m interop.toolchain bench) && "$$python" -m bench.writes $(ARGS)
 

@@ -13,7 +13,8 @@
 // and one more for each worker.
 //
 // An upload is copied once too, into buffers that its vectors share. One batch is
-// received while the last is written, and nothing commits before a clean end.
+// received while the last is written, and nothing commits before a clean end, but
+// for a streaming ingest (stream.go), which commits as it goes.
 //
 // Handlers return plain errors, which toStatus turns into gRPC statuses.
 package flightsql
