@@ -120,17 +120,46 @@ def test_spark_reads_parquet_by_a_virtual_path(hub: Hub, tmp_path: Path) -> None
     assert spark(tmp_path, [query], settings, os.environ["PVFS_JAR"]) == [[1], [2], [10], [20]]
 
 
-def test_flink_shares_key_tables(hub: Hub, tmp_path: Path) -> None:
+def flink(hub: Hub, folder: Path, statements: list[str], *flags: str) -> list[str]:
+    """Returns the rows of the last statement, which run in the database shop."""
     options = ", ".join(f"'{key}' = '{value}'" for key, value in hub.catalog.items())
-    statements = [
-        f"CREATE CATALOG hub WITH ('type' = 'paimon', {options})",
-        "USE hub.shop",
-        "CREATE TABLE theirs (id INT PRIMARY KEY NOT ENFORCED, v STRING) WITH ('bucket' = '2')",
-        *CHANGES,
-        "SELECT * FROM ours",
-    ]
+    opening = [f"CREATE CATALOG hub WITH ('type' = 'paimon', {options})", "USE hub.shop"]
     java = ["java", "-Xmx1g", "-XX:TieredStopAtLevel=1", "-cp", os.pathsep.join(jars("flink"))]
-    program, out = toolchain.ROOT / "interop/flink/Flink.java", tmp_path / "rows"
-    subprocess.run([*java, program, out, *statements], cwd=tmp_path, check=True, timeout=SECONDS)
-    assert sorted(out.read_text().splitlines()) == [f"+I[{key}, {v}]" for key, v in OURS]
+    program, out = toolchain.ROOT / "interop/flink/Flink.java", folder / "rows"
+    subprocess.run(
+        [*java, *flags, program, out, *opening, *statements],
+        cwd=folder,
+        check=True,
+        timeout=SECONDS,
+    )
+    return out.read_text().splitlines()
+
+
+def test_flink_shares_key_tables(hub: Hub, tmp_path: Path) -> None:
+    create = "CREATE TABLE theirs (id INT PRIMARY KEY NOT ENFORCED, v STRING) WITH ('bucket' = '2')"
+    rows = flink(hub, tmp_path, [create, *CHANGES, "SELECT * FROM ours"])
+    assert sorted(rows) == [f"+I[{key}, {v}]" for key, v in OURS]
     assert hub.theirs() == THEIRS
+
+
+def test_flink_streams_our_changelogs(hub: Hub, tmp_path: Path) -> None:
+    exact = ["+I[1, a]", "-U[1, a]", "+U[1, b]", "-D[1, b]"]
+    expected = {
+        "input": ["+I[1, a]", "+U[1, b]", "-D[1, b]"],
+        "lookup": exact,
+        "full-compaction": exact,
+    }
+    queries = []
+    for n, producer in enumerate(expected):
+        options = f"'changelog-producer' = '{producer}'"
+        hub.sql.execute(f"CREATE TABLE shop.t{n} (id INT PRIMARY KEY, v STRING) WITH ({options})")
+        hub.sql.execute(f"INSERT INTO shop.t{n} VALUES (1, 'a')")
+        hub.sql.execute(f"UPDATE shop.t{n} SET v = 'b'")
+        hub.sql.execute(f"DELETE FROM shop.t{n} WHERE id = 1")
+        hint = "OPTIONS('scan.snapshot-id' = '1', 'continuous.discovery-interval' = '100 ms')"
+        queries.append(f"SELECT *, CAST('{producer}' AS STRING) FROM t{n} /*+ {hint} */")
+    total = sum(map(len, expected.values()))
+    rows = flink(hub, tmp_path, [" UNION ALL ".join(queries)], f"-Dstream.rows={total}")
+    for producer, changes in expected.items():
+        end = f", {producer}]"
+        assert [row.replace(end, "]") for row in rows if row.endswith(end)] == changes

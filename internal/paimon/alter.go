@@ -64,6 +64,9 @@ func (t *Table) alterOnce(ctx context.Context, change func(*Draft) error) error 
 	if err := t.checkCompanionOptions(ctx, d); err != nil {
 		return err
 	}
+	if err := t.checkLookupChange(ctx, d, latest); err != nil {
+		return err
+	}
 	if t.Definer != nil {
 		return t.wrap(t.Definer.Alter(ctx, t, d))
 	}

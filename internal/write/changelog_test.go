@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/paimon"
 	"github.com/flightd/flightd/internal/types"
 	"github.com/flightd/flightd/internal/vector"
@@ -167,4 +168,23 @@ func TestReplayedChangelogIsTheTable(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestLookupEndsOnlyAfterAFullCompaction(t *testing.T) {
+	def := logging("lookup", "merge-engine", "aggregation", "fields.value.aggregate-function", "sum")
+	f, w := newFixture(t, def), roomy()
+	var rows []row
+	for id := range 100 {
+		rows = append(rows, pair(id, 1))
+	}
+	f.insert(w, rows...)
+	f.insert(w, pair(0, 1))
+	stop := func(d *paimon.Draft) error { return d.ResetOption("changelog-producer") }
+	if err := f.plain.Alter(t.Context(), stop); fault.KindOf(err) != fault.Invalid {
+		t.Fatalf("got %v", err)
+	}
+	must(0, w.Compact(t.Context(), f.plain, CompactOptions{Full: true}))
+	must(0, f.plain.Alter(t.Context(), stop))
+	f.plain, rows[0] = must(f.plain.Load(t.Context())), pair(0, 2)
+	f.expect(rows...)
 }

@@ -56,7 +56,7 @@ func (w *Writer) committed(ctx context.Context, t *paimon.Table, buckets []bucke
 		if err = follow(ctx, t); err != nil {
 			err = fmt.Errorf("the rows are committed, so do not write them again, but they %s only after the next "+
 				"write or compaction: %w", delayed, err)
-		} else if liftsLevel0(t) { // that compaction does what upkeep would
+		} else if hidesLevel0(t) {
 			buckets = nil
 		}
 	}
