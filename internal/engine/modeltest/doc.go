@@ -1,5 +1,6 @@
 // Package modeltest holds only a test. It runs seeded random statements on every
-// kind of table, and compares each retained snapshot and tag with a plain model.
+// kind of table, and compares each retained snapshot and tag with a plain model,
+// and so too the copies that followers rebuild from their streams.
 //
 //	go test ./internal/engine/modeltest -seeds 200 -first 1000 -steps 100
 //

@@ -73,6 +73,9 @@ type run struct {
 	versions  map[int64]version
 	newest    int64
 	tags      map[string]int64
+
+	followers    []*follower
+	rolledBackTo int64 // by the last rollback
 }
 
 func (r *run) create() {
@@ -129,6 +132,9 @@ func (r *run) open() {
 }
 
 func (r *run) close() {
+	for _, f := range r.followers {
+		f.stop()
+	}
 	r.server.Close()
 	if used := r.budget.Used(); used != 0 {
 		r.t.Errorf("%d bytes are still reserved", used)

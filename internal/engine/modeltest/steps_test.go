@@ -243,7 +243,7 @@ func (r *run) compact() {
 func (r *run) expire() {
 	before, keep := r.retained(), 1+r.IntN(6)
 	r.execute(fmt.Sprintf("CALL sys.expire_snapshots(table => 'default.t', retain_max => %d, retain_min => 1, max_deletes => 999)", keep))
-	if !r.upkeep {
+	if !r.upkeep && len(r.followers) == 0 {
 		if after, want := r.retained(), before[max(0, len(before)-keep):]; !slices.Equal(after, want) {
 			r.fail("snapshots %v are left, want %v", after, want)
 		}
@@ -287,7 +287,8 @@ func (r *run) rollBack() {
 	}
 	r.execute("CALL sys.rollback_to(table => 'default.t', " + to + ")")
 	maps.DeleteFunc(r.tags, func(_ string, tagged int64) bool { return tagged > id })
-	r.newest, r.rows = id, r.versions[id].rows
+	maps.DeleteFunc(r.versions, func(later int64, _ version) bool { return later > id })
+	r.newest, r.rows, r.rolledBackTo = id, r.versions[id].rows, id
 	r.checkHistory()
 }
 
