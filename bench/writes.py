@@ -166,10 +166,11 @@ def stream(arguments: argparse.Namespace) -> None:
                 copy_target(data.warehouse / "bench.db/keyed", warehouse / "default.db/t")
                 os.sync()
                 with STARTS[FLIGHTD](warehouse) as server, flight.connect(server.url) as client:
-                    start = time.perf_counter()
+                    client.wait_for_available()
+                    cpu, start = measure.cpu_seconds(server.process.pid), time.perf_counter()
                     commits = send(client, "t", sent)
                     rate = len(sent) / (time.perf_counter() - start)
-                    cpu = measure.cpu_seconds(server.process.pid) / len(sent)
+                    cpu = (measure.cpu_seconds(server.process.pid) - cpu) / len(sent)
                     samples[name].append((rate, cpu, commits))
                 if not repeat:
                     check(warehouse, "t", f"FROM '{model}'")

@@ -132,7 +132,7 @@ func TestWriterStoppedAtEveryOperation(t *testing.T) {
 			s := must(f.openSeries(w))
 			must(f.send(w, s, 1))
 			w.Close()
-			w, isStopped = roomy(), false
+			w = roomy()
 			w.Close() // no upkeep
 			var seen atomic.Int64
 			f.faults.Intercept(func(int, storagetest.Op) error {
