@@ -19,7 +19,11 @@ const (
 	Both Side = iota
 	Before
 	After
+	Neither // the file only says which keys may have changed
 )
+
+// NamesChanges reports whether Diff looks at each of the file's keys.
+func (f *File) NamesChanges() bool { return f.Side != Both && !f.IsPartial }
 
 // The kinds of change, besides deleteKind.
 const (
@@ -42,8 +46,8 @@ type Changes struct {
 }
 
 // Diff sends on what turns the rows of the section's files Before into those of its
-// files After. A file on Both sides matters only for the keys of the others, so its
-// Reader may leave out any other row. No file may be IsProbed.
+// files After. A file that is on Both sides or IsPartial matters only for the keys of the
+// others in its Place, so its Reader may leave out any other row. No file may be IsProbed.
 func Diff(ctx context.Context, job Job, out Changes) error {
 	d, err := newDiff(job, out)
 	if err != nil {
@@ -94,7 +98,7 @@ type diff struct {
 }
 
 func (d *diff) sendWindow() error {
-	if !slices.ContainsFunc(d.active, func(c *cursor) bool { return c.file.Side != Both }) {
+	if !slices.ContainsFunc(d.active, func(c *cursor) bool { return c.file.NamesChanges() }) {
 		return nil
 	}
 	if err := d.chooseSides(); err != nil || len(d.results) == 0 {
@@ -108,7 +112,7 @@ func (d *diff) sendWindow() error {
 	return d.send()
 }
 
-// chooseSides finds the results of each key that has a version on one side only.
+// chooseSides finds the results of each key that may have changed.
 func (d *diff) chooseSides() error {
 	d.forgetResults()
 	d.sides, d.keyEnds = d.sides[:0], d.keyEnds[:0]
@@ -117,7 +121,7 @@ func (d *diff) chooseSides() error {
 		if d.KeepRetractions {
 			skipped = c.hidden
 		}
-		for row := c.at; row < c.to; row++ {
+		for row := c.at; row < c.to && c.file.Side != Neither; row++ {
 			if len(skipped) == 0 || !skipped[row] {
 				d.choose(record{c, row})
 				d.sides, d.keyEnds = append(d.sides, c.file.Side), append(d.keyEnds, int32(len(d.results)))
@@ -130,7 +134,7 @@ func (d *diff) chooseSides() error {
 		if len(rest) > 0 && int(rest[0]) == i {
 			n = consecutive(rest)
 		}
-		if n > 0 || d.record(d.items[i]).file.Side != Both {
+		if n > 0 || d.record(d.items[i]).file.NamesChanges() {
 			if err := d.resolveKey(d.items[i : i+n+1]); err != nil {
 				return err
 			}
@@ -165,17 +169,20 @@ func (d *diff) resolveKey(items []uint64) error {
 }
 
 func (d *diff) resolvePlace(items []uint64) error {
-	before, after := d.before[:0], d.after[:0]
+	before, after, isNamed := d.before[:0], d.after[:0], false
 	for _, item := range items {
-		side := d.record(item).file.Side
-		if side != After {
+		file := d.record(item).file
+		if file.Side == Both || file.Side == Before {
 			before = append(before, item)
 		}
-		if side != Before {
+		if file.Side == Both || file.Side == After {
 			after = append(after, item)
 		}
+		isNamed = isNamed || file.NamesChanges()
 	}
-	d.before, d.after = before, after
+	if d.before, d.after = before, after; !isNamed {
+		return nil
+	}
 	isUpdated := d.countsLate && d.engine != paimon.FirstRow && len(after) > len(before)
 	before, err1 := d.deciding(before)
 	after, err2 := d.deciding(after)

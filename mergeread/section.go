@@ -22,6 +22,7 @@ type File struct {
 	HasOneSequence           bool // every row counts as MinSequence, whatever it stores
 	IsProbed                 bool // it is only searched for the other files' keys; see Stream
 	Side                     Side // for Diff
+	IsPartial                bool // for Diff: it is read only for the keys that other files name
 	Place                    int  // for Diff: its bucket, where a key may move between several
 }
 

@@ -211,9 +211,10 @@ func (p *Plan) addComparison(places []*place) {
 // selection is an operand during one read: the rows of a segment that are in rows and not deleted.
 type selection struct {
 	*segment
-	side  mergeread.Side
-	place int
-	rows  datafile.Ranges
+	side      mergeread.Side
+	place     int
+	rows      datafile.Ranges
+	isPartial bool // rows has been narrowed by a probe
 }
 
 // selections returns those of the operands that have rows.

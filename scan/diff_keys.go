@@ -50,7 +50,7 @@ func (s *Source) witness(ctx context.Context, places []*place, past *history) ([
 		if err != nil {
 			return nil, err
 		}
-		witnesses[placeOf(file)] = append(witnesses[placeOf(file)], &operand{entries: []*entry{{file, l}}, side: mergeread.After})
+		witnesses[placeOf(file)] = append(witnesses[placeOf(file)], &operand{entries: []*entry{{file, l}}, side: mergeread.Neither})
 	}
 	places = slices.DeleteFunc(places, func(pl *place) bool { return witnesses[pl.id] == nil })
 	for _, pl := range places {
@@ -113,10 +113,10 @@ func (r *reading) compareKeys(ctx context.Context, c *comparison) (tasks []task,
 		return nil, fmt.Errorf("table %s: %w", r.source.table, err)
 	}
 	for i, s := range all {
-		files[i].Side, files[i].Place = s.side, s.place
+		files[i].Side, files[i].Place, files[i].IsPartial = s.side, s.place, s.isPartial
 	}
 	for _, section := range mergeread.Sections(r.source.rules.KeyFields, files) {
-		if slices.ContainsFunc(section.Files, func(f mergeread.File) bool { return f.Side != mergeread.Both }) {
+		if slices.ContainsFunc(section.Files, func(f mergeread.File) bool { return f.NamesChanges() }) {
 			tasks = append(tasks, func(context.Context, *worker) ([]task, error) { return r.sectionTasks(section, all, c.rows) })
 		}
 	}

@@ -21,7 +21,8 @@ const (
 	rowsPerProbe = 128 // which are merged in about the time of one search
 )
 
-// probe returns a bucket's selections, narrowed to rows that may have a changed key.
+// probe returns the selections that name a bucket's changed keys, and its others, narrowed to
+// rows that may have those keys.
 func (r *reading) probe(ctx context.Context, pl *place) ([]*selection, error) {
 	all, err1 := r.selections(ctx, pl, pl.operands)
 	witnesses, err2 := r.selections(ctx, pl, pl.witnesses)
@@ -38,7 +39,7 @@ func (r *reading) probe(ctx context.Context, pl *place) ([]*selection, error) {
 		}
 	}
 	if len(p.targets) == 0 {
-		return all, nil
+		return witnesses, nil
 	}
 	find, changed := p.findRange, int64(0)
 	for _, s := range witnesses {
@@ -54,9 +55,9 @@ func (r *reading) probe(ctx context.Context, pl *place) ([]*selection, error) {
 		}
 	}
 	for i, s := range p.targets {
-		s.rows = s.rows.Intersect(datafile.Union(p.found[i]))
+		s.rows, s.isPartial = s.rows.Intersect(datafile.Union(p.found[i])), true
 	}
-	return slices.DeleteFunc(all, func(s *selection) bool { return len(s.rows) == 0 }), nil
+	return append(witnesses, slices.DeleteFunc(p.targets, func(s *selection) bool { return len(s.rows) == 0 })...), nil
 }
 
 // prober finds the keys of some files in others.

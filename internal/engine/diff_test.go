@@ -225,3 +225,17 @@ func TestLargeDiffInLittleMemory(t *testing.T) {
 		checkRows(t, key, got, [][]types.Value{{odd, odd * odd, int64(0)}, {odd, odd * odd, odd}})
 	}
 }
+
+// The pages that hold the changed keys also hold others, whose newer versions are not read.
+func TestDiffAcrossACompactionKeepsToTheChangedKeys(t *testing.T) {
+	c := newClient(t)
+	for _, statement := range []string{
+		"CREATE TABLE t (k BIGINT, a INT, PRIMARY KEY (k)) WITH ('bucket'='1', 'write-only'='true')",
+		"INSERT INTO t SELECT k, 0 FROM range(0, 1000) AS r(k)", "INSERT INTO t SELECT k, 1 FROM range(0, 10) AS r(k)",
+		"INSERT INTO t SELECT k, 2 FROM range(500, 700) AS r(k)", "CALL sys.compact('t')",
+	} {
+		c.mustExecute(statement, nil)
+	}
+	checkRows(t, "changes", c.mustQuery("SELECT count(*), min(k), max(k) FROM paimon_diff('t', 2, 4)"),
+		[][]types.Value{{int64(400), int64(500), int64(699)}})
+}
