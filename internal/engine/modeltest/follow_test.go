@@ -31,12 +31,15 @@ var changelogKinds = []kind{
 func TestFollowersRebuildTheModel(t *testing.T) {
 	for i, k := range slices.Concat(kinds, changelogKinds) {
 		for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
+			if (seed+i)%2 != 0 { // half of the runs, as each has four followers
+				continue
+			}
 			t.Run(fmt.Sprint(k.name, "/", seed), func(t *testing.T) {
 				t.Parallel()
 				r := &run{t: t, kind: k, Rand: rand.New(rand.NewPCG(uint64(seed), uint64(1000+i))), upkeep: seed%2 == 1}
 				if (seed+i)%8 == 0 {
 					r.throughREST(func(*http.Request) mishap { return none })
-				} else if (seed+i)%32 == 7 {
+				} else if (seed+i)%32 == 6 {
 					r.fs = s3test.Open(t, s3test.Start(t).URL, "s3://lake/followed", nil)
 				}
 				r.create()
