@@ -61,7 +61,7 @@ func (o Options) ChangelogStats() (counts bool, length int) {
 	case "full":
 		return true, math.MaxInt32
 	default:
-		length, _ = strconv.Atoi(strings.Trim(mode, "truncate()"))
+		length, _ = strconv.Atoi(strings.TrimSuffix(strings.TrimPrefix(mode, "truncate("), ")"))
 		return true, length
 	}
 }
