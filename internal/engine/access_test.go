@@ -38,6 +38,7 @@ var (
 		"SELECT count(*) FROM shop.`Secret$branch_dev$schemas`", "SELECT * FROM shop.secret /*+ OPTIONS('branch' = 'dev') */",
 		"SELECT * FROM paimon_incremental_query('shop.secret', 0, 1)", "SELECT * FROM paimon_incremental_to_auto_tag('shop.secret', '2024-01-01')",
 		"SELECT * FROM paimon_incremental_between_timestamp('shop.secret$binlog', 0, 1)", "SELECT * FROM shop.`secret$audit_log`",
+		"SELECT * FROM paimon_diff('shop.secret', 0, 1)",
 		"EXPLAIN SELECT * FROM paimon_follow('shop.secret')", "SELECT * FROM paimon_follow('shop.secret$branch_dev', 0) LIMIT 0",
 		"EXPLAIN SELECT * FROM shop.secret", "EXPLAIN ANALYZE SELECT * FROM shop.secret",
 		"DESCRIBE shop.secret", "DESCRIBE SELECT * FROM shop.secret", "SHOW COLUMNS FROM shop.secret",
