@@ -5,7 +5,7 @@ import itertools
 import pytest
 from adbc_driver_flightsql import dbapi
 
-from interop import engines, processes
+from interop import browser, engines, processes
 from interop.pypaimon_tables import Warehouse
 
 DATABASE_NUMBERS = itertools.count()
@@ -86,3 +86,25 @@ def writer(request):
 def reader(request):
     """Likewise."""
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    with browser.chromium() as running:
+        yield running
+
+
+@pytest.fixture
+def tab(chromium):
+    """Opens a server's page. An error in it, a dialog or an outside request fails the test."""
+    tabs = []
+
+    def open_tab(origin, path="/", **options):
+        tabs.append(browser.Tab(chromium, origin, **options))
+        tabs[-1].page.goto(path)
+        return tabs[-1].page
+
+    yield open_tab
+    for each in tabs:
+        each.page.close()
+    assert [fault for each in tabs for fault in each.faults] == []

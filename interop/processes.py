@@ -58,6 +58,11 @@ class Server(Child):
     def jdbc_url(self) -> str:
         return self.url.replace("grpc://", "jdbc:arrow-flight-sql://") + "?useEncryption=false"
 
+    @property
+    def http_url(self) -> str:
+        """The origin of a server that was given --http."""
+        return self.wait_for(r"(https?://127\.0\.0\.1:\d+)\D")
+
     def output(self) -> str:
         return os.pread(self._output, 1 << 20, 0).decode()
 

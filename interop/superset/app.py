@@ -11,20 +11,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Page
 
-from interop import dialect, toolchain
+from interop import browser, dialect, toolchain
 
 BIN = Path(sys.executable).parent
 WAIT_MS = 240_000
-CHROMIUM_FLAGS = [
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-    "--no-proxy-server",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-quic",
-    "--disable-sync",
-]
 
 
 def environment(home: Path) -> dict[str, str]:
@@ -74,9 +66,6 @@ class Superset:
 
 @contextlib.contextmanager
 def running(home: Path) -> Iterator[Superset]:
-    chromium = shutil.which("chromium")
-    if not chromium:
-        raise SystemExit("chromium is not on the PATH; on Debian, apt-get install chromium")
     fresh = toolchain.cached("superset", [Path(__file__).with_name("requirements.txt")], initialise)
     shutil.copytree(fresh, home)
     with contextlib.ExitStack() as stack:
@@ -90,10 +79,7 @@ def running(home: Path) -> Iterator[Superset]:
         )
         stack.enter_context(server)
         stack.callback(server.terminate)
-        playwright = stack.enter_context(sync_playwright())
-        browser = playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
-        stack.callback(browser.close)
-        page = browser.new_page(
+        page = stack.enter_context(browser.chromium()).new_page(
             base_url=f"http://127.0.0.1:{listener.getsockname()[1]}",
             viewport={"width": 1600, "height": 1000},
         )
