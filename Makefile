@@ -1,7 +1,11 @@
-.PHONY: build test interop lint stress s3 large-blobs superset engines scale-out bench tpch writes lookups followers blobs remote
+.PHONY: build dist startup test interop lint stress s3 large-blobs superset engines scale-out bench tpch writes lookups followers blobs remote
 
 build:
 	CGO_ENABLED=0 go build -o flightd ./cmd/flightd
+
+# Archives for Linux and macOS in dist/. For some of them: make dist ARGS=linux/amd64
+dist:
+	go run ./internal/dist $(ARGS)
 
 test:
 	.ci/run unit
@@ -60,3 +64,7 @@ blobs:
 # make remote ARGS=--help
 remote:
 	python=$$(python3 -m interop.toolchain bench) && "$$python" -m bench.remote $(ARGS)
+
+# make startup ARGS=--help
+startup:
+	python=$$(python3 -m interop.toolchain bench) && "$$python" -m bench.startup $(ARGS)

@@ -17,7 +17,7 @@ const module = "github.com/flightd/flightd/"
 // layers lists the packages from the top down, as docs/architecture.md draws them.
 // A package, with those inside it, may import only packages of later layers.
 var layers = [][]string{
-	{"cmd/flightd"},
+	{"cmd/flightd", "internal/dist"},
 	{"internal/shell", "internal/demo"},
 	{"flightsql", "catalog/restserver"},
 	{"internal/web", "internal/metrics", "internal/logging"},
@@ -40,7 +40,7 @@ var onlyFor = map[string][]string{
 	"google.golang.org/grpc":                      {"cmd/flightd", "internal/shell", "flightsql"},
 	"github.com/apache/arrow-go/v18/arrow/flight": {"cmd/flightd", "internal/shell", "flightsql"},
 	module + "internal/sql":                       {"cmd/flightd", "internal/shell", "internal/engine", "planner"},
-	"os":                                          {"internal/fair", "cmd/flightd", "internal/shell", "internal/storage", "internal/spill", "internal/auth/users", "internal/auth/login", "internal/restclient"},
+	"os":                                          {"internal/fair", "cmd/flightd", "internal/dist", "internal/shell", "internal/storage", "internal/spill", "internal/auth/users", "internal/auth/login", "internal/restclient"},
 }
 
 func within(pkg string) func(string) bool {
