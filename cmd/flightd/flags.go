@@ -11,11 +11,14 @@ import (
 	"github.com/spf13/cobra"
 )
 
+// hasVariable is the annotation by which the help knows the flags of useEnvironment.
+const hasVariable = "variable"
+
 // useEnvironment lets a FLIGHTD_* variable stand in for each named flag that the
 // command line leaves out. Such a flag does not count as Changed.
 func useEnvironment(cmd *cobra.Command, names ...string) {
 	for _, name := range names {
-		cmd.Flag(name).Usage += " [$" + variableOf(name) + "]"
+		_ = cmd.Flags().SetAnnotation(name, hasVariable, []string{variableOf(name)}) // the flag exists
 	}
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
 		for _, name := range names {

@@ -40,5 +40,8 @@ func newRootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	root.AddCommand(newServeCommand(), newSQLCommand(), newFSCommand(), newUserCommand())
+	root.AddCommand(newVersionCommand(), newCompletionCommand())
+	root.SetUsageFunc(printUsage)
+	addHelp(root)
 	return root
 }
