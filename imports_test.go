@@ -19,7 +19,7 @@ const module = "github.com/flightd/flightd/"
 var layers = [][]string{
 	{"cmd/flightd", "internal/dist"},
 	{"internal/shell", "internal/demo"},
-	{"flightsql", "catalog/restserver"},
+	{"flightsql", "catalog/restserver", "internal/console"},
 	{"internal/web", "internal/metrics", "internal/logging"},
 	{"internal/engine", "internal/arrowconv"},
 	{"planner", "internal/exec", "internal/activity", "internal/follow"},
@@ -39,7 +39,7 @@ var layers = [][]string{
 var onlyFor = map[string][]string{
 	"google.golang.org/grpc":                      {"cmd/flightd", "internal/shell", "flightsql"},
 	"github.com/apache/arrow-go/v18/arrow/flight": {"cmd/flightd", "internal/shell", "flightsql"},
-	module + "internal/sql":                       {"cmd/flightd", "internal/shell", "internal/engine", "planner"},
+	module + "internal/sql":                       {"cmd/flightd", "internal/shell", "internal/console", "internal/engine", "planner"},
 	"os":                                          {"internal/fair", "cmd/flightd", "internal/dist", "internal/shell", "internal/storage", "internal/spill", "internal/auth/users", "internal/auth/login", "internal/restclient"},
 }
 

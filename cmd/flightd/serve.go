@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/flightd/flightd/flightsql"
+	"github.com/flightd/flightd/internal/console"
 	"github.com/flightd/flightd/internal/demo"
 	"github.com/flightd/flightd/internal/metrics"
 	"github.com/flightd/flightd/internal/version"
@@ -124,6 +125,11 @@ func (f *serveFlags) serve(ctx context.Context, out, logOut io.Writer) error {
 		routes.HandleFiles(web.Files{
 			Engine: w.engine, StallTime: f.operation.server.StallTime, Draining: ctx.Done(), MaxSize: staging.MaxSize, Sent: measures.SentBytes.Add,
 		})
+		console.Handle(routes, console.Config{
+			Engine: w.engine, Logins: secure.logins, FailedLogin: measures.FailedLogins.Inc,
+			Delivery: web.Delivery{StallTime: f.operation.server.StallTime, Draining: ctx.Done(), Sent: measures.SentBytes.Add},
+		})
+		greeting += fmt.Sprintf("The console is at %s://%s/\n", secure.webScheme(), webListener.Addr())
 		defer serveInBackground(ctx, routes, webListener)()
 	}
 	if f.demo {

@@ -92,15 +92,19 @@ func (s *Server) HandleBlobs(urls *BlobURLs, e *engine.Engine, stopping func() b
 		if stopping() {
 			out.client.Refusal = activity.ErrStopping
 		}
-		ctx := activity.WithClient(r.Context(), out.client)
-		err = e.NewSession(user).Fetch(ctx, r.Method+" of a blob URL", []blob.Descriptor{d}, func(ctx context.Context, f engine.Fetch) error {
-			return out.sendBlob(ctx, r, f)
-		})
-		if kind := fault.KindOf(err); kind == fault.Corrupt || err != nil && kind == fault.Internal && !isInterruption(err) {
-			slog.Error("a blob URL failed", "error", err)
-		}
-		out.end(err, refuseBlob)
+		out.fetch(r, e.NewSession(user), d)
 	})
+}
+
+func (w *download) fetch(r *http.Request, session *engine.Session, d blob.Descriptor) {
+	ctx := activity.WithClient(r.Context(), w.client)
+	err := session.Fetch(ctx, r.Method+" of a blob URL", []blob.Descriptor{d}, func(ctx context.Context, f engine.Fetch) error {
+		return w.sendBlob(ctx, r, f)
+	})
+	if kind := fault.KindOf(err); kind == fault.Corrupt || err != nil && kind == fault.Internal && !isInterruption(err) {
+		slog.Error("a blob URL failed", "error", err)
+	}
+	w.end(err, refuseBlob)
 }
 
 // isEmbeddable tells the requests that pages of other origins may cause.

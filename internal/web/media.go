@@ -22,8 +22,8 @@ var brands = map[string]string{
 	"dash": "video/mp4", "M4V ": "video/mp4", "qt  ": "video/quicktime", "M4A ": "audio/mp4",
 }
 
-// describeContent lets a browser show an image, a video or a sound, and save all else.
-func describeContent(header http.Header, head []byte) {
+// MediaType returns the type of an image, a video or a sound that is safe to show, and else nothing.
+func MediaType(head []byte) string {
 	mediaType := http.DetectContentType(head)
 	if len(head) >= 12 && string(head[4:8]) == "ftyp" && brands[string(head[8:12])] != "" {
 		mediaType = brands[string(head[8:12])]
@@ -31,6 +31,15 @@ func describeContent(header http.Header, head []byte) {
 		mediaType = "audio/flac"
 	}
 	if !slices.Contains(shownTypes, mediaType) {
+		return ""
+	}
+	return mediaType
+}
+
+// describeContent lets a browser show an image, a video or a sound, and save all else.
+func describeContent(header http.Header, head []byte) {
+	mediaType := MediaType(head)
+	if mediaType == "" {
 		mediaType = "application/octet-stream"
 		header.Set("Content-Disposition", "attachment")
 	}
