@@ -79,9 +79,13 @@ type chunk struct {
 	unit    string // what is counted: lines, or the records of a JSON document
 }
 
-// errorAt places an error on the line that holds an offset.
+// placeOf names the line that holds an offset.
+func (c *chunk) placeOf(offset int) string {
+	return fmt.Sprintf("%s %d", c.unit, c.line+bytes.Count(c.data[:offset], []byte{c.lineEnd}))
+}
+
 func (c *chunk) errorAt(offset int, err error) error {
-	return fmt.Errorf("%s %d: %w", c.unit, c.line+bytes.Count(c.data[:offset], []byte{c.lineEnd}), err)
+	return fmt.Errorf("%s: %w", c.placeOf(offset), err)
 }
 
 func (c *chunk) checkText() error {

@@ -56,6 +56,9 @@ func (s *Schema) openDeclared(k *chunker) (*layout, error) {
 		k.skip(len(quoted))
 		return &layout{dialect: dialect{',', '"', 0, '\n'}, names: s.allNames, keepsEmpty: true}, nil
 	}
+	if err := s.checkHeader(k); err != nil {
+		return nil, err
+	}
 	for size := 4 << 10; s.header != nil && *s.header; size *= 2 {
 		if start, err = k.peek(size); err != nil {
 			return nil, err
@@ -73,12 +76,47 @@ func (s *Schema) openDeclared(k *chunker) (*layout, error) {
 	return &layout{dialect: s.dialect, names: types.Names(s.Fields)}, nil
 }
 
+const orPermissive = "or set the table's 'csv.mode' to 'permissive'"
+
+// checkHeader refuses a file whose first line names the table's columns, and shows that they would be misread.
+func (s *Schema) checkHeader(k *chunker) error {
+	if s.hasMode || len(s.Fields) < 2 {
+		return nil
+	}
+	start, err := k.peek(sniffBytes)
+	line, _, _ := bytes.Cut(start, []byte{s.lineEnd})
+	columns := types.Names(s.Fields)
+	for _, delimiter := range string(s.delimiter) + ",;|\t" {
+		names := strings.SplitN(string(line), string(delimiter), len(columns)+1)
+		for i, name := range names {
+			names[i] = strings.Trim(name, " \r\"")
+		}
+		switch {
+		case len(names) != len(columns) || slices.ContainsFunc(columns, func(column string) bool {
+			return !slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, column) })
+		}):
+		case byte(delimiter) != s.delimiter:
+			return fault.Invalidf("line 1: its fields are separated by %q, not %q; set the table's 'csv.field-delimiter'", delimiter, s.delimiter)
+		case !slices.EqualFunc(names, columns, strings.EqualFold):
+			return fault.Invalidf("line 1: its columns %.300q are in another order than the table's, which match by position", names)
+		case s.header == nil:
+			return fault.Invalidf("line 1 is a header; set the table's 'csv.include-header' to 'true', or to 'false' if it is a row")
+		default:
+			return nil
+		}
+	}
+	return err
+}
+
 // records is a batch of a chunk's records, each with a span for every name of the layout.
 type records struct {
 	*layout
 	strict bool // blank records are skipped, and a record of another width is an error
-	spans  []span
-	starts []int
+	totals onTotal
+	// refusesExtra makes an error of values beyond a table's columns.
+	refusesExtra bool
+	spans        []span
+	starts       []int
 }
 
 // absent is the span of a field that a short record lacks.
@@ -102,6 +140,14 @@ func (r *records) each(c *chunk, use func() error) (err error) {
 			case r.strict && n == 0:
 				r.spans = r.spans[:first]
 				continue
+			case r.strict && r.totals != keepTotal && isTotal(fields, c.data):
+				if r.spans = r.spans[:first]; r.totals == refuseTotal {
+					return c.errorAt(start, errTotal(c.data[start:at]))
+				}
+				continue
+			case r.refusesExtra && n > width:
+				return c.errorAt(start, fault.Invalidf("the record has %d fields, but the table has %d columns; quote a value that holds %q, %s",
+					n, width, r.delimiter, orPermissive))
 			case r.strict && (len(fields) < width || n > width):
 				return c.errorAt(start, fault.Invalidf("the record has %d fields, separated by %q, but the file has %d columns",
 					len(fields), r.delimiter, width))
@@ -136,7 +182,8 @@ type csvParser struct {
 }
 
 func newCSVParser(s *Schema, l *layout, fields []types.Field, sink vector.Sink) *csvParser {
-	p := &csvParser{records: records{layout: l, strict: s.inferred}, schema: s, sink: sink, outputs: len(fields), fields: slices.Clone(fields)}
+	r := records{layout: l, strict: s.inferred, totals: s.totals, refusesExtra: !s.inferred && !s.hasMode}
+	p := &csvParser{records: r, schema: s, sink: sink, outputs: len(fields), fields: slices.Clone(fields)}
 	for _, field := range s.Fields {
 		if s.malformed == dropRow && indexOf(fields, field.Name) < 0 {
 			p.fields = append(p.fields, field)

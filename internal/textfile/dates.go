@@ -78,8 +78,8 @@ func (c *cursor) separator() (mark byte) {
 	return mark
 }
 
-// date returns days since 1970. The year must have four digits.
-func (c *cursor) date(order dateOrder) int64 {
+// date returns days since 1970.
+func (c *cursor) date(order dateOrder, firstYear int) int64 {
 	a, aDigits := c.datePart()
 	mark := c.separator()
 	b, bDigits := c.datePart()
@@ -99,6 +99,9 @@ func (c *cursor) date(order dateOrder) int64 {
 		month, day = a, b
 	default:
 		c.require(order == dayFirst || mark == '.') // nobody writes the month first with points
+	}
+	if yearDigits == 2 && firstYear != 0 && (mark != '.' || aDigits == 2 && bDigits != 1) { // 1.2.24 is a version
+		year, yearDigits = firstYear+(year+100-firstYear%100)%100, 4
 	}
 	c.require(yearDigits == 4 && aDigits != 3 && bDigits <= 2 && month >= 1 && month <= 12 && day >= 1)
 	if c.failed {
@@ -163,7 +166,7 @@ func (s spelling) parseTime(out *vector.Vector, text []byte) bool {
 // parseMoment reads a DATE or a timestamp.
 func (s spelling) parseMoment(out *vector.Vector, text []byte) bool {
 	t, c := out.Type, cursor{rest: text}
-	days := c.date(s.order)
+	days := c.date(s.order, s.firstYear)
 	var seconds, nanos, offset int64
 	hasClock, hasZone := len(c.rest) > 0, false
 	if hasClock && !c.failed {

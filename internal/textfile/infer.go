@@ -3,6 +3,7 @@ package textfile
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"math/bits"
 	"slices"
@@ -19,22 +20,30 @@ type reading struct {
 	spelling
 }
 
+// numberReadings come twice among the readings: for plain numbers, and then for amounts.
+var numberReadings = []reading{
+	{types.BigIntType, spelling{}},
+	{types.DoubleType, spelling{decimal: '.'}},
+	{types.DoubleType, spelling{decimal: ','}},
+	{types.BigIntType, spelling{decimal: '.', group: ','}},
+	{types.BigIntType, spelling{decimal: ',', group: '.'}},
+	{types.DoubleType, spelling{decimal: '.', group: ','}},
+	{types.DoubleType, spelling{decimal: ',', group: '.'}},
+}
+
 // readings are in the order of preference.
 var readings = func() []reading {
-	all := []reading{
-		{types.BooleanType, spelling{}},
-		{types.BigIntType, spelling{}},
-		{types.DoubleType, spelling{decimal: '.'}},
-		{types.DoubleType, spelling{decimal: ','}},
-		{types.BigIntType, spelling{decimal: '.', group: ','}},
-		{types.BigIntType, spelling{decimal: ',', group: '.'}},
-		{types.DoubleType, spelling{decimal: '.', group: ','}},
-		{types.DoubleType, spelling{decimal: ',', group: '.'}},
-		{&types.Type{Kind: types.Time, Precision: 3}, spelling{}},
+	all := slices.Clone(numberReadings)
+	for _, r := range numberReadings {
+		r.isAmount, r.unit = true, anyUnit
+		all = append(all, r)
 	}
-	for _, order := range []dateOrder{noOrder, dayFirst, monthFirst} {
-		for _, t := range []*types.Type{types.DateType, types.TimestampOf(6), types.TimestampOf(9), {Kind: types.TimestampLTZ, Precision: 6}} {
-			all = append(all, reading{t, spelling{order: order}})
+	all = append(all, reading{t: types.BooleanType}, reading{t: &types.Type{Kind: types.Time, Precision: 3}})
+	for _, firstYear := range []int{0, 1950} { // a hint replaces the second
+		for _, order := range []dateOrder{noOrder, dayFirst, monthFirst} {
+			for _, t := range []*types.Type{types.DateType, types.TimestampOf(6), types.TimestampOf(9), {Kind: types.TimestampLTZ, Precision: 6}} {
+				all = append(all, reading{t, spelling{order: order, firstYear: firstYear}})
+			}
 		}
 	}
 	for i := range all {
@@ -44,7 +53,7 @@ var readings = func() []reading {
 }()
 
 // readingSet has a bit for each reading.
-type readingSet uint32
+type readingSet uint64
 
 func readingsWhere(test func(reading) bool) (set readingSet) {
 	for i, r := range readings {
@@ -57,18 +66,33 @@ func readingsWhere(test func(reading) bool) (set readingSet) {
 
 var (
 	allReadings = readingsWhere(func(reading) bool { return true })
+	numbers     = readingsWhere(func(r reading) bool { return r.t.IsNumeric() })
+	amounts     = readingsWhere(func(r reading) bool { return r.isAmount })
+	moments     = readingsWhere(func(r reading) bool { return r.t.Kind == types.Date || r.t.IsTimestamp() })
+	shortYears  = readingsWhere(func(r reading) bool { return r.firstYear != 0 })
 	withPoint   = readingsWhere(func(r reading) bool { return r.decimal == '.' })
 	withComma   = readingsWhere(func(r reading) bool { return r.decimal == ',' })
 	dayFirsts   = readingsWhere(func(r reading) bool { return r.order == dayFirst })
 	monthFirsts = readingsWhere(func(r reading) bool { return r.order == monthFirst })
 )
 
-func (set readingSet) first() reading { return readings[bits.TrailingZeros32(uint32(set))] }
+func (set readingSet) first() reading { return readings[bits.TrailingZeros64(uint64(set))] }
 
 // prober tries readings on values.
 type prober struct {
 	parsers []parser
 	scratch []*vector.Vector
+
+	// Where the values at hand lie.
+	file, offset int
+	chunk        *chunk
+}
+
+func (p *prober) place() string {
+	if p.file > 1 {
+		return fmt.Sprintf("file %d, %s", p.file, p.chunk.placeOf(p.offset))
+	}
+	return p.chunk.placeOf(p.offset)
 }
 
 func newProber() *prober {
@@ -82,7 +106,10 @@ func newProber() *prober {
 // fitting returns those of some readings that take a value.
 func (p *prober) fitting(set readingSet, text []byte) readingSet {
 	for rest := set; rest != 0; rest &= rest - 1 {
-		i := bits.TrailingZeros32(uint32(rest))
+		i := bits.TrailingZeros64(uint64(rest))
+		if readings[i].isAmount && set&(1<<(i-len(numberReadings))) != 0 {
+			continue // a plain number is an amount too
+		}
 		if p.scratch[i].Reset(); !p.parsers[i](p.scratch[i], text) {
 			set &^= 1 << i
 		}
@@ -97,40 +124,9 @@ func isTyped(value string) bool {
 		return length > 0
 	}
 	return slices.ContainsFunc(readings, func(r reading) bool {
+		r.unit = signedUnit(text)
 		return (strings.ContainsAny(value, "0123456789") || r.t.Kind == types.Boolean) && r.parser(r.t)(vector.New(r.t), text)
 	})
-}
-
-// evidence is what a sample shows of a column, or of a part of one.
-type evidence struct {
-	name     string
-	seen     bool       // a scalar
-	possible readingSet // for all scalars seen
-	example  string     // the last value that ruled a reading out
-	element  *evidence  // of the arrays seen
-	fields   []*evidence
-	byName   map[string]*evidence // of the objects seen
-	tooWide  bool
-}
-
-func (e *evidence) observe(p *prober, allowed readingSet, text []byte) {
-	if !e.seen {
-		e.seen, e.possible = true, allReadings
-	}
-	if left := p.fitting(e.possible&allowed, text); left != e.possible {
-		e.possible, e.example = left, string(text[:min(len(text), 100)])
-	}
-}
-
-// field returns the evidence of an object's key, or nil if it has too many.
-func (e *evidence) field(name []byte) *evidence {
-	f := e.byName[string(name)]
-	if f == nil && len(e.fields) < MaxColumns {
-		f = &evidence{name: string(name)}
-		e.fields, e.byName[f.name] = append(e.fields, f), f
-	}
-	e.tooWide = e.tooWide || f == nil
-	return f
 }
 
 // Inference finds the columns of one or more files.
@@ -158,11 +154,13 @@ func (n *Inference) Add(ctx context.Context, in io.Reader) error {
 	if err != nil {
 		return err
 	}
+	n.prober.file++
 	observe := n.observeJSON
 	if r.layout != nil {
 		observe = n.csvObserver(r.layout)
 	}
 	return r.chunks.each(func(c *chunk) error {
+		n.prober.chunk = c
 		err := cmp.Or(ctx.Err(), observe(c))
 		if n.sampled += int64(len(c.data)); err == nil && n.Done() {
 			return errEnough
@@ -179,11 +177,12 @@ func (n *Inference) csvObserver(l *layout) func(*chunk) error {
 	for _, name := range l.names {
 		columns = append(columns, n.root.field([]byte(name)))
 	}
-	r := &records{layout: l, strict: true}
+	r := &records{layout: l, strict: true, totals: n.schema.totals}
 	return func(c *chunk) error {
 		return r.each(c, func() error {
 			for i, field := range r.spans {
 				if text := trim(field.in(c.data)); len(text) > 0 && string(text) != n.schema.null {
+					n.prober.offset = int(field.from)
 					columns[i%len(columns)].observe(n.prober, allReadings, text)
 				}
 			}
@@ -212,7 +211,7 @@ func (n *Inference) Schema() (*Schema, error) {
 		}
 		*n.root.fields[i] = evidence{name: names[i]}
 	}
-	row, err := n.typeOf(&n.root)
+	row, err := n.typeOf(&n.root, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -221,17 +220,17 @@ func (n *Inference) Schema() (*Schema, error) {
 }
 
 // typeOf gives STRING to whatever has no one type.
-func (n *Inference) typeOf(e *evidence) (*types.Type, error) {
+func (n *Inference) typeOf(e *evidence, depth int) (*types.Type, error) {
 	switch isArray, isObject := e.element != nil, e.byName != nil; {
-	case types.Bit(e.seen)+types.Bit(isArray)+types.Bit(isObject) != 1 || isObject && (len(e.fields) == 0 || e.tooWide):
+	case types.Bit(e.values > 0)+types.Bit(isArray)+types.Bit(isObject) != 1 || isObject && (len(e.fields) == 0 || e.tooWide):
 		return types.StringType, nil
 	case isArray:
-		element, err := n.typeOf(e.element)
+		element, err := n.typeOf(e.element, depth+1)
 		return types.ArrayOf(element), err
 	case isObject:
 		fields := make([]types.Field, len(e.fields))
 		for i, f := range e.fields {
-			t, err := n.typeOf(f)
+			t, err := n.typeOf(f, depth+1)
 			if err != nil {
 				return nil, err
 			}
@@ -239,27 +238,67 @@ func (n *Inference) typeOf(e *evidence) (*types.Type, error) {
 		}
 		return types.RowOf(fields...), nil
 	}
-	possible, err := n.settle(e)
-	if possible == 0 || err != nil {
-		return types.StringType, err
+	usual := e.usual()
+	stray, hasStray := e.stray(usual)
+	switch {
+	case usual.possible == 0 || hasStray && depth > 1: // no hint names a part of a column
+		return types.StringType, nil
+	case hasStray && stray == e.blank && n.schema.format == CSV:
+		return nil, e.refuse(stray, fmt.Sprintf("is not like its other values, such as %q", usual.example),
+			fmt.Sprintf("add %s to read it as NULL", hint("csv.null-literal", stray.first)))
+	case hasStray:
+		return nil, e.refuse(stray, fmt.Sprintf("is not like its other values, such as %q", usual.example), "correct it")
+	}
+	possible, err := n.settle(e, usual)
+	if err != nil {
+		return nil, err
 	}
 	chosen := possible.first()
+	if chosen.spelling, err = n.complete(e, usual, chosen.spelling); err != nil {
+		return nil, err
+	}
 	t := new(*chosen.t)
 	n.schema.spellings[t] = chosen.spelling
 	return t, nil
 }
 
+// complete gives a spelling its unit and its century.
+func (n *Inference) complete(e *evidence, usual kind, chosen spelling) (spelling, error) {
+	s := n.schema
+	if chosen.unit = ""; len(e.units) > 0 {
+		chosen.unit = e.units[0].unit
+	}
+	switch {
+	case len(e.units) > 1:
+		return chosen, e.refuse(e.units[1], fmt.Sprintf("is in another unit than %q", e.units[0].first), "convert it")
+	case len(e.units) == 1 && !s.dropUnits && !isCurrencySign([]byte(chosen.unit)):
+		return chosen, e.refuse(e.units[0], "is a number with a unit", fmt.Sprintf("add %s to read the number as it stands", hint("units", "drop")))
+	case chosen.firstYear == 0:
+	case s.firstYear == 0:
+		return chosen, e.refuse(usual, "has a year of two digits", fmt.Sprintf("add %s for the hundred years from then", hint("first-year", "1950")))
+	case chosen.order != noOrder && s.dateOrder == noOrder:
+		return chosen, e.refuse(usual, "may start with the day, the month or the year", fmt.Sprintf("add %s or 'mdy'", hint("date-order", "dmy")))
+	default:
+		chosen.firstYear = s.firstYear
+	}
+	return chosen, nil
+}
+
 // settle narrows a column's readings to one decimal separator and one order of dates:
 // by a hint, by its own values, or by those of the other columns.
-func (n *Inference) settle(e *evidence) (readingSet, error) {
-	s, possible := n.schema, e.possible
+func (n *Inference) settle(e *evidence, usual kind) (readingSet, error) {
+	s, possible := n.schema, usual.possible
+	if possible&^shortYears != 0 {
+		possible &^= shortYears
+	}
 	possible &^= map[byte]readingSet{'.': withComma, ',': withPoint}[s.decimal]
 	possible &^= map[dateOrder]readingSet{dayFirst: monthFirsts, monthFirst: dayFirsts}[s.dateOrder]
 	if s.dateOrder == monthFirst && possible&monthFirsts != 0 {
 		return possible & monthFirsts, nil
 	}
 	if possible == 0 {
-		return 0, nil
+		return 0, fault.Invalidf("column %q: %q does not agree with the given 'date-order' or 'decimal-separator'; change that, or add %s",
+			e.name, usual.example, hint("text-columns", e.name))
 	}
 	switch first := possible.first(); {
 	case first.decimal != 0 && possible&withPoint != 0 && possible&withComma != 0:
@@ -271,12 +310,12 @@ func (n *Inference) settle(e *evidence) (readingSet, error) {
 			return possible & withPoint, nil
 		}
 		return 0, fault.Invalidf("column %q: in %q the mark may set off decimals or thousands; add %s, or '.'",
-			e.name, e.example, hint("decimal-separator", ","))
+			e.name, usual.example, hint("decimal-separator", ","))
 	case first.order != noOrder && possible&dayFirsts != 0 && possible&monthFirsts != 0:
 		day, month := n.shown(dayFirsts, monthFirsts), n.shown(monthFirsts, dayFirsts)
 		if day == month {
 			return 0, fault.Invalidf("column %q: %q may have the day or the month first; add %s, or 'mdy'",
-				e.name, e.example, hint("date-order", "dmy"))
+				e.name, usual.example, hint("date-order", "dmy"))
 		}
 		if month {
 			return possible & monthFirsts, nil
@@ -287,5 +326,8 @@ func (n *Inference) settle(e *evidence) (readingSet, error) {
 
 // shown reports whether some column can only be read in one of two ways.
 func (n *Inference) shown(one, other readingSet) bool {
-	return slices.ContainsFunc(n.root.fields, func(e *evidence) bool { return e.possible&one != 0 && e.possible&other == 0 })
+	return slices.ContainsFunc(n.root.fields, func(e *evidence) bool {
+		possible := e.usual().possible
+		return possible&one != 0 && possible&other == 0
+	})
 }

@@ -12,7 +12,7 @@ import (
 )
 
 // eachObject parses the lines of a chunk that are not blank. With lenient, it skips those that are not objects.
-func eachObject(c *chunk, p *fastjson.Parser, lenient bool, use func(*fastjson.Value) error) error {
+func eachObject(c *chunk, p *fastjson.Parser, lenient bool, use func(v *fastjson.Value, offset int) error) error {
 	for at := 0; at < len(c.data); {
 		start, end := at, at+bytes.IndexByte(c.data[at:], c.lineEnd)
 		at = end + 1
@@ -23,7 +23,7 @@ func eachObject(c *chunk, p *fastjson.Parser, lenient bool, use func(*fastjson.V
 		v, err := p.ParseBytes(line)
 		switch {
 		case err == nil && v.Type() == fastjson.TypeObject:
-			err = use(v)
+			err = use(v, start)
 		case lenient:
 			continue
 		case err == nil:
@@ -92,7 +92,7 @@ func (p *jsonParser) node(column string, out *vector.Vector, whole *types.Type) 
 
 func (p *jsonParser) parse(c *chunk) error {
 	var sinkErr error // which is no fault of a line
-	err := eachObject(c, &p.parser, p.schema.malformed == setNull, func(v *fastjson.Value) error {
+	err := eachObject(c, &p.parser, p.schema.malformed == setNull, func(v *fastjson.Value, _ int) error {
 		if err := p.add(p.root, v); err != nil || p.rows.Len < vector.BatchRows {
 			return err
 		}
@@ -139,6 +139,7 @@ func (p *jsonParser) add(n *jsonNode, v *fastjson.Value) error {
 		}
 		endList(out)
 		return nil
+	case p.schema.inferred && v.Type() == fastjson.TypeString && len(v.GetStringBytes()) == 0: // a blank cell
 	case p.schema.malformed == fail:
 		return p.schema.misfit(n.column, t, textOf(v, &p.scratch))
 	}
@@ -195,7 +196,7 @@ func (p *jsonParser) addMap(n *jsonNode, object *fastjson.Object) (err error) {
 
 // What each kind of JSON value may be read as. A number in quotes stays text.
 var (
-	jsonNumbers  = readingsWhere(func(r reading) bool { return r.t.IsNumeric() && r.decimal != ',' && r.group == 0 })
+	jsonNumbers  = readingsWhere(func(r reading) bool { return r.t.IsNumeric() && r.decimal != ',' && r.group == 0 && !r.isAmount })
 	jsonBooleans = readingsWhere(func(r reading) bool { return r.t.Kind == types.Boolean })
 	jsonStrings  = readingsWhere(func(r reading) bool { return !r.t.IsNumeric() && r.t.Kind != types.Boolean })
 )
@@ -226,10 +227,16 @@ func (n *Inference) observeJSON(c *chunk) error {
 		case fastjson.TypeNumber:
 			e.observe(n.prober, jsonNumbers, textOf(v, &scratch))
 		case fastjson.TypeString:
-			e.observe(n.prober, jsonStrings, v.GetStringBytes())
+			if text := v.GetStringBytes(); len(text) > 0 {
+				e.observe(n.prober, jsonStrings, text)
+			}
 		default:
 			e.observe(n.prober, jsonBooleans, textOf(v, &scratch))
 		}
 	}
-	return eachObject(c, &parser, false, func(v *fastjson.Value) error { observe(&n.root, v); return nil })
+	return eachObject(c, &parser, false, func(v *fastjson.Value, offset int) error {
+		n.prober.offset = offset
+		observe(&n.root, v)
+		return nil
+	})
 }

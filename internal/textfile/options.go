@@ -29,8 +29,12 @@ type options struct {
 	skipLines   *int
 	null        string
 	malformed   onMalformed
+	hasMode     bool // without one, a table also refuses records and headers that its columns do not match
 	decimal     byte
 	dateOrder   dateOrder
+	firstYear   int
+	dropUnits   bool
+	totals      onTotal
 	textColumns []string
 	sampleBytes int64
 }
@@ -82,7 +86,7 @@ var setters = map[string]setter{
 	"csv.null-literal":     func(o *options, value string) string { o.null = value; return "" },
 	"csv.include-header":   choice(map[string]bool{"true": true, "false": false}, func(o *options, v bool) { o.header = &v }),
 	"csv.mode": choice(map[string]onMalformed{"permissive": setNull, "dropmalformed": dropRow, "failfast": fail},
-		func(o *options, v onMalformed) { o.malformed = v }),
+		func(o *options, v onMalformed) { o.malformed, o.hasMode = v, true }),
 	"json.ignore-parse-errors": choice(map[string]onMalformed{"true": setNull, "false": fail},
 		func(o *options, v onMalformed) { o.malformed = v }),
 	"csv.skip-lines": func(o *options, value string) string {
@@ -95,6 +99,14 @@ var setters = map[string]setter{
 	"decimal-separator": choice(map[string]byte{".": '.', ",": ','}, func(o *options, v byte) { o.decimal = v }),
 	"date-order":        choice(map[string]dateOrder{"dmy": dayFirst, "mdy": monthFirst}, func(o *options, v dateOrder) { o.dateOrder = v }),
 	"sample":            choice(map[string]int64{"start": sampleBytes, "all": math.MaxInt64}, func(o *options, v int64) { o.sampleBytes = v }),
+	"units":             choice(map[string]bool{"drop": true}, func(o *options, v bool) { o.dropUnits = v }),
+	"total-rows":        choice(map[string]onTotal{"skip": skipTotal, "keep": keepTotal}, func(o *options, v onTotal) { o.totals = v }),
+	"first-year": func(o *options, value string) string {
+		if o.firstYear, _ = strconv.Atoi(value); o.firstYear < 1000 || o.firstYear > 9900 {
+			return "a year of four digits"
+		}
+		return ""
+	},
 	"text-columns": func(o *options, value string) string {
 		for name := range strings.SplitSeq(value, ",") {
 			o.textColumns = append(o.textColumns, strings.TrimSpace(name))
@@ -121,9 +133,9 @@ var tableOptions = map[Format][][]string{
 var hints = map[Format][]string{
 	CSV: {
 		"csv.field-delimiter", "csv.quote-character", "csv.escape-character", "csv.include-header", "csv.null-literal",
-		"csv.skip-lines", "decimal-separator", "date-order", "sample", "text-columns",
+		"csv.skip-lines", "decimal-separator", "date-order", "first-year", "units", "total-rows", "sample", "text-columns",
 	},
-	JSON: {"date-order", "sample", "text-columns"},
+	JSON: {"date-order", "first-year", "sample", "text-columns"},
 }
 
 func (o *options) set(key, value string) error {
@@ -142,9 +154,6 @@ func (d dialect) check() error {
 
 func parseTableOptions(format Format, given map[string]string) (options, error) {
 	o := options{dialect: dialect{',', '"', '\\', '\n'}}
-	if format == CSV {
-		o.malformed = setNull
-	}
 	for _, names := range tableOptions[format] {
 		if i := slices.IndexFunc(names, func(name string) bool { _, ok := given[name]; return ok }); i >= 0 {
 			if err := o.set(names[0], given[names[i]]); err != nil {

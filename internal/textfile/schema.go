@@ -94,6 +94,9 @@ func (s *Schema) misfit(column string, t *types.Type, text []byte) error {
 		return fault.Invalidf("column %q: %.100q is not like the %s values at the start; add %s to infer from every row, or %s",
 			column, text, t.Name(), hint("sample", "all"), hint("text-columns", column))
 	}
+	if s.format == CSV && !s.hasMode {
+		return fault.Invalidf("column %q: %.100q cannot be read as %s; correct it, %s to read it as NULL", column, text, t.Name(), orPermissive)
+	}
 	return fault.Invalidf("column %q: %.100q cannot be read as %s", column, text, t.Name())
 }
 

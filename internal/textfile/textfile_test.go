@@ -133,7 +133,7 @@ func TestInference(t *testing.T) {
 	}{
 		{c, "zip,id,tel\n01234,12345678901234567890,+4930\n99999,1,+1\n", nil,
 			"zip STRING, id STRING, tel STRING: 01234|12345678901234567890|+4930 / 99999|1|+1"},
-		{c, "a,b\n9007199254740993,9007199254740993\n1,0.5\n", nil, "a BIGINT, b STRING: 9007199254740993|9007199254740993 / 1|0.5"},
+		{c, "a,b\n9007199254740993,9007199254740993\n1,0.5\n", nil, `error: line 3: column "b": "0.5" is not like its other values`},
 		{c, "1,2\n3,4\n", nil, "column0 BIGINT, column1 BIGINT: 1|2 / 3|4"},
 		{c, "a,A,\n1,TRUE,x\n", nil, "a BIGINT, A_1 BOOLEAN, column2 STRING: 1|true|x"},
 		{c, "t,z\n2024-01-02 3:04 PM,2024-01-02T03:04:05+02:00\n", nil, ": 2024-01-02 15:04:00|2024-01-02 01:04:05"},
@@ -192,7 +192,7 @@ func TestDeclaredColumns(t *testing.T) {
 		given  options
 		want   string
 	}{
-		{textfile.CSV, damaged, nil, "1|a|1.01 / NULL|b|2.00 / NULL|NULL|NULL / 3|NULL|NULL / 4|NULL|NULL"},
+		{textfile.CSV, damaged, options{"csv.mode": "permissive"}, "1|a|1.01 / NULL|b|2.00 / NULL|NULL|NULL / 3|NULL|NULL / 4|NULL|NULL"},
 		{textfile.CSV, damaged, options{"mode": "DropMalformed"}, "1|a|1.01 / NULL|NULL|NULL / 3|NULL|NULL"},
 		{textfile.CSV, damaged, options{"csv.mode": "failfast"}, `line 2: column "n": "300" cannot be read as TINYINT`},
 		{textfile.CSV, `1,"a\\\"""b",1`, nil, `1|a\""b|1.00`},

@@ -26,6 +26,10 @@ type spelling struct {
 	decimal byte // the decimal separator; 0 is a point
 	group   byte // the separator of thousands, or 0
 	order   dateOrder
+	// firstYear starts the hundred years that two digits name. If it is 0, a year needs four.
+	firstYear int
+	isAmount  bool
+	unit      string // of amounts
 }
 
 func (s *Schema) parserOf(t *types.Type) parser { return s.spellings[t].parser(t) }
@@ -48,11 +52,11 @@ func (s spelling) parser(t *types.Type) parser {
 			return (value || bytes.EqualFold(text, []byte("false"))) && put(out, value)
 		}
 	case t.IsInteger():
-		return s.ungrouping(s.parseInteger)
+		return s.undressing(s.ungrouping(s.parseInteger))
 	case t.IsFloating():
-		return s.ungrouping(s.parseFloat)
+		return s.undressing(s.ungrouping(s.parseFloat))
 	case t.Kind == types.Decimal:
-		return decimalParser(t)
+		return s.undressing(s.ungrouping(decimalParser(t)))
 	case t.Kind == types.Time:
 		return s.parseTime
 	}
@@ -69,10 +73,10 @@ func isDigit(c byte) bool { return c-'0' < 10 }
 
 func view(text []byte) string { return unsafe.String(unsafe.SliceData(text), len(text)) }
 
-// typographies undo a spreadsheet's minus sign and its unbreakable spaces, by the separator of thousands.
+// typographies turn unbreakable spaces and apostrophes into the separator of thousands.
 var typographies = map[byte]*strings.Replacer{
-	',': strings.NewReplacer("\u2212", "-", "\u00a0", ",", "\u202f", ","),
-	'.': strings.NewReplacer("\u2212", "-", "\u00a0", ".", "\u202f", "."),
+	',': strings.NewReplacer("\u2019", ",", "\u00a0", ",", "\u202f", ","),
+	'.': strings.NewReplacer("\u2019", ".", "\u00a0", ".", "\u202f", "."),
 }
 
 // ungrouping gives parse a number without its separators of thousands, and with a point.
@@ -92,7 +96,7 @@ func (s spelling) ungrouping(parse parser) parser {
 			switch {
 			case isDigit(c):
 				digits++
-			case c == s.group:
+			case s.group != 0 && (c == s.group || c == '\'' || c == ' ' && bytes.IndexByte(text, s.decimal) > 0): // 555 123 456 is a telephone
 				if !whole || digits == 0 || digits > 3 || grouped && digits != 3 {
 					return false
 				}
