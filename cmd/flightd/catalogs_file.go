@@ -27,7 +27,9 @@ type namedCatalog struct {
 	options stores.Options
 }
 
-var catalogName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]{0,127}$`)
+var catalogName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]*$`)
+
+const longestCatalogName = 128
 
 // readCatalogsFile quotes no value in its errors, since any may be a secret.
 func readCatalogsFile(path string) (*catalogsFile, error) {
@@ -51,7 +53,7 @@ func (f *catalogsFile) add(name string, data json.RawMessage) error {
 	switch {
 	case strings.EqualFold(name, catalog.Main):
 		return errors.New("that is the name of --warehouse; choose another")
-	case !catalogName.MatchString(name):
+	case len(name) > longestCatalogName || !catalogName.MatchString(name):
 		return errors.New("a name has up to 128 letters, digits, _ and -, and starts with a letter or _")
 	}
 	options := stores.Options{}

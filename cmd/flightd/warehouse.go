@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
@@ -66,7 +67,8 @@ func (f *warehouseFlags) register(cmd *cobra.Command) []string {
 	}
 }
 
-func defaultMemoryLimit() byteSize {
+// defaultMemoryLimit asks the system once, though each command registers the flag at every start.
+var defaultMemoryLimit = sync.OnceValue(func() byteSize {
 	available := uint64(8 << 30) // where the system does not say
 	if machine, err := memlimit.FromSystem(); err == nil {
 		available = machine
@@ -76,7 +78,7 @@ func defaultMemoryLimit() byteSize {
 	}
 	mebibytes := int64(available / 2 >> 20)
 	return byteSize{mebibytes << 20, fmt.Sprint(mebibytes, "MiB")}
-}
+})
 
 // splitMemory returns the shares of the cache and of statements.
 func (f *warehouseFlags) splitMemory() (forCache, forStatements int64, err error) {

@@ -15,8 +15,10 @@ import (
 // NoNumber is below every number that a writer can give.
 const NoNumber = -1
 
+const longestWriterID = 128
+
 var (
-	writerID   = regexp.MustCompile(`^[A-Za-z0-9._-]{1,128}$`)
+	writerID   = regexp.MustCompile(`^[A-Za-z0-9._-]+$`)
 	errApplied = errors.New("another stream with the writer id has applied the number")
 )
 
@@ -29,7 +31,7 @@ type Series struct {
 
 // OpenSeries finds where a user's writer has got to. Two users' writers never meet.
 func (w *Writer) OpenSeries(ctx context.Context, t *paimon.Table, user, id string) (*Series, error) {
-	if !writerID.MatchString(id) {
+	if len(id) > longestWriterID || !writerID.MatchString(id) {
 		return nil, fault.Invalidf("a writer id has 1 to 128 letters, digits, dots, hyphens and underscores")
 	}
 	if t.Branch != "" { // snapshots move between branches without their traces

@@ -19,12 +19,12 @@ type AccessKey struct {
 	Expires time.Time `json:"expires,omitzero"`
 }
 
-var keyIDShape = regexp.MustCompile(`^[A-Za-z0-9]{16,64}$`)
+var keyIDShape = regexp.MustCompile(`^[A-Za-z0-9]+$`)
 
 const minSecretBytes = 30
 
 func (k AccessKey) check() error {
-	if !keyIDShape.MatchString(k.ID) || len(k.Secret) < minSecretBytes {
+	if len(k.ID) < 16 || len(k.ID) > 64 || !keyIDShape.MatchString(k.ID) || len(k.Secret) < minSecretBytes {
 		return fault.Invalidf("an access key needs an id of 16 to 64 letters and digits, and a secret of at least %d bytes", minSecretBytes)
 	}
 	return nil

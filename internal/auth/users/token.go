@@ -21,12 +21,14 @@ type Token struct {
 }
 
 var (
-	secretShape    = regexp.MustCompile(`^flightd_[A-Z2-7]{52}$`)
-	tokenHashShape = regexp.MustCompile(`^[0-9a-f]{64}$`)
+	secretShape    = regexp.MustCompile(`^flightd_[A-Z2-7]+$`)
+	tokenHashShape = regexp.MustCompile(`^[0-9a-f]+$`)
 )
 
 // IsToken tells whether text has the form of a token's secret.
-func IsToken(text string) bool { return secretShape.MatchString(text) }
+func IsToken(text string) bool {
+	return len(text) == len("flightd_")+52 && secretShape.MatchString(text)
+}
 
 // HashToken returns the Hash of the token with this secret.
 func HashToken(secret string) string {
@@ -38,7 +40,7 @@ func (t Token) check() error {
 	if err := CheckName(t.Name); err != nil {
 		return fmt.Errorf("token %q: %w", t.Name, err)
 	}
-	if !tokenHashShape.MatchString(t.Hash) {
+	if len(t.Hash) != 2*sha256.Size || !tokenHashShape.MatchString(t.Hash) {
 		return fault.Invalidf("token %q has no SHA-256 hash", t.Name)
 	}
 	return nil
