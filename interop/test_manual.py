@@ -51,12 +51,12 @@ def test_links_lead_somewhere(path):
 def flags_of(*command):
     """The flags of a command and of those below it, by each command's words."""
     usage = subprocess.check_output([toolchain.flightd(), *command, "--help"], text=True)
-    own = set(re.findall(r"^ +(?:-\w, )?(--[\w-]+)", usage.partition("\nFlags:\n")[2], re.M))
+    own = {"--help", *re.findall(r"^  (?:-\w, )?(--[\w-]+)", usage, re.M)}
     found = {command: own}
     listing = subprocess.run(
         [toolchain.flightd(), "__complete", *command, ""], capture_output=True, text=True
     ).stdout
-    if "[command]" in usage:
+    if " COMMAND\n" in usage:
         for name in re.findall(r"^([a-z]+)\t", listing, re.M):
             if name != "help":
                 found |= flags_of(*command, name)

@@ -13,14 +13,14 @@ import (
 
 func newCompletionCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "completion bash|zsh|fish",
+		Use:   "completion bash|zsh|fish|powershell",
 		Short: "Print a script by which a shell completes commands, flags and their values",
 		Long: "Print a script by which a shell completes commands, flags and their values.\n" +
 			"bash needs its bash-completion package, and zsh must have run compinit.",
 		Example: `  source <(flightd completion bash)   # in ~/.bashrc
   source <(flightd completion zsh)    # in ~/.zshrc
   flightd completion fish > ~/.config/fish/completions/flightd.fish`,
-		ValidArgs: []string{"bash", "zsh", "fish"},
+		ValidArgs: []string{"bash", "zsh", "fish", "powershell"},
 		Args:      cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch out := cmd.OutOrStdout(); args[0] {
@@ -28,8 +28,10 @@ func newCompletionCommand() *cobra.Command {
 				return cmd.Root().GenBashCompletionV2(out, true)
 			case "zsh":
 				return cmd.Root().GenZshCompletion(out)
-			default:
+			case "fish":
 				return cmd.Root().GenFishCompletion(out, true)
+			default:
+				return cmd.Root().GenPowerShellCompletionWithDesc(out)
 			}
 		},
 	}

@@ -41,8 +41,6 @@ func newFSCommand() *cobra.Command {
 		Short: "List, read, copy and delete the files of tables by pvfs:// paths",
 		Example: `  flightd fs ls --server http://127.0.0.1:8080 pvfs://paimon/media
   flightd fs cp -r --warehouse ./warehouse ./photos pvfs://paimon/media/raw/`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	for _, sub := range []struct {
 		use, short, recursive string

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -37,10 +38,13 @@ const (
 func addHelp(cmd *cobra.Command) {
 	cmd.Example = cmp.Or(cmd.Example, examples[cmd.CommandPath()])
 	addCompletions(cmd)
-	if check := cmd.Args; check != nil {
+	if cmd.HasSubCommands() {
+		// Without RunE a misspelt command would print the help and succeed.
+		cmd.Args, cmd.RunE = refuseUnknownCommand, func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	} else if check := cmd.Args; check != nil {
 		cmd.Args = func(cmd *cobra.Command, args []string) error {
 			if err := check(cmd, args); err != nil {
-				return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+				return fmt.Errorf("%w; the usage is %s", err, cmd.UseLine())
 			}
 			return nil
 		}
@@ -48,6 +52,18 @@ func addHelp(cmd *cobra.Command) {
 	for _, sub := range cmd.Commands() {
 		addHelp(sub)
 	}
+}
+
+func refuseUnknownCommand(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	remedy := "see " + cmd.CommandPath() + " --help"
+	cmd.SuggestionsMinimumDistance = 2
+	if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+		remedy = "did you mean " + strings.Join(near, " or ") + "?"
+	}
+	return fmt.Errorf("unknown command %q for %q; %s", args[0], cmd.CommandPath(), remedy)
 }
 
 func printUsage(cmd *cobra.Command) error {
@@ -148,7 +164,7 @@ func variablesNote(cmd *cobra.Command, names []string) string {
 // writeEntry writes a term, and its meaning wrapped between a column and the width.
 func writeEntry(text *strings.Builder, term, meaning string, column, width int) {
 	line := term
-	for _, word := range strings.Fields(meaning) {
+	for _, word := range regexp.MustCompile(`\(default \S+\)|\S+`).FindAllString(meaning, -1) {
 		if len(line) > column && len(line)+1+len(word) > width {
 			text.WriteString(line + "\n")
 			line = ""

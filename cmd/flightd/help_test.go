@@ -90,3 +90,11 @@ func TestVersion(t *testing.T) {
 		t.Errorf("got %q, %v", out, err)
 	}
 }
+
+func TestMisspeltCommandFailsWithASuggestion(t *testing.T) {
+	for line, want := range map[string]string{"sever": "did you mean serve?", "user tokn": "did you mean token?", "fs remove": "see flightd fs --help"} {
+		if _, err := run(t, "", strings.Fields(line)...); err == nil || !strings.HasSuffix(err.Error(), want) {
+			t.Errorf("%s: got %v", line, err)
+		}
+	}
+}

@@ -78,7 +78,7 @@ func TestBadSecurityFlags(t *testing.T) {
 
 func TestEveryServeFlagHasAVariable(t *testing.T) {
 	newServeCommand().Flags().VisitAll(func(flag *pflag.Flag) {
-		if !flag.Hidden && !strings.Contains(flag.Usage, "$"+variableOf(flag.Name)) {
+		if !flag.Hidden && flag.Annotations[hasVariable] == nil {
 			t.Errorf("--%s has none", flag.Name)
 		}
 	})

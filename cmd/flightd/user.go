@@ -33,9 +33,7 @@ func newUserCommand() *cobra.Command {
 }
 
 func groupOfCommands(use, short string, commands ...*cobra.Command) *cobra.Command {
-	// Without RunE a misspelt command would print the help and succeed.
-	group := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	group := &cobra.Command{Use: use, Short: short}
 	group.AddCommand(commands...)
 	return group
 }
