@@ -177,6 +177,7 @@ type csvParser struct {
 	outputs int // the fields that go to the sink; the others only decide which rows are malformed
 	places  []int
 	parsers []parser
+	fillers []filler
 	batch   *vector.Batch
 	bad     []bool
 }
@@ -191,7 +192,12 @@ func newCSVParser(s *Schema, l *layout, fields []types.Field, sink vector.Sink) 
 	}
 	for _, field := range p.fields {
 		p.places = append(p.places, slices.Index(l.names, field.Name))
-		p.parsers = append(p.parsers, s.parserOf(s.Fields[indexOf(s.Fields, field.Name)].Type))
+		t := s.Fields[indexOf(s.Fields, field.Name)].Type
+		fill := s.spellings[t].fillerOf(t)
+		if t.IsText() && s.null == "" && !l.spaced && !l.keepsEmpty {
+			fill = fillText
+		}
+		p.parsers, p.fillers = append(p.parsers, s.parserOf(t)), append(p.fillers, fill)
 	}
 	p.batch = vector.NewBatch(p.fields)
 	return p
@@ -219,6 +225,10 @@ func (p *csvParser) parse(c *chunk) error {
 
 func (p *csvParser) parseColumn(c *chunk, i int) error {
 	out, parse, width, null := p.batch.Columns[i], p.parsers[i], len(p.names), p.schema.null
+	if fill := p.fillers[i]; fill != nil && fill(out, column{c.data, p.spans[p.places[i]:], width, len(p.starts), null}) {
+		return nil
+	}
+	out.Reset()
 	isText := out.Type.Layout() == types.Strings
 	for row, at := 0, p.places[i]; at < len(p.spans); row, at = row+1, at+width {
 		field := p.spans[at]

@@ -102,7 +102,6 @@ func (d dialect) unescape(value []byte, quoted bool) (n int) {
 // The data ends with a line end and has slack. It is changed where values have escapes,
 // and the escape character is sought only if mayEscape.
 func (d dialect) split(fields []span, data []byte, at int, mayEscape bool) (_ []span, next int, err error) {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	delimiters, lineEnds := ones*uint64(d.delimiter), ones*uint64(d.lineEnd)
 	words := data[:len(data)+slack]
 	for most := len(fields) + MaxColumns; len(fields) < most; at++ {
@@ -124,8 +123,7 @@ func (d dialect) split(fields []span, data []byte, at int, mayEscape bool) (_ []
 		} else {
 			for ; ; at += 8 {
 				word := binary.LittleEndian.Uint64(words[at:])
-				a, b := word^delimiters, word^lineEnds
-				if found := ((a-ones)&^a | (b-ones)&^b) & highs; found != 0 {
+				if found := matches(word, delimiters) | matches(word, lineEnds); found != 0 {
 					at += bits.TrailingZeros64(found) / 8
 					break
 				}

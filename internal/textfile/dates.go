@@ -166,6 +166,15 @@ func (s spelling) parseTime(out *vector.Vector, text []byte) bool {
 // parseMoment reads a DATE or a timestamp.
 func (s spelling) parseMoment(out *vector.Vector, text []byte) bool {
 	t, c := out.Type, cursor{rest: text}
+	if t.Kind == types.Date {
+		if days, ok := quickDate(text); ok {
+			return put(out, days)
+		}
+	} else if t.Precision == 6 && len(text) > 0 {
+		if micros, ok := quickMicros(text, t.Kind == types.TimestampLTZ); ok {
+			return put(out, micros)
+		}
+	}
 	days := c.date(s.order, s.firstYear)
 	var seconds, nanos, offset int64
 	hasClock, hasZone := len(c.rest) > 0, false

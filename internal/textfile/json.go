@@ -48,6 +48,11 @@ type jsonParser struct {
 	scratch []byte
 }
 
+type jsonKey struct {
+	name  string
+	place int
+}
+
 // jsonNode fills the vector of a column, or of a part of one.
 type jsonNode struct {
 	column   string
@@ -56,6 +61,7 @@ type jsonNode struct {
 	children []*jsonNode
 	places   map[string]int    // of a ROW's keys among its children; -1 for those that are not read
 	values   []*fastjson.Value // of the object at hand
+	keys     []jsonKey         // of earlier objects by position, since most have theirs in one order
 }
 
 func newJSONParser(s *Schema, fields []types.Field, sink vector.Sink) *jsonParser {
@@ -155,8 +161,10 @@ func endList(out *vector.Vector) {
 
 func (p *jsonParser) addRow(n *jsonNode, object *fastjson.Object) (err error) {
 	clear(n.values)
+	position := 0
 	object.Visit(func(key []byte, v *fastjson.Value) {
-		if i, known := n.places[string(key)]; known && i >= 0 {
+		i, known := n.placeOf(key, position)
+		if position++; known && i >= 0 {
 			n.values[i] = v
 		} else if !known && p.schema.inferred {
 			err = fault.Invalidf("the key %.100q is not among those at the start; add %s to infer from every row", key, hint("sample", "all"))
@@ -168,6 +176,16 @@ func (p *jsonParser) addRow(n *jsonNode, object *fastjson.Object) (err error) {
 	n.out.MarkValid(1)
 	n.out.Len++
 	return err
+}
+
+func (n *jsonNode) placeOf(key []byte, position int) (place int, known bool) {
+	if position < len(n.keys) && n.keys[position].name == string(key) {
+		return n.keys[position].place, true
+	}
+	if place, known = n.places[string(key)]; known && position == len(n.keys) {
+		n.keys = append(n.keys, jsonKey{string(key), place})
+	}
+	return place, known
 }
 
 // addMap keeps the last value of a key that repeats.

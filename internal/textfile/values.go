@@ -151,6 +151,11 @@ func scanNumeral(text []byte) (n numeral, length int) {
 }
 
 func (s spelling) parseInteger(out *vector.Vector, text []byte) bool {
+	if len(text) > 0 && out.Type.Kind == types.BigInt {
+		if value, ok := quickInteger(text); ok {
+			return put(out, value)
+		}
+	}
 	n, length := scanNumeral(text)
 	if length == 0 || length < len(text) || n.pointed || s.exact && n.padded {
 		return false
@@ -174,6 +179,11 @@ func (s spelling) parseInteger(out *vector.Vector, text []byte) bool {
 }
 
 func (s spelling) parseFloat(out *vector.Vector, text []byte) bool {
+	if len(text) > 0 && out.Type.Kind == types.Double {
+		if value, ok := quickFloat(text, '.'); ok {
+			return put(out, value)
+		}
+	}
 	const exactDigits, printedDigits = 15, 17 // that a DOUBLE always keeps, and that programs print of one
 	n, length := scanNumeral(text)
 	isPlain := length > 0 && length == len(text)
