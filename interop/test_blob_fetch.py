@@ -2,12 +2,9 @@
 
 import http.client
 import random
-import re
 import subprocess
-import sys
 import time
 from contextlib import closing
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import pyarrow as pa
@@ -268,21 +265,3 @@ def test_a_download_lasts_as_long_as_it_moves(pypaimon, warehouse, database):
             with pytest.raises(http.client.IncompleteRead):
                 stalled.getresponse().read()
         assert "--stall-timeout" in server.log()
-
-
-def test_the_manuals_examples_run(tmp_path):
-    manual = (toolchain.ROOT / "docs/blobs.md").read_text()
-    examples = manual.partition("\n## Examples\n")[2].partition("\n## ")[0]
-    blocks = re.findall(r"```(python|java)\n(.*?)```", examples, re.DOTALL)
-    assert [language for language, _ in blocks] == ["python", "python", "java"]
-    with processes.flightd("--demo") as server:
-        for language, code in blocks:
-            source = tmp_path / {"python": "example.py", "java": "Blobs.java"}[language]
-            source.write_text(code.replace("127.0.0.1:32010", server.url.removeprefix("grpc://")))
-            command = toolchain.java() if language == "java" else (sys.executable,)
-            run = [*command, str(source)]
-            printed = subprocess.check_output(run, cwd=tmp_path, text=True, timeout=120)
-            promised = re.findall(r"(?:#|//) prints (.*)", code)
-            assert promised
-            assert printed.splitlines() == promised
-    assert Path(tmp_path / "image.png").read_bytes().startswith(PNG[:8])

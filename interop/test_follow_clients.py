@@ -5,13 +5,12 @@ import json
 import re
 import signal
 import subprocess
-import sys
 import threading
 
 import pytest
 from pyarrow import flight
 
-from interop import processes, toolchain
+from interop import toolchain
 
 PATIENCE = 60  # seconds after which a stream that is held back is ended, and the test fails
 
@@ -119,17 +118,3 @@ def test_the_shell_prints_changes_until_ctrl_c(flag, format, follow, adbc, serve
         finally:
             shell.send_signal(signal.SIGINT)
         assert (shell.stdout.read(), shell.stderr.read(), shell.wait()) == (last, "", 0)
-
-
-def test_the_manuals_examples_run(tmp_path):
-    manual = (toolchain.ROOT / "docs/streaming.md").read_text()
-    examples = manual.partition("\n## Clients\n")[2].partition("\n## ")[0]
-    blocks = re.findall(r"```(python|java)\n(.*?)```", examples, re.DOTALL)
-    assert [language for language, _ in blocks] == ["python", "java", "python"]
-    with processes.flightd("--demo") as server:
-        for language, code in blocks:
-            source = tmp_path / {"python": "example.py", "java": "Follow.java"}[language]
-            source.write_text(code.replace("127.0.0.1:32010", server.url.removeprefix("grpc://")))
-            command = toolchain.java() if language == "java" else (sys.executable,)
-            printed = subprocess.check_output([*command, source], text=True, timeout=120)
-            assert printed.splitlines() == re.findall(r"(?:#|//) prints (.*)", code)

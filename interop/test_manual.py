@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 
-from interop import toolchain
+from interop import dialect, toolchain
 from interop.manual import reader
 from interop.manual.pages import Page
 
@@ -24,14 +24,20 @@ def each(paths):
     return pytest.mark.parametrize("path", paths, ids=lambda path: str(path.relative_to(ROOT)))
 
 
-@each([p for p in MANUAL if p.stem in ("shell", "import", "console", "install")])
-def test_examples_run(path, tmp_path):
+@each(MANUAL)
+def test_examples_run(path, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(dialect.install())
     page = Page(path)
     for block in page.blocks():
         assert block.file_name or block.language in {*DATA_LANGUAGES, "sql", "python", "java", "sh"}
         if block.excuse and block.excuse["test"]:
             assert (ROOT / block.excuse["test"]).exists()
     reader.read(page, tmp_path)
+
+
+def test_the_readme_leads_to_every_page():
+    linked = {ROOT / urlsplit(link).path for link in Page(ROOT / "README.md").links()}
+    assert set(MANUAL) - linked == {ROOT / "README.md"}
 
 
 @each(ALL_PAGES)

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pytest
 from pyarrow import flight
 
-from interop import minio, processes, secured, toolchain
+from interop import minio, processes, secured
 from interop.test_stress import sql
 
 KEYED = "(id BIGINT, v STRING, PRIMARY KEY (id) NOT ENFORCED) WITH ('bucket' = '2')"
@@ -345,15 +345,3 @@ def test_overlapping_commits_keep_their_order(adbc, warehouse, database, java, o
     assert {k: int(v) for k, v in java.read("t")} == {
         k: n for k, n in model.items() if n is not None
     }
-
-
-def test_the_manuals_example(tmp_path):
-    manual = (toolchain.ROOT / "docs/streaming.md").read_text().split("## Streaming ingest\n")[1]
-    example = manual.split("```python\n")[1].split("```")[0]
-    with processes.flightd("--warehouse", tmp_path) as server:
-        client = flight.connect(server.url)
-        sql(client, "CREATE DATABASE shop")
-        sql(client, "CREATE TABLE shop.orders (id INT PRIMARY KEY NOT ENFORCED, total DOUBLE)")
-        for _ in range(2):
-            exec(example.replace("grpc://127.0.0.1:32010", server.url), {})
-            assert sql(client, "SELECT * FROM shop.orders").to_pylist() == [{"id": 1, "total": 12}]

@@ -3,7 +3,6 @@
 import hashlib
 import http.client
 import random
-import re
 import secrets
 import struct
 import time
@@ -16,7 +15,7 @@ from adbc_driver_flightsql import dbapi
 from pyarrow import flight
 from pypaimon.table.row.blob import BlobDescriptor
 
-from interop import engines, processes, toolchain
+from interop import engines, processes
 from interop.blob_uploads import CHUNKS, batch_of, by_flight, by_http, http_connection
 
 DATA = random.Random(7).randbytes(1_300_000)
@@ -301,13 +300,3 @@ def test_a_descriptor_field_keeps_no_reference_to_an_upload(t, client):
     with refused('"v" keeps references'):
         t.query("INSERT INTO pointers VALUES (1, blob_from_upload(?))", handle)
     assert len(t.query("SELECT id FROM pointers")) == 0
-
-
-def test_the_manuals_example_runs(server, adbc, capsys):
-    section = (toolchain.ROOT / "docs/blobs.md").read_text().partition("\n## Uploading\n")[2]
-    code = re.search(r"```python\n(.*?)```", section, re.DOTALL)[1]
-    names = {}
-    exec(code.replace("grpc://127.0.0.1:32010", server.url), names)
-    assert capsys.readouterr().out == "True\n"
-    stored = adbc.rows("SELECT sha256(video) FROM default.videos")
-    assert stored == [[hashlib.sha256(names["data"]).hexdigest()]]

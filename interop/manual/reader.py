@@ -24,7 +24,7 @@ BUILD_TOOLS = re.compile(
 OTHER_HOST = re.compile(
     rf"\b(s3|oss|https?|grpc|grpc\+tls|flightd|flightsql|arrow-flight-sql)://(?!{FLIGHT}|{HTTP})\S*"
 )
-SERVE = re.compile(r"^(flightd serve(?:\\\n|[^\n#&])*).*\n", re.M)
+SERVE = re.compile(r"^(flightd serve(?! --help)(?:\\\n|[^\n#&])*).*\n", re.M)
 FOLLOW = re.compile(r"^(SELECT [^;]*\bpaimon_follow\([^;]*;).*\n", re.M)
 SALES = """id,day,city,amount
 1,2026-03-01,Lyon,12.50
@@ -91,7 +91,9 @@ class Reader:
             raise ExampleError(f"{host[0]} is not the page's server")
         run = {"sql": self._sql, "python": self._python, "java": self._java, "sh": self._sh}
         printed = run[block.language](block.code)
-        shown = block.output or "\n".join(re.findall(r"(?:#|//) prints (.*)", block.code))
+        shown = block.output
+        if not shown and block.language in ("python", "java"):
+            shown = "\n".join(re.findall(r"(?:#|//) prints (.*)", block.code))
         if shown and not matches(shown, printed):
             raise ExampleError(f"the page shows\n{shown}\nbut the example printed\n{printed}")
 
