@@ -162,7 +162,8 @@ func (o Options) checkTravel() error {
 	}
 	switch taken := modeSelectors[mode]; {
 	case key == "" && taken != nil:
-		return fault.Invalidf("'%s' = '%s' needs one of the options %s", ModeOption, mode, strings.Join(taken, ", "))
+		offered := slices.DeleteFunc(slices.Clone(taken), func(key string) bool { return key == ExactBetweenOption }) // paimon_diff's own
+		return fault.Invalidf("'%s' = '%s' needs one of the options %s", ModeOption, mode, strings.Join(offered, ", "))
 	case key == "":
 		return nil
 	case mode != "default" && !slices.Contains(taken, key):
