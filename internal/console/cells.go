@@ -9,6 +9,7 @@ import (
 
 	"github.com/flightd/flightd/blob"
 	"github.com/flightd/flightd/internal/types"
+	"github.com/flightd/flightd/internal/variant"
 	"github.com/flightd/flightd/internal/vector"
 	"github.com/flightd/flightd/internal/web"
 )
@@ -19,6 +20,7 @@ type cells struct {
 	link  linker
 	text  []byte   // of the nested value at hand
 	blobs [][]byte // in it
+	err   error    // of a damaged value
 }
 
 func appendComma(dst []byte, index int) []byte {
@@ -76,7 +78,7 @@ func (c *cells) appendNested(dst []byte, v *vector.Vector, row int) []byte {
 	case v.IsNull(row):
 		return append(dst, "null"...)
 	case t.IsVariant():
-		return appendVariant(dst, v, row)
+		return c.appendVariant(dst, v, row)
 	case t.Kind == types.Blob:
 		c.blobs = append(c.blobs, v.Bytes(row))
 		return fmt.Appendf(dst, `"BLOB of %d bytes"`, blob.PayloadSize(v.Bytes(row)))
@@ -145,6 +147,11 @@ func appendString(dst, text []byte) []byte {
 	return append(dst, '"')
 }
 
-func appendVariant(dst []byte, v *vector.Vector, row int) []byte {
-	return append(dst, types.Format(v.Type, v.Value(row))...)
+func (c *cells) appendVariant(dst []byte, v *vector.Vector, row int) []byte {
+	text, err := variant.AppendJSON(dst, v.Children[0].Bytes(row), v.Children[1].Bytes(row))
+	if err != nil {
+		c.err = err
+		return dst
+	}
+	return text
 }

@@ -192,6 +192,9 @@ func (r *result) send(ctx context.Context, b *vector.Batch) error {
 			line = cells.appendRow(appendComma(line, row-first), b, row)
 			r.rows++
 		}
+		if cells.err != nil {
+			return cells.err
+		}
 		r.line = append(line, "]}\n"...)
 		r.bytes += len(r.line)
 		if err := r.out.Send(ctx, r.line); err != nil {
