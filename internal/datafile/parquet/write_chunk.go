@@ -25,6 +25,7 @@ type chunkWriter struct {
 	valueType            *types.Type
 	maxRepeat, maxDefine uint8
 	fileRange            valueRange
+	isLong               bool // the file has filled a row group, and so may well fill the next
 
 	// Of the current row group:
 	pages      []sealedPage
@@ -141,7 +142,7 @@ func (c *chunkWriter) tryDictionary(e *pageEncoder, v *vector.Vector) bool {
 		codeNumbers(d, vector.As[uint64](c.plain(v, &e.plain)), codes)
 		plainSize = 8 * v.Len
 	}
-	if first && len(d.plain)+v.Len*d.codeWidth()/8 >= plainSize {
+	if first && len(d.plain)+v.Len*d.codeWidth()/8 >= plainSize && (!c.isLong || !d.staysSmall(codes)) {
 		d.reset()
 		c.plainOnly = true
 	}
@@ -167,7 +168,7 @@ func (c *chunkWriter) finish(offset int64) (finishedChunk, error) {
 	}
 	done.meta.Statistics = c.chunkStatistics()
 	done.indexes = pageIndexes{bounds: c.boundsIndex(), offsets: &format.OffsetIndex{PageLocations: locations}}
-	c.pages, c.size, c.plainOnly = nil, 0, false
+	c.pages, c.size, c.plainOnly, c.isLong = nil, 0, false, true
 	c.dictionary.reset()
 	return done, nil
 }

@@ -39,6 +39,20 @@ func (d *dictionaryBuilder) reset() {
 	clear(d.table)
 }
 
+// staysSmall foresees, from the codes of the first page, whether all values of a chunk fill at most
+// half a dictionary. Among n draws from m values, about n²/2m repeat. Repeats that lie close
+// together do not count, since they show only that the rows are in some order.
+func (d *dictionaryBuilder) staysSmall(codes []int32) bool {
+	const near = 1024
+	repeats, newest := 0, int32(0)
+	for _, code := range codes {
+		if newest = max(newest, code); code < newest-near {
+			repeats++
+		}
+	}
+	return int64(d.len())*int64(len(d.plain)) < int64(repeats)*fullDictionary
+}
+
 // reserve keeps the table at most half full, even with n more values.
 func (d *dictionaryBuilder) reserve(n int) {
 	if 2*(d.len()+n) <= len(d.table) {
