@@ -21,7 +21,9 @@ import (
 const program = "./cmd/flightd"
 
 // manual is what an archive holds besides the program and its notices.
-var manual = []string{"LICENSE", "README.md", "CHANGELOG.md", "docs"}
+var manual = []string{
+	"LICENSE", "README.md", "CHANGELOG.md", "CONTRIBUTING.md", "docs", "bench/README.md", "bench/RESULTS.md", "interop/README.md",
+}
 
 // target is a system and a processor, as in linux/amd64.
 type target string
