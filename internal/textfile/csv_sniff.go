@@ -22,7 +22,8 @@ type sniffed struct {
 	filled     int
 	from, to   int
 	afterBlank bool
-	spaced     bool // after each delimiter
+	// Whether some delimiter has a space after it, and some has neither that nor a quote.
+	spaced, tight bool
 }
 
 // trial is the start of a file, split in one dialect.
@@ -51,7 +52,10 @@ func try(d dialect, start []byte, whole bool) trial {
 		if at, afterBlank = next, row.filled == 0; afterBlank {
 			continue
 		}
-		row.spaced = !slices.ContainsFunc(fields[:row.filled-1], func(f span) bool { return !d.spacedAfter(f, data) })
+		for i, field := range fields[1:row.filled] {
+			spaced := d.spacedAfter(fields[i], data)
+			row.spaced, row.tight = row.spaced || spaced, row.tight || !spaced && !field.quoted
+		}
 		for _, field := range fields {
 			row.values = append(row.values, string(trim(field.in(data))))
 		}
@@ -138,7 +142,7 @@ func (s *Schema) sniff(k *chunker) (*layout, error) {
 	if err != nil {
 		return nil, fmt.Errorf("line %d: %w", line, err)
 	}
-	l := &layout{dialect: t.dialect, spaced: !slices.ContainsFunc(rows, func(row sniffed) bool { return !row.spaced })}
+	l := &layout{dialect: t.dialect, spaced: first.spaced && !slices.ContainsFunc(rows, func(row sniffed) bool { return row.tight })}
 	if hasHeader {
 		k.skip(first.to)
 		l.names = columnNames(first.values[:min(max(width, first.filled), len(first.values))])

@@ -187,8 +187,14 @@ func (s spelling) parseFloat(out *vector.Vector, text []byte) bool {
 	const exactDigits, printedDigits = 15, 17 // that a DOUBLE always keeps, and that programs print of one
 	n, length := scanNumeral(text)
 	isPlain := length > 0 && length == len(text)
-	if s.exact && (n.padded || isPlain && n.digits > exactDigits && (!n.pointed || n.digits > printedDigits+trailingZeros(text))) {
+	if s.exact && n.padded {
 		return false
+	}
+	if s.exact && isPlain && n.digits > exactDigits {
+		padding := trailingZeros(text)
+		if isWhole := n.scale <= padding; isWhole && n.digits-n.scale > exactDigits || n.digits-padding > printedDigits {
+			return false
+		}
 	}
 	if isPlain && n.digits <= exactDigits && n.scale <= types.MaxShortDecimal && n.unscaled != 0 && out.Type.Kind == types.Double {
 		return put(out, float64(n.unscaled)/float64(types.ShortPow10(n.scale))) // both are exact, so the quotient is rounded once
