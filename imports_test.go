@@ -18,7 +18,7 @@ const module = "github.com/flightd/flightd/"
 // A package, with those inside it, may import only packages of later layers.
 var layers = [][]string{
 	{"cmd/flightd", "internal/dist"},
-	{"internal/shell", "internal/demo"},
+	{"internal/shell", "internal/importer", "internal/demo"},
 	{"flightsql", "catalog/restserver", "internal/console"},
 	{"internal/web", "internal/metrics", "internal/logging"},
 	{"internal/engine", "internal/arrowconv"},
@@ -39,8 +39,8 @@ var layers = [][]string{
 var onlyFor = map[string][]string{
 	"google.golang.org/grpc":                      {"cmd/flightd", "internal/shell", "flightsql"},
 	"github.com/apache/arrow-go/v18/arrow/flight": {"cmd/flightd", "internal/shell", "flightsql"},
-	module + "internal/sql":                       {"cmd/flightd", "internal/shell", "internal/console", "internal/engine", "planner"},
-	"os":                                          {"internal/fair", "cmd/flightd", "internal/dist", "internal/shell", "internal/storage", "internal/spill", "internal/auth/users", "internal/auth/login", "internal/restclient"},
+	module + "internal/sql":                       {"cmd/flightd", "internal/shell", "internal/importer", "internal/console", "internal/engine", "planner"},
+	"os":                                          {"internal/fair", "cmd/flightd", "internal/dist", "internal/shell", "internal/importer", "internal/storage", "internal/spill", "internal/auth/users", "internal/auth/login", "internal/restclient"},
 }
 
 func within(pkg string) func(string) bool {

@@ -43,6 +43,9 @@ var flagChoices = map[string][]string{
 	"serve --log-level":      {"debug", "info", "warn", "error"},
 	"serve --proxy-provides": {"tls", "login", "tls,login"},
 	"sql --format":           {"table", "csv", "json"},
+	"import --format":        {"csv", "json", "parquet", "blob"},
+	"import --date-order":    {"dmy", "mdy"},
+	"import --total-rows":    {"skip", "keep"},
 }
 
 // addCompletions offers files only where a command's usage or a flag's says that it takes one.

@@ -18,6 +18,9 @@ type flagGroup struct{ title, names string }
 
 // flagGroups are the headings in a command's help, with their flags in order. A command's other flags come first.
 var flagGroups = []flagGroup{
+	{"Columns and keys", "primary-key partition-by option type rename names exclude"},
+	{"Reading text, in place of what is inferred", "delimiter quote escape header skip-lines null decimal-separator date-order " +
+		"first-year units total-rows sample hint"},
 	{"Using a server", "server user password-file token-file tls-ca tls-client-cert tls-client-key"},
 	{"Tables", "warehouse read-only catalogs storage-option allow-path blob-path"},
 	{"Logins and TLS", "users tls-cert tls-key tls-client-ca oidc-issuer oidc-audience oidc-user-claim oidc-groups-claim " +

@@ -39,7 +39,7 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(newServeCommand(), newSQLCommand(), newFSCommand(), newUserCommand())
+	root.AddCommand(newServeCommand(), newSQLCommand(), newImportCommand(), newFSCommand(), newUserCommand())
 	root.AddCommand(newVersionCommand(), newCompletionCommand())
 	root.SetUsageFunc(printUsage)
 	addHelp(root)

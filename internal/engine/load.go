@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/flightd/flightd/blob"
 	"github.com/flightd/flightd/catalog"
 	"github.com/flightd/flightd/internal/activity"
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/paimon"
 	"github.com/flightd/flightd/internal/sql"
+	"github.com/flightd/flightd/internal/storage"
 	"github.com/flightd/flightd/internal/types"
 	"github.com/flightd/flightd/internal/vector"
 	"github.com/flightd/flightd/planner"
@@ -40,6 +42,8 @@ type Load struct {
 	Options map[string]string
 	Fields  []types.Field // their text is UTF-8
 	Blobs   []string      // the columns of bytes, or of collections of them, that a new table is to keep as BLOBs, where it can
+	// Outside holds the files that the rows' BLOBs refer to. Only the engine's own process can give it.
+	Outside storage.FS
 	// Rows passes every batch to a sink. If it fails, nothing is committed.
 	Rows func(vector.Sink) error
 }
@@ -62,6 +66,16 @@ func (s *Session) load(ctx context.Context, l Load) (rows int64, err error) {
 	if err := s.engine.checkMayWrite(); err != nil {
 		return 0, err
 	}
+	if l.Outside != nil {
+		places := &blob.Places{}
+		places.AddWarehouse(l.Outside)
+		ctx = blob.WithPlaces(ctx, places)
+	}
+	l, end, err := s.joiningPieces(ctx, l)
+	if err != nil {
+		return 0, err
+	}
+	defer end()
 	ctx, release := s.engine.writer.Hold(ctx)
 	defer release()
 	c := s.Catalog()
