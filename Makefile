@@ -1,4 +1,4 @@
-.PHONY: build dist startup test interop lint stress s3 large-blobs superset engines scale-out bench tpch writes lookups followers blobs remote
+.PHONY: build dist startup imports test interop lint stress s3 large-blobs superset engines scale-out bench tpch writes lookups followers blobs remote
 
 build:
 	CGO_ENABLED=0 go build -o flightd ./cmd/flightd
@@ -64,6 +64,10 @@ blobs:
 # make remote ARGS=--help
 remote:
 	python=$$(python3 -m interop.toolchain bench) && "$$python" -m bench.remote $(ARGS)
+
+# make imports ARGS=--help
+imports:
+	python=$$(python3 -m interop.toolchain bench) && "$$python" -m bench.imports $(ARGS)
 
 # make startup ARGS=--help
 startup:
