@@ -22,11 +22,13 @@ from interop import processes, toolchain
 ROWS = """
     WITH words AS (SELECT string_split('please leave the parcel at front door back gate with our '
         || 'neighbour call before delivery after noon gift wrap fragile café Straße invoice '
-        || 'second floor office closed on Monday ring twice thanks urgent return damaged box', ' ') w)
+        || 'second floor office closed on Monday ring twice thanks urgent return damaged box',
+        ' ') w)
     SELECT i AS id, hash(i) % 1000000 AS customer,
         'user' || hash(i) % 1000000 || '@example.' || ['com', 'org', 'net'][1 + i % 3] AS email,
         lpad((hash(i, 1) % 40000)::TEXT, 5, '0') AS zip,
-        ['Lima', 'Oslo', 'Washington, D.C.', 'São Paulo', 'Kyoto'][1 + (hash(i, 2) % 5)::INT] AS city,
+        ['Lima', 'Oslo', 'Washington, D.C.', 'São Paulo', 'Kyoto'][1 + (hash(i, 2) % 5)::INT]
+            AS city,
         1 + hash(i, 3) % 20 AS quantity, (hash(i, 4) % 1000000) / 100 AS price,
         CASE WHEN hash(i, 5) % 4 = 0 THEN (hash(i, 6) % 50) / 100 END AS discount,
         hash(i, 7) % 10 > 0 AS paid, DATE '2020-01-01' + (hash(i, 8) % 1500)::INT AS day,
