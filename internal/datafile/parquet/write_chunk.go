@@ -141,6 +141,9 @@ func (c *chunkWriter) tryDictionary(e *pageEncoder, v *vector.Vector) bool {
 	case format.Int64, format.Double:
 		codeNumbers(d, vector.As[uint64](c.plain(v, &e.plain)), codes)
 		plainSize = 8 * v.Len
+	default:
+		c.plainOnly = true
+		return false
 	}
 	if first && len(d.plain)+v.Len*d.codeWidth()/8 >= plainSize && (!c.isLong || !d.staysSmall(codes)) {
 		d.reset()

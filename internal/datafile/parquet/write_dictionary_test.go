@@ -31,3 +31,14 @@ func TestALongFileForeseesRepeats(t *testing.T) {
 		}
 	}
 }
+
+func TestALongFileCodesOnlyTypesThatHaveDictionaries(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 0))
+	fields := []types.Field{{Name: "n", Type: types.BigIntType}, {Name: "b", Type: types.BooleanType}}
+	b := vector.NewBatch(fields)
+	for b.Len = 0; b.Len < 560_000; b.Len++ {
+		b.Columns[0].AppendValue(rng.Int64N(3000)) // leaves codes with many repeats in the shared buffer
+		b.Columns[1].AppendValue(rng.IntN(2) == 0)
+	}
+	writeBatches(t, fields, b).expectRows(t, b)
+}
