@@ -164,6 +164,7 @@ class Reader:
     def _follow(self, command: list[str]) -> str:
         pipe = subprocess.PIPE
         with subprocess.Popen(command, stdout=pipe, stderr=pipe, text=True) as process:
+            assert process.stdout
             select.select([process.stdout], [], [], SECONDS)
             process.send_signal(signal.SIGINT)
             printed, complaint = process.communicate()
