@@ -1,4 +1,4 @@
-.PHONY: build dist startup imports test interop lint stress s3 large-blobs superset engines scale-out bench tpch writes lookups followers blobs remote
+.PHONY: screenshot build dist startup imports test interop lint stress s3 large-blobs superset engines scale-out bench tpch writes lookups followers blobs remote
 
 build:
 	CGO_ENABLED=0 go build -o flightd ./cmd/flightd
@@ -72,3 +72,7 @@ imports:
 # make startup ARGS=--help
 startup:
 	python=$$(python3 -m interop.toolchain bench) && "$$python" -m bench.startup $(ARGS)
+
+# Remakes docs/console.png.
+screenshot:
+	python=$$(python3 -m interop.toolchain interop) && "$$python" -m interop.screenshot

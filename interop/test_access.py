@@ -193,7 +193,7 @@ WRITES = {
 )
 
 # The status of each HTTP route without a login or with a wrong one, for a user, for an admin.
-ROUTES = {"/metrics": (401, 403, 200), "/healthz": (200, 200, 200)}
+ROUTES = {"/metrics": (401, 403, 200), "/healthz": (200, 200, 200), "/": (200, 200, 200)}
 
 
 def outcome(call, *arguments):
@@ -437,17 +437,20 @@ def test_running_statements_are_their_users(shop):
         stream.cancel()
 
 
-def http_get(server, url, headers=None, method="GET"):
+def http_open(server, url, headers=None, method="GET", body=None):
     context = ssl.create_default_context(cafile=server.authority.cert)
     opener = urllib.request.build_opener(
         urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=context)
     )
     try:
-        request = urllib.request.Request(url, headers=headers or {}, method=method)
-        response = opener.open(request, timeout=60)
+        request = urllib.request.Request(url, body, headers=headers or {}, method=method)
+        return closing(opener.open(request, timeout=60))
     except urllib.error.HTTPError as error:
-        response = error
-    with closing(response):
+        return closing(error)
+
+
+def http_get(server, url, headers=None, method="GET", body=None):
+    with http_open(server, url, headers, method, body) as response:
         return response.status, response.read()
 
 
@@ -528,6 +531,39 @@ def test_http_routes(shop, route):
     outsider, user, admin = ROUTES[route]
     assert {status(caller) for caller in shop.outsiders} <= {outsider, 429}
     assert [status(c) for c in (shop.stranger, shop.writer, shop.admin)] == [user, user, admin]
+
+
+# The console's calls, and whether a reader's answer names hidden things.
+CONSOLE = [
+    ("about", {}, False),
+    ("statements", {"sql": "SELECT 1; SELECT 2"}, False),
+    ("cancel", {"id": "1"}, False),
+    ("logout", {}, False),
+    ("names", {"catalog": "paimon"}, True),
+    ("names", {"catalog": "paimon", "database": "shop"}, True),
+    ("query", {"sql": "SHOW TABLES IN shop"}, True),
+    ("query", {"sql": "SELECT * FROM shop.report"}, True),
+    ("query", {"sql": "SELECT * FROM hiden_a", "state": {"database": "shop"}}, True),
+]
+
+
+@pytest.mark.parametrize(("call", "request_body", "tells_reader"), CONSOLE)
+def test_console(shop, call, request_body, tells_reader):
+    api, as_json = shop.server.http_url + "/console/api/", {"Content-Type": "application/json"}
+
+    def answer(caller):
+        secret = caller.headers.get("authorization", "").removeprefix("Bearer ")
+        login, headers = json.dumps({"password": secret}).encode(), as_json
+        with http_open(shop.server, api + "login", as_json, "POST", login) as response:
+            if response.status == 200:
+                cookie = response.headers["Set-Cookie"].partition(";")[0]
+                headers = headers | {"Cookie": cookie, "Flightd-Console": json.load(response)["token"]}
+        return http_get(shop.server, api + call, headers, "POST", json.dumps(request_body).encode())
+
+    assert {answer(caller)[0] for caller in shop.outsiders[:2]} == {401}
+    status, told = answer(shop.stranger)
+    assert (status, b"hidden" in told) == (200, False)
+    assert (b"hidden" in answer(shop.reader)[1]) == tells_reader
 
 
 def virtual(caller, method, path):

@@ -14,6 +14,9 @@ import (
 	"github.com/flightd/flightd/internal/web"
 )
 
+// maxHashBytes keeps a hash or a key that starts as a picture does from being taken for one.
+const maxHashBytes = 64
+
 // cells spells values as JSON. A cell is null, a blob, or else a string, since JavaScript would
 // round a number. A nested value is a string of JSON or, if it holds blobs, {"text", "blobs"}.
 type cells struct {
@@ -44,7 +47,7 @@ func (c *cells) appendCell(dst []byte, v *vector.Vector, row int) []byte {
 		return append(dst, "null"...)
 	case t.Kind == types.Blob:
 		return c.appendBlob(dst, v.Bytes(row))
-	case t.IsBinary() && web.MediaType(v.Bytes(row)) != "":
+	case t.IsBinary() && len(v.Bytes(row)) > maxHashBytes && web.MediaType(v.Bytes(row)) != "":
 		return appendPayload(dst, v.Bytes(row))
 	case !t.IsNested():
 		return appendScalar(dst, v, row)

@@ -58,8 +58,8 @@ type console struct {
 // Handle adds the console's routes.
 func Handle(routes *web.Server, config Config) {
 	c := &console{Config: config, key: seal.RandomKey()}
+	routes.HandleHome(func(w http.ResponseWriter, r *http.Request) { sendFile(w, r, "index.html") })
 	for pattern, handler := range map[string]http.HandlerFunc{
-		"GET /{$}":                     func(w http.ResponseWriter, r *http.Request) { sendFile(w, r, "index.html") },
 		"GET /console/{file}":          func(w http.ResponseWriter, r *http.Request) { sendFile(w, r, r.PathValue("file")) },
 		"GET /console/blob/{link}":     c.sendBlob,
 		"POST /console/api/login":      answering(c.logIn),

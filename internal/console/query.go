@@ -22,7 +22,11 @@ import (
 const (
 	maxRows        = 100_000
 	maxResultBytes = 64 << 20
-	lineBytes      = 256 << 10
+)
+
+const (
+	maxRowBytes = 16 << 20
+	lineBytes   = 256 << 10 // after which a run of rows is sent
 )
 
 var errCapped = fmt.Errorf("the console shows no more rows: %w", context.Canceled)
@@ -183,8 +187,8 @@ func (r *result) send(ctx context.Context, b *vector.Batch) error {
 	for row := 0; row < b.Len && !r.capped; {
 		line, first := append(r.line[:0], `{"rows":[`...), row
 		for ; row < b.Len && len(line) < lineBytes; row++ {
-			if b.Size(row, row+1) > maxResultBytes {
-				return fault.New(fault.Limit, "a row is larger than the %d MiB that the console shows; select less of it", maxResultBytes>>20)
+			if b.Size(row, row+1) > maxRowBytes {
+				return fault.New(fault.Limit, "a row is larger than the %d MiB that the console shows; select less of it", maxRowBytes>>20)
 			}
 			if r.capped = !r.follows && (r.rows == maxRows || r.bytes+len(line) > maxResultBytes); r.capped {
 				break

@@ -32,11 +32,16 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case !s.isOwnHost((&url.URL{Host: r.Host}).Hostname()):
 		http.Error(w, "the server does not answer to this host name; add it with --http-host", http.StatusMisdirectedRequest)
-	case s.isCrossOrigin(r) && !s.isEmbeddable(r):
+	case s.isCrossOrigin(r) && !s.isEmbeddable(r) && !followsLinkHome(r):
 		http.Error(w, "requests from pages of other origins are refused", http.StatusForbidden)
 	default:
 		s.routes.ServeHTTP(w, r)
 	}
+}
+
+// followsLinkHome tells a click on another site's link to the home page, which that site cannot read or frame.
+func followsLinkHome(r *http.Request) bool {
+	return r.Method == http.MethodGet && r.URL.Path == "/" && r.Header.Get("Sec-Fetch-Dest") == "document"
 }
 
 // isOwnHost takes any IP address, since only a name can be rebound.

@@ -1,8 +1,8 @@
 // Package web is the HTTP listener: one guard in front of the routes that features add.
 //
 // The guard refuses a Host that is not the server's own, which is how DNS rebinding
-// shows, and whatever a browser sends for a page of another origin, blobs apart. It then
-// asks for the login that the route needs. No response allows CORS.
+// shows, and whatever a browser sends for a page of another origin, blobs and links to
+// the home page apart. It then asks for the login that the route needs. No response allows CORS.
 package web
 
 import (
@@ -59,6 +59,9 @@ func (s *Server) Handle(pattern string, allowed func(*auth.Principal) bool, hand
 func (s *Server) HandleWithoutLogin(pattern string, handler http.Handler) {
 	s.routes.Handle(pattern, handler)
 }
+
+// HandleHome adds the page at /. Any site may link to it, so it must be the same for everyone.
+func (s *Server) HandleHome(page http.HandlerFunc) { s.routes.Handle("GET /{$}", page) }
 
 // Serve answers requests on listener until ctx ends.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {

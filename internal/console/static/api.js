@@ -46,7 +46,7 @@ async function* lines(response) {
  * arrive. Of a followed table the newest rows are kept, and `dropped` counts the others.
  */
 export async function query(sql, { state, signal, onProgress } = {}) {
-  signal?.throwIfAborted();
+  if (signal?.aborted) throw new Error("Cancelled.");
   const id = crypto.getRandomValues(new Uint32Array(4)).join("-");
   const result = { sql, columns: [], rows: [], dropped: 0 };
   const connection = new AbortController();
