@@ -236,6 +236,27 @@ func appendUnescaped(dst, text []byte) ([]byte, bool) {
 	}
 }
 
+// isPlainlyStorable checks all of a vector's bytes at once. Values of valid text are
+// valid themselves unless one starts within a character.
+func isPlainlyStorable(v *vector.Vector) bool {
+	if v.Dict != nil || v.Len == 0 {
+		return false
+	}
+	first, end := v.Offsets[0], v.Offsets[v.Len]
+	if end-first > int64(v.Type.Length) {
+		return false
+	}
+	if !v.Type.IsText() {
+		return true
+	}
+	for _, at := range v.Offsets[:v.Len] {
+		if at < end && !utf8.RuneStart(v.Data[at]) {
+			return false
+		}
+	}
+	return utf8.Valid(v.Data[first:end])
+}
+
 // storable adds to a cast the checks that a column of text or bytes needs.
 func storable(cast Func) Func {
 	return func(src *vector.Vector) (*vector.Vector, error) {
@@ -244,6 +265,9 @@ func storable(cast Func) Func {
 			return nil, err
 		}
 		text, longest := v.Type.IsText(), v.Type.Length
+		if isPlainlyStorable(v) {
+			return v, nil
+		}
 		for i := range v.Len {
 			switch value := v.Bytes(i); {
 			case v.IsNull(i):

@@ -186,9 +186,9 @@ func (s spelling) parseMoment(out *vector.Vector, text []byte) bool {
 	}
 	switch {
 	case c.failed || len(c.rest) > 0:
-		return !s.exact && parseCount(out, text)
+		return !s.exact && !s.given && parseCount(out, text)
 	case t.Kind == types.Date:
-		return (!s.exact || !hasClock) && putDays(out, days)
+		return (!s.exact || !hasClock) && (!s.given || seconds|nanos == 0) && putDays(out, days)
 	}
 	lost := nanos % types.ShortPow10(types.MaxTimePrecision-t.Precision)
 	ticks, fits := t.Ticks(days*secondsPerDay+seconds-offset, nanos-lost)

@@ -35,7 +35,7 @@ func (n *Inference) SchemaAs(given []*types.Type) (*Schema, error) {
 			continue
 		}
 		how := s.spellings[s.Fields[i].Type]
-		how.exact, how.order = false, cmp.Or(how.order, s.dateOrder)
+		how.exact, how.given, how.order = false, true, cmp.Or(how.order, s.dateOrder)
 		if how.decimal = cmp.Or(how.decimal, s.decimal); how.decimal == 0 && n.delimiter == ';' && !hasPoints {
 			how.decimal = ',' // so that a later 1.234 is not taken for a fraction
 		}

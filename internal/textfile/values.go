@@ -22,7 +22,10 @@ type parser func(out *vector.Vector, text []byte) bool
 // spelling is how a column writes its values.
 type spelling struct {
 	// exact refuses what the type would not give back: leading zeros, a plus, too many digits.
-	exact   bool
+	exact bool
+	// given marks a type that was chosen for a file of unknown origin. A number is no date then, since
+	// a spreadsheet counts from another day than Java; a DATE takes no time of day, and 12.0 is whole.
+	given   bool
 	decimal byte // the decimal separator; 0 is a point
 	group   byte // the separator of thousands, or 0
 	order   dateOrder
@@ -155,6 +158,9 @@ func (s spelling) parseInteger(out *vector.Vector, text []byte) bool {
 		if value, ok := quickInteger(text); ok {
 			return put(out, value)
 		}
+	}
+	if whole, fraction, _ := bytes.Cut(text, []byte{'.'}); s.given && len(fraction) < 3 && len(fraction) == trailingZeros(fraction) { // 1.000 may be a thousand
+		text = whole
 	}
 	n, length := scanNumeral(text)
 	if length == 0 || length < len(text) || n.pointed || s.exact && n.padded {

@@ -124,3 +124,37 @@ func TestATableWithNoModeRefusesWhatItWouldMisread(t *testing.T) {
 		}
 	}
 }
+
+func TestGivenTypesTakeOnlyWhatTheyKeep(t *testing.T) {
+	for _, test := range []struct {
+		t            *types.Type
+		values, want string
+	}{
+		{types.DateType, "15.01.2024|16.01.2024 00:00", "x|2024-01-15 / x|2024-01-16"},
+		{types.DateType, "2024-01-15 09:30:00", "line 2"},
+		{types.DateType, "45306", "line 2"},
+		{types.TimestampOf(6), "45306", "line 2"},
+		{types.IntType, "12.0|1,200.00", "x|12 / x|1200"},
+		{types.IntType, "12.0|12.5", "line 3"},
+		{types.IntType, "1.000|2.000", "line 2"},
+		{types.DecimalOf(8, 2), "$1,234.50|($2.00)", "x|1234.50 / x|-2.00"},
+	} {
+		data := oneColumn(strings.Split(test.values, "|")...)
+		inference, _ := textfile.Infer(textfile.CSV, nil)
+		if err := inference.Add(t.Context(), strings.NewReader(data)); err != nil {
+			t.Fatal(err)
+		}
+		s, err := inference.SchemaAs([]*types.Type{nil, test.t})
+		if err != nil {
+			t.Fatal(err)
+		}
+		rows, err := read(t, s, "f", data, 1)
+		got := spell(s, rows)
+		if err != nil {
+			got, _, _ = strings.Cut(err.Error(), ":")
+		}
+		if got != test.want {
+			t.Errorf("%s as %s gives %s (%v), not %s", test.values, test.t.Name(), got, err, test.want)
+		}
+	}
+}
