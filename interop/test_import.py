@@ -21,7 +21,7 @@ from interop import toolchain
 from interop.pypaimon_tables import Warehouse
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(40)
-MANY = "".join(f"{i},{i % 1000}\n" for i in range(150_000))  # beyond the sample
+MANY = "".join(f"{i},{i % 1000}\n" for i in range(200_000))  # beyond the sample
 
 
 class Importer:
@@ -58,8 +58,10 @@ class Importer:
 
     def files(self):
         uploads = {p for p in self.warehouse.glob(".uploads/**/*") if p.is_file()}
-        return uploads | set(self.warehouse.glob(f"{self.database}.db/**/*")) | set(
-            self.warehouse.glob(f"{self.database}.db")
+        return (
+            uploads
+            | set(self.warehouse.glob(f"{self.database}.db/**/*"))
+            | set(self.warehouse.glob(f"{self.database}.db"))
         )
 
     def table(self):
@@ -93,8 +95,8 @@ def test_last_row_of_a_key_wins_across_files(tool):
     tool.write("in/1.csv", "v,k\n" + MANY)
     tool.write("in/deep/2.csv.gz", gzip.compress(b" K ,V\n5,-1\n"))
     out = tool.load("in/**/*.csv*", "--primary-key", "K", "--option", "bucket=2")
-    assert "149,001 rows shared a key" in out
-    assert sorted(tool.rows()) == sorted((-1 if k == 5 else 149_000 + k, k) for k in range(1000))
+    assert "199,001 rows shared a key" in out
+    assert sorted(tool.rows()) == sorted((-1 if k == 5 else 199_000 + k, k) for k in range(1000))
 
 
 @pytest.mark.parametrize(
@@ -104,7 +106,13 @@ def test_late_value_widens_its_column(tool, late, last):
     tool.write("a.csv", f"a,b\n{MANY}7,{late}\n")
     assert ", not BIGINT" in tool.load("a.csv")
     table = tool.table()
-    assert (table.num_rows, table["b"][-1].as_py()) == (150_001, last or late)
+    assert (table.num_rows, table["b"][-1].as_py()) == (200_001, last or late)
+
+
+def test_late_date_settles_the_order(tool):
+    tool.write("a.csv", "a,d\n" + "1,01/02/2024\n" * 140_000 + "2,01/13/2024\n")
+    tool.load("a.csv")
+    assert tool.table()["d"][0].as_py() == datetime.date(2024, 1, 2)
 
 
 def test_late_key_adds_a_column(tool):
@@ -116,11 +124,11 @@ def test_late_key_adds_a_column(tool):
 @pytest.mark.parametrize(
     ("tail", "flags", "message"),
     [
-        ("1,2,3\n", [], "b.csv: line 150002: the record has 3 fields"),
-        ("1,oops\n", [], 'b.csv: line 150002: column "b": "oops"'),
-        (",1\n", ["--primary-key", "a"], 'b.csv: line 150002: column "a": it has no value'),
-        ("1,1234\n", ["--type", "b=VARCHAR(3)"], 'b.csv: line 150002: column "b"'),
-        ("1,1.5\n", ["--type", "b=INT"], '150002: column "b": "1.5" cannot be read as INT'),
+        ("1,2,3\n", [], "b.csv: line 200002: the record has 3 fields"),
+        ("1,oops\n", [], 'b.csv: line 200002: column "b": "oops"'),
+        (",1\n", ["--primary-key", "a"], 'b.csv: line 200002: column "a": it has no value'),
+        ("1,1234\n", ["--type", "b=VARCHAR(3)"], 'b.csv: line 200002: column "b"'),
+        ("1,1.5\n", ["--type", "b=INT"], '200002: column "b": "1.5" cannot be read as INT'),
     ],
 )
 def test_bad_row_leaves_nothing(tool, tail, flags, message):
@@ -136,9 +144,10 @@ def test_json_row_without_a_key_is_placed(tool):
 
 def test_ambiguity_names_its_flag_and_overrides_apply(tool):
     tool.write("a.csv", "Id;Price;Day;ok;junk\n007;1.234,50;01/02/2024;yes;03/04/2024\n")
-    assert "--date-order dmy or --date-order mdy" in tool.refuse("a.csv")
+    assert "--date-order dmy, or --date-order mdy" in tool.refuse("a.csv")
     flags = ["a.csv", "--date-order", "mdy", "--type", "price=DECIMAL(10,2)", "--exclude", "junk"]
     flags += ["--type", "ok=BOOLEAN", "--rename", "day=on day", "--partition-by", "id"]
+    flags += ["--type", "id=VARCHAR(3) NOT NULL"]
     assert "Dry run: 1 row" in tool.load(*flags, "--dry-run")
     assert tool.files() == set()
     tool.load(*flags)
@@ -147,6 +156,10 @@ def test_ambiguity_names_its_flag_and_overrides_apply(tool):
         {"Id": "007", "Price": Decimal("1234.50"), "on day": day, "ok": True}
     ]
     assert (tool.warehouse / f"{tool.database}.db/t/Id=007").is_dir()
+    assert (
+        "VARCHAR(3) NOT NULL"
+        in (tool.warehouse / f"{tool.database}.db/t/schema/schema-0").read_text()
+    )
 
 
 def test_table_that_exists(tool):
@@ -167,12 +180,12 @@ def test_table_that_exists(tool):
 
 def test_folder_of_parquet_gives_rows(tool):
     tool.write("in/_SUCCESS", "")
-    first = {"a": pa.array([1], pa.int32()), "b": [{"x": ["p"]}]}
-    for year, columns in [(2023, first), (2024, {"B": [{"x": []}], "a": [2**40]})]:
+    first = {"a": pa.array([1], pa.int32()), "b": [{"x": ["p"]}], "c": [None]}
+    for year, columns in [(2023, first), (2024, {"B": [{"x": ["q"]}], "a": [2**40], "c": ["z"]})]:
         (tool.folder / f"in/year={year}").mkdir()
         pq.write_table(pa.table(columns), tool.folder / f"in/year={year}/part.parquet")
     tool.load("in")
-    assert tool.rows() == [(1, {"x": ["p"]}, 2023), (2**40, {"x": []}, 2024)]
+    assert tool.rows() == [(1, {"x": ["p"]}, None, 2023), (2**40, {"x": ["q"]}, "z", 2024)]
 
 
 def test_folder_of_files_gives_blobs(tool):
@@ -228,9 +241,10 @@ def test_blob_that_is_cut_short_is_refused(server, warehouse, database):
     name = b"type.googleapis.com/arrow.flight.protocol.sql.CommandStatementIngest"
     command = flight.FlightDescriptor.for_command(field(1, name) + field(2, ingest))
     rows = pa.table({"id": [1], "b": [b"half"], "more": [True]})
-    with flight.connect(server.url) as client, pytest.raises(pa.ArrowInvalid, match="continues"):
+    with flight.connect(server.url) as client:
         writer, _ = client.do_put(command, rows.schema)
-        with writer:
-            writer.write_table(rows)
+        writer.write_table(rows)
+        with pytest.raises(pa.ArrowInvalid, match="continues"):
+            writer.close()
     assert list((warehouse / f"{database}.db").glob("t")) == []
     assert not [p for p in warehouse.glob(".uploads/**/*") if p.is_file()]

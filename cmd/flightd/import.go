@@ -25,6 +25,7 @@ type importFlags struct {
 	warehouse                      warehouseFlags
 	remote                         remoteFlags
 	request                        importer.Request
+	hasSpoken                      bool // of a table that is about to be written
 	appends, replaces              bool
 	types, renames, options, hints []string
 }
@@ -91,6 +92,8 @@ func (f *importFlags) run(cmd *cobra.Command, args []string) error {
 	switch err := run(cmd); {
 	case err != nil && cmd.Context().Err() != nil && !errors.Is(err, errOutcomeUnknown):
 		return errors.New("interrupted; nothing was imported")
+	case err != nil && f.hasSpoken && !errors.Is(err, errOutcomeUnknown):
+		return fmt.Errorf("%w\nNothing was imported", err)
 	case err != nil || f.request.DryRun:
 		return err
 	}
@@ -139,7 +142,11 @@ func (f *importFlags) complete(cmd *cobra.Command, args []string) (err error) {
 			r.Hints[hint] = flag.Value.String()
 		}
 	}
-	r.Say, r.Progress = func(line string) { fmt.Fprintln(cmd.OutOrStdout(), shell.Escape(line)) }, &importer.Progress{}
+	r.Say = func(line string) {
+		f.hasSpoken = true
+		fmt.Fprintln(cmd.OutOrStdout(), shell.Escape(line))
+	}
+	r.Progress = &importer.Progress{}
 	if out, ok := cmd.ErrOrStderr().(*os.File); ok && term.IsTerminal(int(out.Fd())) && os.Getenv("TERM") != "dumb" {
 		r.Progress.Terminal, r.Progress.Width = out, func() int {
 			width, _, _ := term.GetSize(int(out.Fd()))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -79,7 +80,7 @@ func (r remoteImport) Load(ctx context.Context, l engine.Load) (int64, error) {
 		return 0, withKind(err)
 	}
 	out := &ingestStream{stream: stream}
-	err = out.sendAll(importer.WithoutReferences(ctx, l))
+	err = out.sendAll(importer.WithoutReferences(ctx, withExactTypes(l)))
 	if err == nil {
 		err = ctx.Err()
 	}
@@ -102,6 +103,25 @@ func (r remoteImport) Load(ctx context.Context, l engine.Load) (int64, error) {
 	var result pb.DoPutUpdateResult
 	err = proto.Unmarshal(answer.AppMetadata, &result)
 	return result.RecordCount, err
+}
+
+func arrowFields(fields []types.Field) []arrow.Field {
+	converted := make([]arrow.Field, len(fields))
+	for i, f := range fields {
+		converted[i] = arrowconv.Field(f.Name, f.Type.WithNotNull(false))
+	}
+	return converted
+}
+
+// withExactTypes spells out a new table's types if they would arrive as others.
+func withExactTypes(l engine.Load) engine.Load {
+	arriving, err := arrowconv.ImportFields(arrowFields(l.Fields))
+	if spelled := types.RowOf(l.Fields...).String(); l.Create && err == nil && types.RowOf(arriving...).String() != spelled {
+		options := map[string]string{engine.TypesOption: spelled}
+		maps.Copy(options, l.Options)
+		l.Options = options
+	}
+	return l
 }
 
 // ingestStream writes vectors straight into the messages of a bulk ingest.
@@ -127,11 +147,7 @@ func (s *ingestStream) sendAll(l engine.Load) error {
 	if descriptor.Cmd, err = proto.Marshal(command); err != nil {
 		return err
 	}
-	fields := make([]arrow.Field, len(l.Fields))
-	for i, f := range l.Fields {
-		fields[i] = arrowconv.Field(f.Name, f.Type.WithNotNull(false))
-	}
-	schema := ipc.GetSchemaPayload(arrow.NewSchema(fields, nil), arrowmemory.DefaultAllocator)
+	schema := ipc.GetSchemaPayload(arrow.NewSchema(arrowFields(l.Fields), nil), arrowmemory.DefaultAllocator)
 	defer schema.Release()
 	header := schema.Meta()
 	defer header.Release()

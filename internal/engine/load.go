@@ -190,6 +190,9 @@ func (l Load) definition() (paimon.Definition, error) {
 	for i, f := range def.Fields {
 		def.Fields[i].Type = f.Type.Replace(storedType)
 	}
+	if spelled, ok := l.Options[TypesOption]; ok {
+		return withTypes(def, spelled)
+	}
 	return l.withBlobs(def)
 }
 

@@ -12,7 +12,6 @@ import (
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/sql"
 	"github.com/flightd/flightd/internal/types"
-	"github.com/flightd/flightd/planner"
 )
 
 // Destination is a warehouse or a server. Its errors keep the kinds NotFound and Exists.
@@ -28,17 +27,19 @@ type Table struct{ Catalog, Database, Name string }
 
 // ParseTable reads the command's last argument, and refuses what is more likely a source.
 func ParseTable(text string) (Table, error) {
-	name, err := sql.ParseName(text)
-	_, statErr := os.Stat(text)
-	switch {
-	case statErr == nil && strings.Contains(text, "."), formatByName(text) != "":
+	parts := strings.Split(text, ".") // so that a keyword or a dash needs no quotes
+	if strings.ContainsAny(text, "\"`") {
+		name, _ := sql.ParseName(text) // a malformed one has no parts
+		parts = name.Parts()
+	}
+	switch _, err := os.Stat(text); {
+	case err == nil && len(parts) > 1, formatByName(text) != "":
 		return Table{}, fault.Invalidf("the last argument must be a table, as in shop.orders, but %q looks like a file; "+
 			`a table of such a name is written in quotes, as in 'shop."csv"'`, text)
-	case err != nil || len(name) < 2 || len(name) > 3:
-		return Table{}, fault.Invalidf("the last argument must be DATABASE.TABLE, as in shop.orders, not %q; "+
-			`names with other characters are written in quotes, as in 'shop."my orders"'`, text)
+	case len(parts) < 2 || len(parts) > 3 || slices.Contains(parts, ""):
+		return Table{}, fault.Invalidf("the last argument must be DATABASE.TABLE, as in shop.orders, not %q", text)
 	}
-	parts := append(make([]string, 3-len(name)), name.Parts()...)
+	parts = append(make([]string, 3-len(parts)), parts...)
 	return Table{parts[0], parts[1], parts[2]}, nil
 }
 
@@ -92,7 +93,7 @@ func (j *job) findTarget(ctx context.Context) (exists bool, err error) {
 			spelled, _ = row[1].(string)
 			isKey, isPartition = row[3] == true, row[4] == true
 		}
-		t, err := parseType(spelled)
+		t, err := engine.ParseColumnType(spelled)
 		if err != nil {
 			return true, fmt.Errorf("table %s: column %q: %w", j.Table, name, err)
 		}
@@ -136,18 +137,6 @@ func (j *job) findDefaults(ctx context.Context) (map[string]bool, error) {
 // agrees reports whether the columns that a flag lists, if any, are the table's.
 func agrees(given, stored []string) bool {
 	return len(given) == 0 || len(given) == len(stored) && !slices.ContainsFunc(stored, func(name string) bool { return find(given, name) < 0 })
-}
-
-func parseType(text string) (*types.Type, error) {
-	written, err := sql.ParseType(text)
-	if err != nil {
-		return nil, err
-	}
-	fields, err := planner.Columns([]sql.Field{{Type: written}})
-	if err != nil {
-		return nil, err
-	}
-	return fields[0].Type, nil
 }
 
 // ensureDatabase makes the table's database if it is missing. undo then drops it, unless another has put a table there.

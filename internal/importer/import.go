@@ -73,6 +73,9 @@ func Run(ctx context.Context, r Request, to Destination) (err error) {
 		return err
 	}
 	p, err := j.plan(ctx)
+	if text, ok := j.source.(*textSource); ok && isAmbiguous(err) && text.sampleAll() {
+		p, err = j.plan(ctx)
+	}
 	if err != nil {
 		return err
 	}
@@ -154,7 +157,7 @@ func (j *job) loadWidening(ctx context.Context, p *plan, load loader) (int64, er
 	if !isText || !errors.As(err, &late) || !text.sampleAll() {
 		return rows, err
 	}
-	j.sayf("%v. Inferring again, from every row.", late)
+	j.sayf("%v. Inferring again, from every row.", late.cause)
 	wider, err := j.plan(ctx)
 	if err != nil {
 		return 0, err

@@ -73,6 +73,9 @@ func (s *parquetSource) settle(wanted []*types.Type) ([]*types.Type, error) {
 				continue
 			}
 			common, ok := cast.Common(read[i], t)
+			if !ok && !t.IsNested() && !read[i].IsNested() && !t.IsBinary() && !read[i].IsBinary() {
+				common, ok = types.StringType, true
+			}
 			if !ok || !sameKeys(t, read[i]) {
 				return nil, f.explain(fault.Invalidf("column %q is %s, but %s in an earlier file; choose with --type", name, t.Name(), read[i].Name()))
 			}

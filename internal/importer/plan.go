@@ -3,10 +3,12 @@ package importer
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/flightd/flightd/internal/cast"
+	"github.com/flightd/flightd/internal/engine"
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/types"
 )
@@ -128,16 +130,19 @@ func (j *job) rename(p *plan) error {
 	return nil
 }
 
+var notNull = regexp.MustCompile(`(?i)\sNOT\s+NULL\s*$`)
+
 func (j *job) retype(p *plan) error {
 	for _, a := range j.Types {
 		c, err := p.findColumn("--type", a.Column)
 		if err != nil {
 			return err
 		}
-		if c.Type, err = parseType(a.Value); err != nil {
+		if c.Type, err = engine.ParseColumnType(notNull.ReplaceAllString(a.Value, "")); err != nil {
 			return fmt.Errorf("--type %s=%s: %w", a.Column, a.Value, err)
 		}
-		c.required = c.Type.NotNull
+		c.required = notNull.MatchString(a.Value)
+		c.Type = c.Type.WithNotNull(c.required)
 	}
 	return nil
 }

@@ -79,7 +79,16 @@ func (s *textSource) settle(wanted []*types.Type) (read []*types.Type, err error
 }
 
 // lateValue is one that the sample's types do not take.
-type lateValue struct{ error }
+type lateValue struct{ cause error }
+
+func (v *lateValue) Error() string {
+	return v.cause.Error() + "; correct it, or give --null if it stands for NULL, or the flag that says how it is written"
+}
+
+// isAmbiguous reports whether a sample can be read in two ways, between which later rows may decide.
+func isAmbiguous(err error) bool {
+	return err != nil && (strings.Contains(err.Error(), "add --date-order") || strings.Contains(err.Error(), "add --decimal-separator"))
+}
 
 func (s *textSource) read(ctx context.Context, p *plan, sink vector.Sink) error {
 	for _, f := range s.files {
