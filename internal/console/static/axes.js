@@ -5,6 +5,7 @@ const MINUTE = 60 * SECOND;
 const HOUR = 60 * MINUTE;
 const DAY = 24 * HOUR;
 const MONTH = 30.4 * DAY;
+const FIRST_MONDAY = 4 * DAY;
 const CLOCK_STEPS = [
   ...[1, 2, 5, 10, 20, 50, 100, 200, 500],
   ...[1, 2, 5, 15, 30].map((n) => n * SECOND),
@@ -52,7 +53,9 @@ export function timeAxis(low, high, count, isDate) {
 }
 
 function clockTicks(step, low, high) {
-  return multiples(step, low, high).map((value) => {
+  const origin = step >= 7 * DAY ? FIRST_MONDAY : 0;
+  return multiples(step, low - origin, high - origin).map((offset) => {
+    const value = origin + offset;
     const [day, time] = new Date(value).toJSON().split("T");
     return { value, label: value % DAY === 0 ? day : time.slice(0, step < SECOND ? 12 : step < MINUTE ? 8 : 5) };
   });

@@ -54,8 +54,8 @@ function chart(result, { signal }) {
 
   function describe(event) {
     const box = area.getBoundingClientRect();
-    const mark = drawn?.pick(event.clientX - box.left, event.clientY - box.top);
-    return mark && [[columns[design.x]?.name ?? "row", mark.point.xText], [mark.series.name, mark.point.yText]];
+    const marks = drawn?.pick(event.clientX - box.left, event.clientY - box.top) ?? [];
+    return marks.length > 0 && [[columns[design.x]?.name ?? "row", marks[0].point.xText], ...marks.map(({ series, point }) => [series.name, point.yText])];
   }
 
   update();

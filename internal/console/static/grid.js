@@ -21,7 +21,7 @@ function cellContent(cell) {
 
 function widthOf(column, i, sample, most) {
   const lengthOf = (cell) => (cell === null ? 4 : typeof cell === "string" ? cell.length : cell.blobs ? 33 : 18);
-  const chars = Math.max(column.name.length, Math.min(column.type.length, 20) * 0.85, ...sample.map((row) => lengthOf(row[i])));
+  const chars = Math.max(column.name.length * 1.15, Math.min(column.type.length, 20) * 0.85, ...sample.map((row) => lengthOf(row[i])));
   return Math.round(clamp(chars * charWidth + padding, 72, most));
 }
 

@@ -12,7 +12,7 @@ export function isExact(types, keys) {
   return types.filter(isText).length < 2 || keys.every((key) => key.split(", ").length === types.length);
 }
 
-// Returns a key's `values`, which compareKeys orders, and its `text` for people.
+// Returns a key's `values`, which give its order, and its `text` for people.
 export function readKey(types, spelled) {
   const parts = spelled.slice(1, -1).split(", ");
   const spare = parts.length - types.length;
@@ -37,16 +37,14 @@ function textOf(type, part) {
   return /^TIME\b/.test(type) ? new Date(Number(part)).toJSON().slice(11, 23) : part;
 }
 
-export function compareKeys(a, b) {
+function compareKeys(a, b) {
   for (let i = 0; i < a.values.length; i++) {
     const [x, y] = [a.values[i], b.values[i]];
-    const order = typeof x === "string" ? compareText(x, y) : (x > y) - (x < y) || isNotANumber(x) - isNotANumber(y);
+    const order = typeof x === "string" ? compareText(x, y) : (x > y) - (x < y) || Number.isNaN(x) - Number.isNaN(y);
     if (order) return order;
   }
   return 0;
 }
-
-const isNotANumber = (value) => Number.isNaN(value);
 
 // By code point, as UTF-8 sorts. JavaScript's own order is that of UTF-16.
 function compareText(a, b) {
@@ -60,16 +58,11 @@ function compareText(a, b) {
 export function keyAxis(keys) {
   const sorted = keys.toSorted(compareKeys);
   const [low, high] = [sorted[0], sorted.at(-1)];
-  if (low.values.length === 1 && typeof low.values[0] === "bigint") {
-    const size = Number(high.values[0] - low.values[0]) + 1;
-    const start = (key) => Number(key.values[0] - low.values[0]) / size;
-    return { low, high, isToScale: true, start, end: (key) => start(key) + 1 / size };
-  }
-  const ranks = new Map();
-  let size = 0;
-  sorted.forEach((key, i) => {
-    if (i === 0 || compareKeys(sorted[i - 1], key)) size++;
-    ranks.set(key, size);
-  });
-  return { low, high, isToScale: false, start: (key) => (ranks.get(key) - 1) / size, end: (key) => ranks.get(key) / size };
+  const ranks = new Map([[low, 0]]);
+  for (let i = 1; i < sorted.length; i++) ranks.set(sorted[i], ranks.get(sorted[i - 1]) + Math.sign(compareKeys(sorted[i], sorted[i - 1])));
+  const rank = (key) => ranks.get(key);
+  const isToScale = low.values.length === 1 && typeof low.values[0] === "bigint";
+  const offset = isToScale ? (key) => Number(key.values[0] - low.values[0]) : rank;
+  const size = offset(high) + 1;
+  return { low, high, isToScale, rank, start: (key) => offset(key) / size, end: (key) => (offset(key) + 1) / size };
 }

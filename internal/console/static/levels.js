@@ -2,7 +2,7 @@
 import { h, svg } from "./dom.js";
 import { bytes, count, plural } from "./format.js";
 import { isExact, keyAxis, readKey } from "./keys.js";
-import { empty, shorten, showInSteps, sum, tooltip } from "./parts.js";
+import { empty, naturally, shorten, showInSteps, sum, tooltip } from "./parts.js";
 
 const BUCKETS_AT_ONCE = 12;
 const LEVEL_HEIGHT = 180; // the most that a level's lanes take, in pixels
@@ -10,10 +10,11 @@ const LEVEL_HEIGHT = 180; // the most that a level's lanes take, in pixels
 export const totals = (files) =>
   [plural(files.length, "file"), plural(sum(files, (file) => file.record_count), "record"), bytes(sum(files, (file) => file.file_size_in_bytes))];
 
-/** Takes rows of $files, in the order of partition, bucket and age, and the types of the key's columns. */
+/** Takes rows of $files, oldest first, and the types of the key's columns. */
 export function bucketPictures(files, keyTypes) {
   if (!files.length) return empty("There are no files.");
-  const buckets = [...Map.groupBy(files, (file) => `${file.bucket} ${file.partition}`).values()];
+  const buckets = [...Map.groupBy(files, (file) => `${file.bucket} ${file.partition}`).values()]
+    .sort(([a], [b]) => naturally(a.partition, b.partition) || a.bucket - b.bucket);
   const fileOf = new WeakMap();
   const holder = h("div", { class: "buckets" });
   const more = showInSteps(holder, buckets, BUCKETS_AT_ONCE, (own) => bucket(own, keyTypes, fileOf));
@@ -32,13 +33,14 @@ function describe({ file, low, high }) {
   ].filter(Boolean);
 }
 
-// A span is a file with its `start` and `end` along 0..1.
+// A span is a file with its `start` and `end` along 0..1, and the ranks of its `first` and `last` key, which are exact.
 function byKey(files, types) {
   const ranges = files.map((file) => ({ file, low: readKey(types, file.min_key), high: readKey(types, file.max_key) }));
   const axis = keyAxis(ranges.flatMap(({ low, high }) => [low, high]));
   const isSure = isExact(types, files.flatMap((file) => [file.min_key, file.max_key]));
   return {
-    spans: ranges.map((range) => ({ ...range, start: axis.start(range.low), end: axis.end(range.high) })),
+    spans: ranges.map(({ file, low, high }) =>
+      ({ file, low, high, start: axis.start(low), end: axis.end(high), first: axis.rank(low), last: axis.rank(high) })),
     legend: [axis.low.text, axis.isToScale ? "keys, to scale" : isSure ? "keys, in order" : "keys, roughly in order", axis.high.text],
   };
 }
@@ -47,7 +49,7 @@ function endToEnd(files) {
   const total = sum(files, (file) => file.record_count) || 1;
   let rows = 0;
   return {
-    spans: files.map((file) => ({ file, start: rows / total, end: (rows += Number(file.record_count)) / total })),
+    spans: files.map((file, i) => ({ file, first: i, last: i, start: rows / total, end: (rows += Number(file.record_count)) / total })),
     legend: ["oldest", "records, to scale", "newest"],
   };
 }
@@ -55,9 +57,9 @@ function endToEnd(files) {
 // Gives each span the first lane that has room, so that a level is as deep as its files overlap.
 function countLanes(spans) {
   const ends = [];
-  for (const span of spans.toSorted((a, b) => a.start - b.start)) {
-    const free = ends.findIndex((end) => end <= span.start + Number.EPSILON);
-    ends[(span.lane = free < 0 ? ends.length : free)] = span.end;
+  for (const span of spans.toSorted((a, b) => a.first - b.first)) {
+    const free = ends.findIndex((end) => end < span.first);
+    ends[(span.lane = free < 0 ? ends.length : free)] = span.last;
   }
   return ends.length;
 }

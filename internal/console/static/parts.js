@@ -8,6 +8,9 @@ export const note = (...text) => h("p", { class: "muted remark" }, text);
 
 export const shorten = (text, length) => (text.length > length ? `${text.slice(0, length - 1).toWellFormed()}…` : text);
 
+/** Orders text as people expect: 9 before 10. */
+export const naturally = new Intl.Collator("en", { numeric: true }).compare;
+
 export const extent = (values) =>
   values.reduce(([low, high], value) => [Math.min(low, value), Math.max(high, value)], [Infinity, -Infinity]);
 

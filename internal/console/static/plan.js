@@ -8,14 +8,14 @@ import { empty, extent, note, sum } from "./parts.js";
 const QUICK_SECONDS = 1;
 const MEASURES = / \[(?:not run|rows: (\d+), bytes: (\d+), time: ([\d.]+) ms(?:, bytes spilled: (\d+))?)\]$/;
 
-export const planTab = { label: "Plan", render: planOf };
-
 const firstWord = (sql) => /^(?:\s|--.*|\/\*[^]*?\*\/)*(\w+|\()?/.exec(sql)[1]?.toUpperCase();
+const isExplain = (result) => firstWord(result.sql) === "EXPLAIN";
+
+export const planTab = { label: "Plan", render: planOf, suits: isExplain };
 
 async function planOf(result, { state, signal }) {
-  const word = firstWord(result.sql);
-  if (word === "EXPLAIN") return h("div", { class: "plan" }, tree(result.rows));
-  if (!["SELECT", "WITH", "VALUES", "FROM", "TABLE", "("].includes(word)) return empty("Only a query has a plan.");
+  if (isExplain(result)) return h("div", { class: "plan" }, tree(result.rows));
+  if (!["SELECT", "WITH", "VALUES", "FROM", "TABLE", "("].includes(firstWord(result.sql))) return empty("Only a query has a plan.");
   const holder = h("div", { class: "plan" });
   async function show(analyze) {
     try {
@@ -45,7 +45,7 @@ function parse(rows) {
       continue;
     }
     const [measures = "", rowCount, size, ms, spilled] = MEASURES.exec(text) ?? [];
-    const [, name, subject] = /^(\w+):? ?([^]*)/.exec(text.slice(0, text.length - measures.length));
+    const [, name, subject] = /^(\w+(?: join| all| empty)?):? ?([^]*)/.exec(text.slice(0, text.length - measures.length));
     const operator = { name, subject, isSkipped: measures && !ms, rows: rowCount, size, ms, spilled, inputs: [], details: [] };
     path[depth].inputs.push(operator);
     path.splice(depth + 1, Infinity, operator);

@@ -18,7 +18,7 @@ function axisAcross({ scale, labels }, points, column, room) {
   return numberAxis(low, high, Math.max(2, room / 80), points.every((point) => Number.isInteger(point.x)));
 }
 
-/** Returns the `picture`, and `pick(x, y)`, which marks and returns the point at a pixel with its series. */
+/** Returns the `picture`, and `pick(x, y)`, which marks the point at a pixel, and returns each {series, point} at its x. */
 export function plot(data, kind, column, width, height) {
   const points = data.series.flatMap((each) => each.points.filter(isKnown));
   let [low, high] = extent(points.map((point) => point.y));
@@ -51,7 +51,9 @@ export function plot(data, kind, column, width, height) {
       }
     }
     for (const [name, value] of Object.entries({ r: nearest ? 4.5 : 0, cx: nearest?.x ?? 0, cy: nearest?.y ?? 0 })) ring.setAttribute(name, value);
-    return nearest;
+    if (!nearest) return [];
+    if (kind === "scatter") return [nearest];
+    return placed.flatMap((marks) => (marks[0]?.series === nearest.series ? nearest : marks.find((mark) => mark.point.x === nearest.point.x) ?? []));
   }
 
   const picture = svg("svg", { width, height, role: "img", "aria-label": `A ${kind} chart`, onpointerleave: () => ring.setAttribute("r", 0) },
@@ -95,5 +97,5 @@ function line(marks) {
   });
   const d = stretches.filter((stretch) => stretch.length > 1).map((stretch) => `M${thin(stretch).map(spot).join("L")}`).join("");
   const lone = stretches.filter((stretch) => stretch.length === 1).flat();
-  return [svg("path", { class: "curve", "stroke-width": marks.length > 2000 ? 1 : 2, d }), dots(marks.length <= 40 ? marks : lone)];
+  return [svg("path", { class: "curve", "stroke-width": marks.length > 200 ? 1.2 : 2, d }), dots(marks.length <= 40 ? marks : lone)];
 }

@@ -61,6 +61,8 @@ export function resultPane(first) {
     finish(final, ranIn, statements) {
       if (final.columns.length) progress(final, ranIn);
       else show(h("div", { class: "empty" }, final.affected ? `Done: ${plural(final.affected, "row")} affected.` : "Done."));
+      const suited = result && tabs.find((tab) => tab.suits?.(result));
+      if (suited) open(suited);
       const limit = final.rows.length === server.maxRows ? plural(server.maxRows, "row") : bytes(server.maxBytes);
       fill(status, [result && rowCount(), duration(final.seconds), statements > 1 && `the last of ${statements} statements`].filter(Boolean).join(" · "),
         final.capped && h("span", { class: "capped" }, `There are more: the console stops at ${limit}.`));

@@ -1,6 +1,7 @@
 // Turns a result into the series of a chart. A design is {kind, x, y, split}: the kind of chart, and
 // indexes of columns. `y` is a list of them; `x` is ROW_NUMBER or one, and `split` is NONE or one.
 import { plural } from "./format.js";
+import { naturally } from "./parts.js";
 
 export const NONE = -1;
 export const ROW_NUMBER = -2;
@@ -69,6 +70,8 @@ export function seriesOf({ columns, rows }, design) {
     }
   });
   const series = [...groups.values()].slice(0, MAX_SERIES);
+  // A group keeps its colour when the rows come in another order.
+  if (design.split !== NONE) series.sort((a, b) => naturally(a.name, b.name));
   let isSummed = false;
   for (const each of series) {
     const { length } = each.points.sort((a, b) => a.x - b.x);

@@ -72,7 +72,7 @@ export function catalogTree(onChoice) {
     if (level < 4) fill(twist, icon("chevron")).onclick = on(toggle);
     return h("div", {
       ...common, class: `node ${activeClass}`, title: row.type ? `${row.name} ${row.type}` : row.name, "aria-label": row.name, onclick: on(choose),
-      "aria-expanded": level < 4 && String(row.open), "aria-selected": String(location.hash === pageOf(row)),
+      "aria-expanded": level < 4 && String(row.open), "aria-selected": String(level === 3 && `${location.hash}/`.startsWith(`${pageOf(row)}/`)),
     }, twist, level < 4 && icon(["catalog", "database", row.isView ? "view" : "table"][level - 1]),
     h("span", { class: "name" }, row.name), preview, (row.type || tables) && h("span", { class: "note" }, row.type ?? count(tables.length)));
   }

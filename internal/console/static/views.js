@@ -13,6 +13,7 @@ export const pages = [runningPage, tablePage];
 
 /**
  * A tab is {label, render(result, {state, signal})}, for a result of api.js's query that has columns.
- * render returns an element or a promise of one. It is called when the tab is opened, and for each later result.
+ * render returns an element or a promise of one. It is called when the tab is opened.
+ * A tab opens by itself if it has suits(result), and that is true.
  */
 export const resultTabs = [chartTab, planTab];
