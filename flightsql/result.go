@@ -50,7 +50,7 @@ func (r *result) send(stream flight.FlightService_DoGetServer) error {
 	}
 	out := &resultStream{stream: stream, compression: r.compression, limit: r.limit}
 	ctx := engine.WithFollowing(stream.Context(), engine.Following{Flush: out.flush, Rights: r.rights})
-	if err := r.run(exec.WithMessageLimit(ctx, r.limit), out.newSink); err != nil {
+	if err := r.run(exec.WithMessageLimit(withPreviews(ctx), r.limit), out.newSink); err != nil {
 		return err
 	}
 	return out.flush()

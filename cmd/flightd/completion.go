@@ -8,6 +8,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/flightd/flightd/internal/shell"
+
 	"github.com/flightd/flightd/internal/auth/users"
 )
 
@@ -42,7 +44,7 @@ var flagChoices = map[string][]string{
 	"serve --log-format":     {"text", "json"},
 	"serve --log-level":      {"debug", "info", "warn", "error"},
 	"serve --proxy-provides": {"tls", "login", "tls,login"},
-	"sql --format":           {"table", "csv", "json"},
+	"sql --format":           shell.Formats,
 	"import --format":        {"csv", "json", "parquet", "blob"},
 	"import --date-order":    {"dmy", "mdy"},
 	"import --total-rows":    {"skip", "keep"},

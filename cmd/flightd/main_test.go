@@ -109,7 +109,7 @@ func TestBadFlags(t *testing.T) {
 		"sql --warehouse hdfs://host":                 "hdfs:// is not supported",
 		"sql --storage-option s3.secret-key=x":        "would show a key",
 		"sql --storage-option s3.endpiont=x":          "is unknown",
-		"sql --format xml":                            "table, csv or json",
+		"sql --format xml":                            "table, csv, json or parquet",
 		"sql --server http://127.0.0.1:1":             "http:// is not supported",
 		"sql --server 127.0.0.1:1 --warehouse w":      "not both",
 	} {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -14,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
 	server "github.com/flightd/flightd/flightsql"
@@ -59,7 +61,10 @@ func (r *remote) close() {
 	r.client.Close()
 }
 
-func (r *remote) run(ctx context.Context, text string, out *shell.Printer) error {
+func (r *remote) run(ctx context.Context, text string, out shell.Result) error {
+	if out.WantsPreviews() {
+		ctx = metadata.AppendToOutgoingContext(ctx, server.PreviewHeader, "true")
+	}
 	info, err := r.client.Execute(ctx, text)
 	if err != nil {
 		return withoutStatus(err)
@@ -69,29 +74,48 @@ func (r *remote) run(ctx context.Context, text string, out *shell.Printer) error
 		return err
 	}
 	if schema.NumFields() == 0 {
-		return out.Updated(info.TotalRecords)
+		out.Updated(info.TotalRecords)
+		return nil
 	}
 	columns, err := arrowconv.ImportFields(schema.Fields())
 	if err != nil {
 		return err
 	}
 	for i := range columns {
-		if schema.Field(i).Type.ID() == arrow.LARGE_BINARY {
-			columns[i].Type = types.BlobType
-		}
+		columns[i].Type = withBlobs(columns[i].Type, schema.Field(i).Type)
 	}
-	if out.Begin(columns); string(info.AppMetadata) == server.FollowsMetadata {
-		out.Live()
+	if err := out.Begin(columns, string(info.AppMetadata) == server.FollowsMetadata); err != nil {
+		return err
 	}
 	for _, endpoint := range info.Endpoint {
 		if err := r.fetch(ctx, endpoint.Ticket, out); err != nil {
 			return withoutStatus(err)
 		}
 	}
-	return out.End()
+	return nil
 }
 
-func (r *remote) fetch(ctx context.Context, ticket *flight.Ticket, out *shell.Printer) error {
+// withBlobs gives BLOB back to the parts of a type that came as large_binary.
+func withBlobs(t *types.Type, sent arrow.DataType) *types.Type {
+	if sent.ID() == arrow.LARGE_BINARY {
+		return types.BlobType
+	}
+	if entries, ok := sent.(*arrow.MapType); ok {
+		sent = entries.Elem()
+	}
+	nested, ok := sent.(arrow.NestedType)
+	if !ok || nested.NumFields() != len(t.Fields) {
+		return t
+	}
+	changed := *t
+	changed.Fields = slices.Clone(t.Fields)
+	for i, part := range nested.Fields() {
+		changed.Fields[i].Type = withBlobs(t.Fields[i].Type, part.Type)
+	}
+	return &changed
+}
+
+func (r *remote) fetch(ctx context.Context, ticket *flight.Ticket, out shell.Result) error {
 	reader, err := r.client.DoGet(ctx, ticket)
 	if err != nil {
 		return err

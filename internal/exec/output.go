@@ -29,6 +29,9 @@ func (r Runner) output(ctx context.Context, node *plan.Output, out consumer) err
 		out = out.after(func(next vector.Sink) vector.Sink {
 			resolver := r.newBlobResolver(ctx, node.Results, next)
 			resolvers = append(resolvers, resolver)
+			if wantsPreviews(ctx) {
+				return resolver.pushPreviews
+			}
 			return resolver.push
 		})
 	}
@@ -136,10 +139,13 @@ func (r *blobResolver) resolve(slot *resolvedRows, b *vector.Batch) (err error) 
 		}
 		dst := slot.resolved[i]
 		dst.Reset()
-		if result.Blob == plan.BlobPayload {
-			err = r.loader.LoadNested(r.ctx, dst, b.Columns[i])
-		} else {
+		switch {
+		case result.Blob == plan.BlobDescriptor:
 			err = blob.Convert(dst, b.Columns[i], blob.Describe)
+		case wantsPreviews(r.ctx):
+			err = blob.Convert(dst, b.Columns[i], r.preview)
+		default:
+			err = r.loader.LoadNested(r.ctx, dst, b.Columns[i])
 		}
 		if err != nil {
 			return err

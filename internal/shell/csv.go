@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/flightd/flightd/internal/types"
+	"github.com/flightd/flightd/internal/vector"
 )
 
 // csv writes NULL as nothing and empty text as "", which encoding/csv cannot.
@@ -25,6 +26,13 @@ func newCSV(out *bufio.Writer, columns []types.Field, terminal bool) *csv {
 	return c
 }
 
+func (c *csv) write(b *vector.Batch) error {
+	for i := range b.Len {
+		c.row(b.Row(i))
+	}
+	return nil
+}
+
 func (c *csv) row(values []types.Value) {
 	cells := make([]string, len(values))
 	for i, value := range values {
@@ -37,7 +45,7 @@ func (c *csv) row(values []types.Value) {
 
 func (c *csv) release() {}
 
-func (c *csv) end() {}
+func (c *csv) end() error { return nil }
 
 func (c *csv) cell(t *types.Type, value types.Value) string {
 	text := types.Format(t, value)

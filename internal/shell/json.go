@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/flightd/flightd/internal/types"
+	"github.com/flightd/flightd/internal/vector"
 )
 
 // jsonLines writes an object for each row. Numbers keep all their digits, bytes
@@ -18,11 +19,16 @@ type jsonLines struct {
 	rowType *types.Type
 }
 
-func (j *jsonLines) row(values []types.Value) { fmt.Fprintln(j.out, toJSON(j.rowType, values)) }
+func (j *jsonLines) write(b *vector.Batch) error {
+	for i := range b.Len {
+		fmt.Fprintln(j.out, toJSON(j.rowType, b.Row(i)))
+	}
+	return nil
+}
 
 func (j *jsonLines) release() {}
 
-func (j *jsonLines) end() {}
+func (j *jsonLines) end() error { return nil }
 
 func toJSON(t *types.Type, value types.Value) string {
 	switch v := value.(type) {

@@ -2,112 +2,107 @@ package shell
 
 import (
 	"bufio"
+	"context"
 	"fmt"
-	"io"
+	"path/filepath"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/types"
 	"github.com/flightd/flightd/internal/vector"
 )
 
-// format spells one result. Write errors surface when the printer flushes.
-type format interface {
-	row(values []types.Value)
-	release() // writes what it holds back
-	end()
+// Formats are the names of the forms in which a result can be written.
+var Formats = []string{"table", "csv", "json", "parquet"}
+
+// formatNames has DuckDB's and psql's names too.
+var formatNames = map[string]string{
+	"table": "table", "aligned": "table", "box": "table", "duckbox": "table", "column": "table",
+	"csv": "csv", "json": "json", "jsonl": "json", "ndjson": "json", "jsonlines": "json", "parquet": "parquet",
 }
 
-// Printer prints one result after another: Begin, Write for each batch, End.
-// It is not safe for concurrent use.
-type Printer struct {
-	out       *bufio.Writer
-	newFormat func(columns []types.Field) format
-	forPeople bool
-	current   format
-	live      bool
-}
-
-// NewPrinter returns a printer of the format table, csv or json. CSV has no
-// escapes, so it keeps control characters unless out is a terminal.
-func NewPrinter(out io.Writer, name string, terminal bool) (*Printer, error) {
-	p := &Printer{out: bufio.NewWriter(out)}
-	switch name {
-	case "table":
-		p.newFormat = func(columns []types.Field) format { return newTable(p.out, columns) }
-		p.forPeople = true
-	case "csv":
-		p.newFormat = func(columns []types.Field) format { return newCSV(p.out, columns, terminal) }
-	case "json":
-		p.newFormat = func(columns []types.Field) format { return &jsonLines{p.out, types.RowOf(columns...)} }
-	default:
-		return nil, fault.Invalidf("unknown format %q; use table, csv or json", name)
+func formatNamed(name string) (string, error) {
+	if format, ok := formatNames[strings.ToLower(name)]; ok {
+		return format, nil
 	}
-	return p, nil
+	return "", fault.Invalidf("unknown format %q; use table, csv, json or parquet", name)
 }
 
-// Begin starts a result. A BLOB column holds plain bytes.
-func (p *Printer) Begin(columns []types.Field) { p.current, p.live = p.newFormat(columns), false }
+// formatOfFile returns the format that a file's name implies, or nothing.
+func formatOfFile(path string) string {
+	return formatNames[strings.ToLower(strings.TrimPrefix(filepath.Ext(path), "."))]
+}
 
-// Live says that the result follows a table, so that no row waits for later ones.
-func (p *Printer) Live() { p.live = true }
+// format spells one result. Write errors may surface only when the printer flushes.
+type format interface {
+	write(*vector.Batch) error
+	release() // writes what it holds back
+	end() error
+}
 
-// IsLive reports whether a result that follows a table is being printed.
-func (p *Printer) IsLive() bool { return p.live }
+// printer is the Result that prints.
+type printer struct {
+	ctx      context.Context
+	out      *bufio.Writer
+	name     string // of the format
+	style    style
+	terminal bool // CSV has no escapes, so it keeps control characters unless this is set
+	admit    func() error
 
-// Write prints rows of the result.
-func (p *Printer) Write(b *vector.Batch) error {
-	for i := range b.Len {
-		p.current.row(b.Row(i))
+	format  format // nil until a result begins
+	live    bool
+	updated int64
+}
+
+func (p *printer) WantsPreviews() bool { return p.name == "table" }
+
+func (p *printer) Updated(rows int64) { p.updated = rows }
+
+func (p *printer) Begin(columns []types.Field, live bool) error {
+	if err := p.admit(); err != nil {
+		return err
+	}
+	if p.live = live; live {
+		p.style.maxRows = 0
+	}
+	switch p.name {
+	case "table":
+		p.format = newTable(p.out, columns, p.style)
+	case "csv":
+		p.format = newCSV(p.out, columns, p.terminal)
+	case "json":
+		p.format = &jsonLines{p.out, types.RowOf(columns...)}
+	default:
+		p.format = newParquet(p.out, columns)
+	}
+	return nil
+}
+
+func (p *printer) Write(b *vector.Batch) error {
+	if err := p.ctx.Err(); err != nil {
+		return err
+	}
+	if err := p.format.write(b); err != nil {
+		return err
 	}
 	if p.live && b.Len > 0 {
-		p.current.release()
+		p.format.release()
 	}
 	return p.out.Flush()
 }
 
-// End finishes a result that is complete.
-func (p *Printer) End() error {
-	p.live = false
-	p.current.end()
-	return p.out.Flush()
-}
-
-// Updated reports a statement that has no result, unless a program is reading.
-func (p *Printer) Updated(rows int64) error {
-	if p.forPeople && rows > 0 {
-		fmt.Fprintf(p.out, "OK, %s\n", count(rows, "row"))
-	} else if p.forPeople {
-		fmt.Fprintln(p.out, "OK")
+// end finishes a result that is complete.
+func (p *printer) end() error {
+	if err := p.format.end(); err != nil {
+		return err
 	}
 	return p.out.Flush()
 }
 
-func count(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
+// outcome reports a statement that has no result.
+func (p *printer) outcome() string {
+	if p.updated > 0 {
+		return fmt.Sprint("OK, ", count(p.updated, "row"))
 	}
-	return fmt.Sprint(n, " ", noun)
-}
-
-// steersTerminal reports whether r moves the cursor or reorders text.
-func steersTerminal(r rune) bool {
-	return unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
-}
-
-// Escape spells out what would steer a terminal, and bytes that are not UTF-8.
-func Escape(text string) string {
-	var out strings.Builder
-	for len(text) > 0 {
-		r, size := utf8.DecodeRuneInString(text)
-		if steersTerminal(r) || r == utf8.RuneError && size == 1 {
-			out.WriteString(strings.Trim(fmt.Sprintf("%+q", text[:size]), `"`))
-		} else {
-			out.WriteString(text[:size])
-		}
-		text = text[size:]
-	}
-	return out.String()
+	return "OK"
 }

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"bufio"
 	"encoding/json"
 	"math"
 	"math/rand/v2"
@@ -15,15 +16,14 @@ import (
 func printed(t *testing.T, format string, terminal bool, columns []types.Field, b *vector.Batch) string {
 	t.Helper()
 	var out strings.Builder
-	p, err := NewPrinter(&out, format, terminal)
-	if err != nil {
+	p := &printer{ctx: t.Context(), out: bufio.NewWriter(&out), name: format, terminal: terminal, admit: func() error { return nil }}
+	if err := p.Begin(columns, false); err != nil {
 		t.Fatal(err)
 	}
-	p.Begin(columns)
 	if err := p.Write(b); err != nil {
 		t.Fatal(err)
 	}
-	if err := p.End(); err != nil {
+	if err := p.end(); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()

@@ -3,99 +3,169 @@ package shell
 import (
 	"bufio"
 	"fmt"
+	"slices"
 	"strings"
-	"unicode"
-
-	"golang.org/x/text/width"
 
 	"github.com/flightd/flightd/internal/types"
+	"github.com/flightd/flightd/internal/vector"
 )
 
 const (
-	// measuredRows are held back to find the columns' widths; the rest stream.
-	measuredRows = 1000
-	// maxPadding keeps one long value from widening every row. It is not cut.
+	// Up to measuredRows and measuredBytes are held back to find the columns' widths; the rest stream.
+	measuredRows  = 1000
+	measuredBytes = 4 << 20
+	// maxPadding keeps one long value from widening every row.
 	maxPadding = 100
 )
 
+// style is how a table is to look.
+type style struct {
+	width    int    // of the terminal; 0 if there is none, and nothing is cut
+	maxRows  int    // beyond these, only the first and last are shown; 0 shows all
+	expanded string // on, off or auto
+}
+
+// A layout prints rows of cells in a form that it chose from the first of them.
+type layout interface {
+	row(number int64, cells []string)
+	gap() // stands for rows that are left out
+	omittedColumns() int
+}
+
+// table prints a result for people, in bounded memory.
 type table struct {
-	out     *bufio.Writer
-	columns []types.Field
-	held    [][]string
-	widths  []int // nil while rows are held
-	rows    int64
+	out      *bufio.Writer
+	columns  []types.Field
+	spellers []speller
+	style    style
+
+	rows      int64
+	first     [][]string // held until there is a layout
+	heldBytes int
+	last      [][]string // the newest rows beyond the first half of maxRows
+	layout    layout
 }
 
-func newTable(out *bufio.Writer, columns []types.Field) *table {
-	header := make([]string, len(columns))
-	for i, c := range columns {
-		header[i] = Escape(c.Name)
+func newTable(out *bufio.Writer, columns []types.Field, s style) *table {
+	t := &table{out: out, columns: columns, style: s}
+	for _, c := range columns {
+		t.spellers = append(t.spellers, newSpeller(c.Type))
 	}
-	return &table{out: out, columns: columns, held: [][]string{header}}
+	return t
 }
 
-func (t *table) row(values []types.Value) {
-	cells := make([]string, len(values))
-	for i, value := range values {
-		if data, ok := value.(string); ok && t.columns[i].Type.Kind == types.Blob {
-			cells[i] = "<" + count(int64(len(data)), "byte") + ">"
-		} else {
-			cells[i] = Escape(types.Format(t.columns[i].Type, value))
+func (t *table) write(b *vector.Batch) error {
+	tail := t.style.maxRows / 2
+	for i := range b.Len {
+		switch t.rows++; {
+		case t.style.maxRows > 0 && t.rows > int64(t.style.maxRows-tail):
+			if i >= b.Len-tail {
+				t.last = append(t.last, t.cells(b, i))
+			}
+		case t.layout != nil:
+			t.layout.row(t.rows, t.cells(b, i))
+		default:
+			t.hold(t.cells(b, i))
 		}
 	}
-	t.rows++
-	if t.widths != nil {
-		t.line(cells)
-	} else if t.held = append(t.held, cells); t.rows == measuredRows {
+	t.last = slices.Delete(t.last, 0, max(0, len(t.last)-tail))
+	return nil
+}
+
+func (t *table) cells(b *vector.Batch, row int) []string {
+	cells := make([]string, len(t.columns))
+	for i, value := range b.Row(row) {
+		cells[i] = t.spellers[i].spell(value)
+	}
+	return cells
+}
+
+func (t *table) hold(cells []string) {
+	const cellOverhead = 16
+	t.first = append(t.first, cells)
+	for _, cell := range cells {
+		t.heldBytes += len(cell) + cellOverhead
+	}
+	if len(t.first) == measuredRows || t.heldBytes >= measuredBytes {
 		t.release()
 	}
 }
 
-func (t *table) end() {
-	t.release()
-	fmt.Fprintf(t.out, "(%s)\n", count(t.rows, "row"))
-}
-
 func (t *table) release() {
-	if t.widths != nil {
+	if t.layout != nil {
 		return
 	}
-	t.widths = make([]int, len(t.columns))
-	rule := make([]string, len(t.columns))
-	for i := range t.columns {
-		for _, cells := range t.held {
-			t.widths[i] = min(max(t.widths[i], displayWidth(cells[i])), maxPadding)
-		}
-		rule[i] = strings.Repeat("-", t.widths[i])
+	g := newGrid(t.out, t.columns, slices.Concat(t.first, t.last), t.style.width)
+	if t.rows > 0 && (t.style.expanded == "on" || t.style.expanded == "auto" && !g.isWhole()) {
+		t.layout = newRecords(t.out, t.columns, t.style.width)
+	} else {
+		g.header()
+		t.layout = g
 	}
-	t.line(t.held[0])
-	fmt.Fprintln(t.out, strings.Join(rule, "-+-"))
-	for _, cells := range t.held[1:] {
-		t.line(cells)
+	for i, cells := range t.first {
+		t.layout.row(int64(i+1), cells)
 	}
-	t.held = nil
+	t.first = nil
 }
 
-func (t *table) line(cells []string) {
+func (t *table) end() error {
+	t.release()
+	summary, remedies := count(t.rows, "row"), []string{}
+	if shown := t.style.maxRows; shown > 0 && t.rows > int64(shown) {
+		t.layout.gap()
+		summary, remedies = fmt.Sprintf("%s, %d shown", summary, shown), append(remedies, `\maxrows 0 shows all rows`)
+	}
+	for i, cells := range t.last {
+		t.layout.row(t.rows-int64(len(t.last)-i-1), cells)
+	}
+	if omitted := t.layout.omittedColumns(); omitted > 0 {
+		summary += fmt.Sprintf("; %d columns, %d shown", len(t.columns), len(t.columns)-omitted)
+		remedies = append(remedies, `\x shows all columns`)
+	}
+	summary = "(" + summary + ")"
+	if hint := "  " + strings.Join(remedies, "; "); len(remedies) > 0 && len(summary+hint) <= t.style.width {
+		summary += hint
+	}
+	fmt.Fprintln(t.out, summary)
+	return nil
+}
+
+// records is the expanded form: a line for each value, which is never cut.
+type records struct {
+	out              *bufio.Writer
+	names            []string
+	nameWidth, width int
+}
+
+func newRecords(out *bufio.Writer, columns []types.Field, width int) *records {
+	r := &records{out: out, width: width}
+	for _, c := range columns {
+		name := Escape(c.Name)
+		if width > 0 {
+			name = shorten(name, width/2)
+		}
+		r.names, r.nameWidth = append(r.names, name), max(r.nameWidth, displayWidth(name))
+	}
+	return r
+}
+
+func (r *records) row(number int64, cells []string) {
+	const ruleWidth = 32
+	title := fmt.Sprintf("-[ RECORD %d ]", number)
+	fmt.Fprintln(r.out, title+strings.Repeat("-", max(0, min(ruleWidth, r.width)-len(title))))
 	for i, cell := range cells {
-		padding := strings.Repeat(" ", max(0, t.widths[i]-displayWidth(cell)))
-		if t.columns[i].Type.IsNumeric() {
-			cells[i] = padding + cell
-		} else if i < len(cells)-1 {
-			cells[i] = cell + padding
+		lines := []string{Escape(cell)}
+		if r.width > 0 {
+			lines = wrap(escapeBut(cell, "\n"), r.width-r.nameWidth-len(separator))
+		}
+		name := r.names[i]
+		for _, line := range lines {
+			fmt.Fprintln(r.out, name+padding(name, r.nameWidth)+separator+line)
+			name = ""
 		}
 	}
-	fmt.Fprintln(t.out, strings.Join(cells, " | "))
 }
 
-func displayWidth(text string) (columns int) {
-	for _, r := range text {
-		switch kind := width.LookupRune(r).Kind(); {
-		case kind == width.EastAsianWide || kind == width.EastAsianFullwidth:
-			columns += 2
-		case !unicode.In(r, unicode.Mn, unicode.Me, unicode.Cf):
-			columns++
-		}
-	}
-	return columns
-}
+func (r *records) gap() { fmt.Fprintln(r.out, ellipsis) }
+
+func (r *records) omittedColumns() int { return 0 }
