@@ -145,6 +145,7 @@ def test_results_fit_and_stay_text(start, adbc):
     assert "".join(shell.run("SELECT * FROM t \\gx")).count("日") == 40
     for keys in ["\\d t", f"SELECT * FROM t WHERE t.\t\t{CTRL_C}", "SELECT xx FROM t;", "\\format csv"]:
         shell.run(keys)
+    adbc.execute("UPDATE t SET photo = NULL")
     shell.type("SELECT * FROM t;\r")
     shell.see('1,"x\\x1b]0;title')
     assert not shell.screen.title
