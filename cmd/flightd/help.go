@@ -113,6 +113,7 @@ func writeFlags(text *strings.Builder, cmd *cobra.Command, width int) {
 	for _, group := range groups {
 		others = slices.DeleteFunc(others, func(name string) bool { return slices.Contains(strings.Fields(group.names), name) })
 	}
+	var written []string
 	for _, group := range append([]flagGroup{{"Flags", strings.Join(others, " ")}}, groups...) {
 		names := slices.DeleteFunc(strings.Fields(group.names), func(name string) bool { return !slices.Contains(shown, name) })
 		if len(names) > 0 {
@@ -122,8 +123,9 @@ func writeFlags(text *strings.Builder, cmd *cobra.Command, width int) {
 			spelling, meaning := describeFlag(cmd.Flag(name))
 			writeEntry(text, spelling, meaning, flagColumn, width)
 		}
+		written = append(written, names...)
 	}
-	if note := variablesNote(cmd, shown); note != "" {
+	if note := variablesNote(cmd, written); note != "" {
 		text.WriteString("\n")
 		writeEntry(text, "", note, 0, width)
 	}
@@ -141,7 +143,7 @@ func describeFlag(flag *pflag.Flag) (spelling, meaning string) {
 	return spelling + " " + placeholder, meaning
 }
 
-// variablesNote says which of the flags a variable can stand in for.
+// variablesNote says which of the flags, in the order of the help, a variable can stand in for.
 func variablesNote(cmd *cobra.Command, names []string) string {
 	var with, without []string
 	for _, name := range names {
@@ -154,12 +156,14 @@ func variablesNote(cmd *cobra.Command, names []string) string {
 	if len(with) == 0 {
 		return ""
 	}
-	pair := variableOf(with[len(with)-1]) + " for --" + with[len(with)-1] + "."
+	pair := variableOf(with[0]) + " for --" + with[0] + "."
 	switch {
 	case len(with) == 1:
 		return "You can set " + pair
 	case len(without) == 0:
 		return "Each flag has a variable, such as " + pair
+	case slices.Equal(with, names[len(without):]):
+		return "Each flag from --" + with[0] + " on has a variable, such as " + pair
 	}
 	return "Each flag but " + strings.Join(without, ", ") + " has a variable, such as " + pair
 }

@@ -2,8 +2,10 @@ package main
 
 // examples are for the help of the commands that bring none of their own.
 var examples = map[string]string{
-	"flightd": `  flightd serve --demo    # example tables, and how to connect to them
-  flightd sql -c "SELECT 42"`,
+	"flightd": `  flightd import sales.csv shop.sales    # into ./warehouse
+  flightd sql -c "SELECT * FROM shop.sales"
+  flightd serve --http 127.0.0.1:8080    # Flight SQL, and the console at that address
+  flightd serve --demo                   # example tables, and how to connect to them`,
 	"flightd serve": `  flightd serve --demo
   flightd serve --warehouse /data/paimon --http 127.0.0.1:8080
   flightd serve --warehouse s3://lake/paimon --read-only --disk-cache /var/cache/flightd
