@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 import pytest
 from pyarrow import flight
 
-from interop import toolchain
+from interop import processes, toolchain
 from interop.pypaimon_tables import Warehouse
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(40)
@@ -173,6 +173,8 @@ def test_table_that_exists(tool):
     assert "by position" in tool.load("bare.csv", "--append")
     assert 'no column "cod"; did you mean "code"' in tool.refuse("more.csv", "--append")
     assert 'row 2: column "id": 2.5 would become' in tool.refuse("a.parquet", "--append")
+    tool.write("bad.csv", "id\n1\nx\n")
+    assert "line 3" in tool.refuse("bad.csv", "--replace", "--type", "id=INT")
     assert sorted(tool.rows()) == [(1, "1.50", "none"), (2, "3", "4")]
     tool.load("more.csv", "--replace")
     assert tool.table().to_pylist() == [{"id": 1, "cod": 2}]
@@ -248,3 +250,21 @@ def test_blob_that_is_cut_short_is_refused(server, warehouse, database):
             writer.close()
     assert list((warehouse / f"{database}.db").glob("t")) == []
     assert not [p for p in warehouse.glob(".uploads/**/*") if p.is_file()]
+
+
+def test_grants_apply(tmp_path):
+    users, password, warehouse = tmp_path / "users.json", tmp_path / "password", tmp_path / "w"
+    password.write_text("a long enough password")
+    grants = ["--grant", "write:own.*", "--grant", "read:seen.*"]
+    add = [toolchain.flightd(), "user", "add", "ada", "--users", users, *grants]
+    subprocess.run(add, input=password.read_bytes(), check=True)
+    for name in ("own", "seen", "hidden"):
+        (warehouse / f"{name}.db").mkdir(parents=True)
+    with processes.flightd("--warehouse", warehouse, "--users", users) as server:
+        flags = ["--server", server.url, "--user", "ada", "--password-file", password]
+        own, *others = (Importer(flags, warehouse, d, tmp_path) for d in ("own", "seen", "hidden"))
+        own.write("in/a.png", PNG)
+        own.load("in")
+        assert own.rows() == [("a.png", len(PNG), "image/png", PNG)]
+        for other in others:
+            assert f"needs the grant write:{other.database}." in other.refuse("in")

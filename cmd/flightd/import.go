@@ -160,7 +160,7 @@ func (f *importFlags) runLocally(cmd *cobra.Command) error {
 	f.warehouse.dir = cmp.Or(f.warehouse.dir, defaultWarehouse)
 	if dir, isLocal := location.Dir(f.warehouse.dir); isLocal {
 		if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
-			defer os.Remove(dir) //nolint:errcheck // it goes only if nothing was imported
+			defer os.Remove(dir) // it goes only if nothing was imported
 		}
 	}
 	w, err := f.warehouse.open(activity.Config{})
