@@ -111,6 +111,9 @@ def test_editing_history_and_completion(start, adbc, database, tmp_path):
         "LINE 1: SELECT nite FROM orders",
         "               ^",
     ]
+    shell.run(f"\\once {tmp_path / 'o.csv'}")
+    assert shell.run("SELECT * FROM orders;")[0].startswith("Wrote 1 row to ")
+    assert (tmp_path / "o.csv").read_text() == "price\n7\n"
     shell.run("\\timing")
     assert shell.run("SELECT 6;")[-1].startswith("Time: ")
     shell.type(CTRL_D)
@@ -143,7 +146,12 @@ def test_results_fit_and_stay_text(start, adbc):
     ]
     assert "4 columns, 3 shown" in shell.run("SELECT * FROM t;")[-1]
     assert "".join(shell.run("SELECT * FROM t \\gx")).count("日") == 40
-    for keys in ["\\d t", f"SELECT * FROM t WHERE t.\t\t{CTRL_C}", "SELECT xx FROM t;", "\\format csv"]:
+    for keys in [
+        "\\d t",
+        f"SELECT * FROM t WHERE t.\t\t{CTRL_C}",
+        "SELECT xx FROM t;",
+        "\\format csv",
+    ]:
         shell.run(keys)
     adbc.execute("UPDATE t SET photo = NULL")
     shell.type("SELECT * FROM t;\r")

@@ -49,14 +49,14 @@ type printer struct {
 	terminal bool // CSV has no escapes, so it keeps control characters unless this is set
 	admit    func() error
 
-	format  format // nil until a result begins
-	live    bool
-	updated int64
+	format format // nil until a result begins
+	live   bool
+	rows   int64 // written, or changed by a statement that has no result
 }
 
 func (p *printer) WantsPreviews() bool { return p.name == "table" }
 
-func (p *printer) Updated(rows int64) { p.updated = rows }
+func (p *printer) Updated(rows int64) { p.rows = rows }
 
 func (p *printer) Begin(columns []types.Field, live bool) error {
 	if err := p.admit(); err != nil {
@@ -85,7 +85,7 @@ func (p *printer) Write(b *vector.Batch) error {
 	if err := p.format.write(b); err != nil {
 		return err
 	}
-	if p.live && b.Len > 0 {
+	if p.rows += int64(b.Len); p.live && b.Len > 0 {
 		p.format.release()
 	}
 	return p.out.Flush()
@@ -101,8 +101,8 @@ func (p *printer) end() error {
 
 // outcome reports a statement that has no result.
 func (p *printer) outcome() string {
-	if p.updated > 0 {
-		return fmt.Sprint("OK, ", count(p.updated, "row"))
+	if p.rows > 0 {
+		return fmt.Sprint("OK, ", count(p.rows, "row"))
 	}
 	return "OK"
 }

@@ -211,6 +211,9 @@ func (s *Shell) finish(p *printer, err error) error {
 	if file != s.whole {
 		err = file.publish()
 	}
+	if err == nil {
+		s.confirm("Wrote %s to %s.", count(p.rows, "row"), file.path)
+	}
 	if file.once {
 		s.redirect(nil)
 	}
