@@ -225,7 +225,7 @@ func (p *csvParser) parse(c *chunk) error {
 
 func (p *csvParser) parseColumn(c *chunk, i int) error {
 	out, parse, width, null := p.batch.Columns[i], p.parsers[i], len(p.names), p.schema.null
-	if fill := p.fillers[i]; fill != nil && fill(out, column{c.data, p.spans[p.places[i]:], width, len(p.starts), null}) {
+	if fill := p.fillers[i]; fill != nil && fill(out, column{data: c.data, spans: p.spans[p.places[i]:], stride: width, rows: len(p.starts), null: null}) {
 		return nil
 	}
 	out.Reset()

@@ -15,6 +15,8 @@ type column struct {
 	stride int
 	rows   int
 	null   string
+	// keepsEmpty says that empty text is not NULL, and that spaces around other values are faults.
+	keepsEmpty bool
 }
 
 // filler sets an empty vector to a whole column. If a value is malformed, it reports
@@ -58,7 +60,10 @@ func fillFixed[T vector.Fixed](t *types.Type, s spelling, quick func([]byte) (T,
 				text := field.in(c.data)
 				if value, ok = quick(text); !ok || string(text) == c.null {
 					one.Reset()
-					if text = trim(text); len(text) == 0 || string(text) == c.null {
+					if !c.keepsEmpty {
+						text = trim(text)
+					}
+					if len(text) == 0 || string(text) == c.null {
 						value, ok = *new(T), false
 					} else if ok = parse(one, text); !ok {
 						return false
@@ -74,7 +79,7 @@ func fillFixed[T vector.Fixed](t *types.Type, s spelling, quick func([]byte) (T,
 	}
 }
 
-// fillText reads an empty field as NULL, and any other as it stands.
+// fillText takes fields as they stand.
 func fillText(out *vector.Vector, c column) bool {
 	const move = 32 // one move of a fixed size is quicker than a call
 	size := 0
@@ -92,7 +97,7 @@ func fillText(out *vector.Vector, c column) bool {
 			copy(data[size:], c.data[from:to])
 		}
 		size += to - from
-		ends[row], valid[row] = int64(size), to > from
+		ends[row], valid[row] = int64(size), to > from || c.keepsEmpty && field.from >= 0
 	}
 	out.Data, out.Len = data[:size], c.rows
 	dropValidIfAll(out)

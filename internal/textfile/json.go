@@ -45,6 +45,7 @@ type jsonParser struct {
 	parser  fastjson.Parser
 	rows    *vector.Vector
 	root    *jsonNode
+	flat    *flatParser
 	scratch []byte
 }
 
@@ -65,7 +66,7 @@ type jsonNode struct {
 }
 
 func newJSONParser(s *Schema, fields []types.Field, sink vector.Sink) *jsonParser {
-	p := &jsonParser{schema: s, sink: sink, rows: vector.New(types.RowOf(fields...))}
+	p := &jsonParser{schema: s, sink: sink, rows: vector.New(types.RowOf(fields...)), flat: newFlatParser(s, fields)}
 	p.root = p.node("", p.rows, types.RowOf(s.Fields...))
 	return p
 }
@@ -97,6 +98,13 @@ func (p *jsonParser) node(column string, out *vector.Vector, whole *types.Type) 
 }
 
 func (p *jsonParser) parse(c *chunk) error {
+	if p.flat != nil {
+		done, err := p.flat.parse(c, p.sink)
+		if err != nil || done == len(c.data) {
+			return err
+		}
+		c = &chunk{data: c.data[done:], line: c.line + bytes.Count(c.data[:done], []byte{c.lineEnd}), lineEnd: c.lineEnd, unit: c.unit}
+	}
 	var sinkErr error // which is no fault of a line
 	err := eachObject(c, &p.parser, p.schema.malformed == setNull, func(v *fastjson.Value, _ int) error {
 		if err := p.add(p.root, v); err != nil || p.rows.Len < vector.BatchRows {
