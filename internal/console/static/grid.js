@@ -19,10 +19,20 @@ function cellContent(cell) {
   return [blobs.slice(0, 2).map(thumbnail), blobs.length > 2 && h("small", null, `+${blobs.length - 2}`)];
 }
 
+const ruler = h("canvas").getContext("2d");
+
+function textWidth(text, font) {
+  ruler.font = font;
+  return ruler.measureText(text).width;
+}
+
 function widthOf(column, i, sample, most) {
-  const lengthOf = (cell) => (cell === null ? 4 : typeof cell === "string" ? cell.length : cell.blobs ? 33 : 18);
-  const chars = Math.max(column.name.length * 1.15, Math.min(column.type.length, 20) * 0.85, ...sample.map((row) => lengthOf(row[i])));
-  return Math.round(clamp(chars * charWidth + padding, 72, most));
+  const ownWidth = (cell) => (cell === null ? 4 : typeof cell === "string" ? cell.length : cell.blobs ? 36 : 18) * charWidth;
+  const widest = sample.map((row) => row[i]).reduce((a, b) => (ownWidth(b) > ownWidth(a) ? b : a), "");
+  return Math.ceil(clamp(padding + Math.max(
+    ownWidth(widest), typeof widest === "string" ? textWidth(visible(widest), "12.5px monospace") : 0,
+    textWidth(column.name, "600 13px system-ui"), textWidth(column.type.slice(0, 20), "10.5px system-ui"),
+  ), 72, most));
 }
 
 /** Returns {element, update}. Call update when the result has gained rows. */
@@ -81,7 +91,7 @@ export function resultGrid(result) {
     const { scrollLeft, scrollTop, clientWidth, clientHeight } = element;
     const left = Math.max(0, lefts.findLastIndex((x) => x <= scrollLeft));
     const right = Math.min(columns.length - 1, lefts.findLastIndex((x) => x <= scrollLeft + clientWidth) + 1);
-    const first = Math.max(0, Math.floor(scrollTop / rowHeight) - 4), last = Math.min(seenRows - 1, Math.ceil((scrollTop + clientHeight) / rowHeight) + 2);
+    const first = Math.max(0, Math.floor(scrollTop / rowHeight) - 4), last = clientHeight ? Math.min(seenRows - 1, Math.ceil((scrollTop + clientHeight) / rowHeight) + 2) : -1;
     const place = (row, make) => {
       keep(row.cells, left, right, (i) => ({ element: make(i) }), row.element);
       for (const [i, { element: cell }] of row.cells) Object.assign(cell.style, { left: `${lefts[i]}px`, width: `${widths[i]}px` });

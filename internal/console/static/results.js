@@ -59,6 +59,7 @@ export function resultPane(first) {
     start: () => show(h("div", { class: "empty late" }, "Running…")),
     progress,
     finish(final, ranIn, statements) {
+      if (final === result && current !== rowsTab) open(current); // it was drawn from a part
       if (final.columns.length) progress(final, ranIn);
       else show(h("div", { class: "empty" }, final.affected ? `Done: ${plural(final.affected, "row")} affected.` : "Done."));
       const suited = result && tabs.find((tab) => tab.suits?.(result));
