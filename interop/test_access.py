@@ -557,7 +557,10 @@ def test_console(shop, call, request_body, tells_reader):
         with http_open(shop.server, api + "login", as_json, "POST", login) as response:
             if response.status == 200:
                 cookie = response.headers["Set-Cookie"].partition(";")[0]
-                headers = headers | {"Cookie": cookie, "Flightd-Console": json.load(response)["token"]}
+                headers = headers | {
+                    "Cookie": cookie,
+                    "Flightd-Console": json.load(response)["token"],
+                }
         return http_get(shop.server, api + call, headers, "POST", json.dumps(request_body).encode())
 
     assert {answer(caller)[0] for caller in shop.outsiders[:2]} == {401}
