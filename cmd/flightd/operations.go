@@ -38,7 +38,7 @@ func (f *operationFlags) register(cmd *cobra.Command) (names []string) {
 	f.FlagSet = pflag.NewFlagSet("", pflag.ContinueOnError)
 	f.StringVar(&f.logFormat, "log-format", "text", "the log's `format`: text or json")
 	f.StringVar(&f.logLevel, "log-level", "info", "the lowest `level` that is logged: debug, info, warn or error")
-	f.StringVar(&f.http, "http", "", "serve the REST catalog, blob URLs, /metrics and /healthz on this `address`")
+	f.StringVar(&f.http, "http", "", "serve the console, the REST catalog, blob URLs, /metrics and /healthz on this `address`")
 	f.StringSliceVar(&f.hosts, "http-host", nil, "a `name` by which --http is reached, besides localhost and the certificate's")
 	f.StringVar(&f.metricsUser, "metrics-user", "", "the `user` who may read /metrics without being an admin")
 	f.IntVar(&f.activity.MaxRunning, "max-running", 1024, "the most statements that run at once; 0 for any number")
