@@ -24,11 +24,11 @@ require (
 
 require (
 	github.com/KimMachineGun/automemlimit v1.0.2
+	github.com/reeflective/readline v1.3.0
 	github.com/rivo/uniseg v0.4.7
 )
 
 require (
-	github.com/reeflective/readline v1.3.0 // indirect
 	go.shabbyrobe.org/gocovmerge v0.0.0-20230507111327-fa4f82cfbf4d // indirect
 	golang.org/x/tools v0.53.0 // indirect
 )
