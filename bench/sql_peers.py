@@ -1,4 +1,4 @@
-"""The peers that run TPC-H, each behind a Flight server: `python -m bench.tpch_peers NAME FOLDER`.
+"""The peers that run SQL, each behind a Flight server: `python -m bench.sql_peers NAME FOLDER`.
 
 An action's body is SQL. The peer times itself, with nothing on the wire, and replies with the
 seconds and then the result.
