@@ -31,6 +31,7 @@ var layers = [][]string{
 	{"internal/paimon", "internal/auth", "internal/textfile"},
 	{"internal/datafile", "internal/storage", "internal/spill", "internal/cast"},
 	{"internal/variant", "internal/rest", "internal/lobby", "internal/seal"},
+	{"internal/parallel"},
 	{"internal/vector", "internal/predicate", "internal/memory", "internal/cache", "internal/codec", "internal/fair"},
 	{"internal/types", "internal/fault", "internal/version"},
 }

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/flightd/flightd/internal/expr"
+	"github.com/flightd/flightd/internal/parallel"
 	"github.com/flightd/flightd/internal/plan"
 	"github.com/flightd/flightd/internal/spill"
 	"github.com/flightd/flightd/internal/types"
@@ -188,7 +189,7 @@ func (a *aggregation) finish(ctx context.Context, out consumer) error {
 }
 
 func (a *aggregation) finishPartitions(ctx context.Context, out consumer) error {
-	err := inParallel(ctx, len(a.workers), len(a.workers), func(_, n int) (err error) {
+	err := parallel.For(ctx, len(a.workers), len(a.workers), func(_, n int) (err error) {
 		w := a.workers[n]
 		if w.own != nil {
 			return w.share(ctx)
@@ -207,7 +208,7 @@ func (a *aggregation) finishPartitions(ctx context.Context, out consumer) error 
 	}
 	// Those in memory go first, and leave their room to the others.
 	for _, spilled := range []bool{false, true} {
-		err := inParallel(ctx, len(sinks), len(a.parts), func(worker, i int) error {
+		err := parallel.For(ctx, len(sinks), len(a.parts), func(worker, i int) error {
 			if p := &a.parts[i]; p.groups != nil && (p.spilled != nil && p.spilled.Len() > 0) == spilled {
 				return a.finishPartition(ctx, p, sinks[worker])
 			}

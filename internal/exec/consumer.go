@@ -3,6 +3,7 @@ package exec
 import (
 	"context"
 
+	"github.com/flightd/flightd/internal/parallel"
 	"github.com/flightd/flightd/internal/vector"
 )
 
@@ -23,7 +24,7 @@ func (c consumer) spread(ctx context.Context, batches int, rows int64, newMaker 
 			return sink(b)
 		}
 	}
-	return inParallel(ctx, len(push), batches, func(worker, i int) error { return push[worker](i) })
+	return parallel.For(ctx, len(push), batches, func(worker, i int) error { return push[worker](i) })
 }
 
 // reusable lets sources that run one after another share the sinks of c: each

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/flightd/flightd/internal/memory"
+	"github.com/flightd/flightd/internal/parallel"
 	"github.com/flightd/flightd/internal/spill"
 	"github.com/flightd/flightd/internal/vector"
 )
@@ -109,7 +110,7 @@ func (h *holder) admit(b *vector.Batch, size int64) *vector.Batch {
 func (h *holder) drain(ctx context.Context, sink vector.Sink) error {
 	batches := h.batches
 	h.batches, h.dicts = nil, nil
-	return inParallel(ctx, 1, len(batches), func(_, i int) error { return sink(batches[i]) })
+	return parallel.For(ctx, 1, len(batches), func(_, i int) error { return sink(batches[i]) })
 }
 
 // source pushes rows to a consumer.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/flightd/flightd/internal/expr"
+	"github.com/flightd/flightd/internal/parallel"
 	"github.com/flightd/flightd/internal/plan"
 	"github.com/flightd/flightd/internal/types"
 	"github.com/flightd/flightd/internal/vector"
@@ -215,7 +216,7 @@ func (j *join) probe(ctx context.Context, table *joinTable, stream source, push 
 	for i := range probers {
 		probers[i] = j.newProber(table, out.newSink())
 	}
-	return inParallel(ctx, len(probers), batchesOf(table.rows), func(worker, i int) error {
+	return parallel.For(ctx, len(probers), batchesOf(table.rows), func(worker, i int) error {
 		from, to := batchBounds(i, table.rows)
 		return probers[worker].yieldHeld(ctx, int32(from), int32(to))
 	})

@@ -6,6 +6,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/flightd/flightd/internal/parallel"
 	"github.com/flightd/flightd/internal/types"
 	"github.com/flightd/flightd/internal/vector"
 )
@@ -55,7 +56,7 @@ func newJoinIndex(ctx context.Context, workers int, keys []*vector.Vector, nulls
 	x := &joinIndex{keyCoding: coding, keys: keys, next: make([]int32, n)}
 	workers = min(workers, n/(4*rowsPerWorker)+1)
 	words, coders := make([]uint64, n), make([]keyCoder, workers)
-	err = inParallel(ctx, workers, batchesOf(n), func(worker, i int) error {
+	err = parallel.For(ctx, workers, batchesOf(n), func(worker, i int) error {
 		from, to := batchBounds(i, n)
 		part := (&vector.Batch{Len: n, Columns: keys}).Slice(from, to)
 		coders[worker].encode(&x.keyCoding, part.Columns, words[from:to])
@@ -159,7 +160,7 @@ func (x *joinIndex) fillSlots(ctx context.Context, workers int, words []uint64) 
 	const mostStretches = 8 // each reads all words
 	x.slots = make([]joinSlot, 2*len(words)+1)
 	late := make([][]int32, min(workers, mostStretches))
-	err := inParallel(ctx, workers, len(late), func(_, i int) error {
+	err := parallel.For(ctx, workers, len(late), func(_, i int) error {
 		first, end := len(x.slots)*i/len(late), len(x.slots)*(i+1)/len(late)
 		var rows, homes [256]int32
 		return inReverse(ctx, len(words), func(from, to int) {

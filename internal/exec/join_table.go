@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/flightd/flightd/internal/parallel"
 	"github.com/flightd/flightd/internal/plan"
 	"github.com/flightd/flightd/internal/types"
 	"github.com/flightd/flightd/internal/vector"
@@ -52,7 +53,7 @@ func (t *joinTable) firstUnmatched(start int32) int32 {
 // newTable takes the batches of h.
 func (j *join) newTable(ctx context.Context, h *holder) (*joinTable, error) {
 	t := &joinTable{rows: h.rows, columns: make([]*vector.Vector, len(j.heldFields))}
-	err := inParallel(ctx, min(j.Workers, h.rows/rowsPerWorker+1), len(t.columns), func(_, c int) (err error) {
+	err := parallel.For(ctx, min(j.Workers, h.rows/rowsPerWorker+1), len(t.columns), func(_, c int) (err error) {
 		parts := make([]*vector.Vector, len(h.batches))
 		for i, b := range h.batches {
 			parts[i], b.Columns[c] = b.Columns[c], nil
@@ -121,7 +122,7 @@ func concatenate(ctx context.Context, t *types.Type, parts []*vector.Vector, row
 	if len(all.Offsets) > 0 {
 		all.Offsets = slices.Grow(all.Offsets, rows)
 	}
-	return all, inParallel(ctx, 1, len(parts), func(_, i int) error {
+	return all, parallel.For(ctx, 1, len(parts), func(_, i int) error {
 		all.Append(parts[i])
 		return nil
 	})
@@ -133,7 +134,7 @@ func concatenateCodes(ctx context.Context, t *types.Type, parts []*vector.Vector
 	all := &vector.Vector{Type: t, Data: make([]byte, 0, 4*rows)}
 	distinct := newKeyTable([]types.Field{{Type: t}})
 	codes := map[*vector.Vector][]int32{}
-	err := inParallel(ctx, 1, len(parts), func(_, i int) error {
+	err := parallel.For(ctx, 1, len(parts), func(_, i int) error {
 		part := parts[i]
 		if codes[part.Dict] == nil {
 			codes[part.Dict] = make([]int32, part.Dict.Len)

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/flightd/flightd/internal/expr"
+	"github.com/flightd/flightd/internal/parallel"
 	"github.com/flightd/flightd/internal/plan"
 	"github.com/flightd/flightd/internal/spill"
 	"github.com/flightd/flightd/internal/types"
@@ -36,7 +37,7 @@ func (r Runner) sort(ctx context.Context, node *plan.Sort, out consumer) error {
 		return w.keys.values.paced(w.add)
 	}})
 	if err == nil {
-		err = inParallel(ctx, len(sorters), len(sorters), func(_, i int) error { return sorters[i].seal() })
+		err = parallel.For(ctx, len(sorters), len(sorters), func(_, i int) error { return sorters[i].seal() })
 	}
 	if err != nil {
 		return err

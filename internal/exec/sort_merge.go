@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/flightd/flightd/internal/parallel"
 	"github.com/flightd/flightd/internal/spill"
 	"github.com/flightd/flightd/internal/vector"
 )
@@ -59,7 +60,7 @@ func (s *sorting) merge(ctx context.Context, workers int, cursors []*runCursor, 
 				}
 			}
 		}
-		err := inParallel(ctx, workers, workers, func(_, i int) error {
+		err := parallel.For(ctx, workers, workers, func(_, i int) error {
 			sorted[i].Take(stretches[i].rows, stretches[i].keys.Sort())
 			return nil
 		})

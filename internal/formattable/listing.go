@@ -9,10 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/flightd/flightd/internal/evolve"
 	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/parallel"
 	"github.com/flightd/flightd/internal/predicate"
 	"github.com/flightd/flightd/internal/storage"
 	"github.com/flightd/flightd/internal/types"
@@ -85,17 +84,9 @@ func (s *Set) List(ctx context.Context, p *predicate.Predicate) (l Listing, err 
 }
 
 func (s *Set) listAll(ctx context.Context, dirs []File) ([][]storage.Info, error) {
-	entries := make([][]storage.Info, len(dirs))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(listers)
-	for i, dir := range dirs {
-		group.Go(func() (err error) {
-			defer fault.Recover(&err)
-			entries[i], err = s.list(ctx, dir.Path)
-			return err
-		})
-	}
-	return entries, group.Wait()
+	return parallel.Map(ctx, listers, dirs, func(ctx context.Context, dir File) ([]storage.Info, error) {
+		return s.list(ctx, dir.Path)
+	})
 }
 
 // partitionValue reads an entry's name, if it is the directory of one of a key's values.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/parallel"
 )
 
 // The options that choose a range of snapshots, and those that say how it is read.
@@ -177,7 +178,7 @@ func (t *Table) rangeOfIDs(ctx context.Context, start, end int64) (r Range, err 
 	for id := start + 1; id <= end; id++ {
 		ids = append(ids, id)
 	}
-	if r.Snapshots, err = readEach(ctx, t, ids, t.Snapshot); err != nil {
+	if r.Snapshots, err = parallel.Map(ctx, t.concurrentReads(), ids, t.Snapshot); err != nil {
 		return r, err
 	}
 	r.After = r.Snapshots[len(ids)-1]

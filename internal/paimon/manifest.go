@@ -10,11 +10,10 @@ import (
 	"slices"
 	"unsafe"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/flightd/flightd/internal/cache"
 	"github.com/flightd/flightd/internal/datafile/orc"
 	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/parallel"
 	"github.com/flightd/flightd/internal/storage"
 )
 
@@ -156,7 +155,7 @@ func (t *Table) DeltaManifests(ctx context.Context, s *Snapshot) ([]*Manifest, e
 // ManifestsOfEach returns what read gives for each snapshot, in order.
 func (t *Table) ManifestsOfEach(ctx context.Context, snapshots []*Snapshot,
 	read func(context.Context, *Snapshot) ([]*Manifest, error)) ([]*Manifest, error) {
-	lists, err := readEach(ctx, t, snapshots, read)
+	lists, err := parallel.Map(ctx, t.concurrentReads(), snapshots, read)
 	return slices.Concat(lists...), err
 }
 
@@ -221,32 +220,8 @@ func (t *Table) LiveFiles(ctx context.Context, manifests []*Manifest) ([]*Entry,
 
 // allEntries reads several manifests at once, and returns their entries in order.
 func (t *Table) allEntries(ctx context.Context, manifests []*Manifest) ([]*Entry, error) {
-	lists, err := readEach(ctx, t, manifests, t.Entries)
+	lists, err := parallel.Map(ctx, t.concurrentReads(), manifests, t.Entries)
 	return slices.Concat(lists...), err
-}
-
-// readEach reads several things at once, and returns them in order.
-func readEach[K, T any](ctx context.Context, t *Table, keys []K, read func(context.Context, K) (T, error)) (_ []T, err error) {
-	items := make([]T, len(keys))
-	if len(keys) == 1 {
-		items[0], err = read(ctx, keys[0])
-		return items, err
-	}
-	group, ctx := errgroup.WithContext(ctx)
-	workers := min(t.concurrentReads(), len(keys))
-	for first := range workers {
-		group.Go(func() (err error) {
-			defer fault.Recover(&err)
-			for i := first; i < len(keys) && err == nil; i += workers {
-				items[i], err = read(ctx, keys[i])
-			}
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return nil, err
-	}
-	return items, nil
 }
 
 // replay cancels additions against later deletions, in place.

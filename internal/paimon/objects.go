@@ -14,9 +14,8 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/parallel"
 	"github.com/flightd/flightd/internal/storage"
 )
 
@@ -169,7 +168,7 @@ func (t *Table) Install(ctx context.Context, draft *Table, replace bool) error {
 	if err != nil {
 		return err
 	}
-	err = inParallel(ctx, parallelCopies, in.Added, func(name string) error {
+	err = parallel.Each(ctx, parallelCopies, in.Added, func(ctx context.Context, name string) error {
 		return copyFile(ctx, t.FS, draft.inBranch(name), t.inBranch(name))
 	})
 	if err != nil {
@@ -251,7 +250,9 @@ func (t *Table) finish(ctx context.Context, in *intent) error {
 // reveal writes the new table's metadata.
 func (t *Table) reveal(ctx context.Context, in *intent) error {
 	others := slices.DeleteFunc(slices.Collect(maps.Keys(in.Metadata)), func(name string) bool { return name == firstSchema })
-	err := inParallel(ctx, parallelRequests, others, func(name string) error { return t.FS.Overwrite(ctx, t.inBranch(name), in.Metadata[name]) })
+	err := parallel.Each(ctx, parallelRequests, others, func(ctx context.Context, name string) error {
+		return t.FS.Overwrite(ctx, t.inBranch(name), in.Metadata[name])
+	})
 	if err == nil {
 		err = t.FS.Publish(ctx, t.inBranch(firstSchema), in.Metadata[firstSchema])
 	}
@@ -273,23 +274,7 @@ func (t *Table) allFiles(ctx context.Context) (names []string, err error) {
 }
 
 func (t *Table) removeFiles(ctx context.Context, names ...string) error {
-	return inParallel(ctx, parallelRequests, names, func(name string) error { return t.FS.Remove(ctx, t.inBranch(name)) })
-}
-
-// inParallel starts nothing more after an error or the end of ctx.
-func inParallel(ctx context.Context, limit int, names []string, do func(name string) error) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(limit)
-	for _, name := range names {
-		group.Go(func() (err error) {
-			defer fault.Recover(&err)
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			return do(name)
-		})
-	}
-	return group.Wait()
+	return parallel.Each(ctx, parallelRequests, names, func(ctx context.Context, name string) error { return t.FS.Remove(ctx, t.inBranch(name)) })
 }
 
 func copyFile(ctx context.Context, files storage.FS, from, to string) error {
