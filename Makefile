@@ -1,4 +1,4 @@
-.PHONY: screenshot build dist startup imports test interop lint stress s3 large-blobs superset engines scale-out bench tpch writes lookups followers blobs remote
+.PHONY: performance screenshot build dist startup imports test interop lint stress s3 large-blobs superset engines scale-out bench tpch writes lookups followers blobs remote
 
 build:
 	CGO_ENABLED=0 go build -o flightd ./cmd/flightd
@@ -36,6 +36,10 @@ scale-out:
 # Spark and Flink share tables with flightd through its REST catalog. See docs/engines.md.
 engines:
 	python=$$(python3 -m interop.toolchain interop) && "$$python" -m pytest -rs interop/check_engines.py
+
+# Runs every suite, and rewrites docs/performance.md. For some: make performance ARGS="lookups --rounds 1"
+performance:
+	python=$$(python3 -m interop.toolchain bench) && "$$python" -m bench.performance $(ARGS)
 
 # Options go in ARGS: make bench ARGS=--help
 bench:

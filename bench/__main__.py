@@ -6,9 +6,9 @@ import sys
 
 from bench import peers, report
 from bench.answers import Data
-from bench.cases import CASES, Case
+from bench.cases import CASES
 from bench.contenders import CONTENDERS
-from bench.measure import Result, Settings, measure
+from bench.measure import Settings, measure
 from interop import toolchain
 
 
@@ -41,13 +41,6 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def is_fault(case: Case, result: Result) -> bool:
-    """A peer may be slow, and may be unable to read Java's tables."""
-    if result.contender.product == "flightd":
-        return bool(result.failure or result.timed_out)
-    return bool(result.failure) and not case.java_written
-
-
 def main() -> int:
     arguments = parse_arguments()
     settings = Settings(arguments.repeats, arguments.warm_runs, arguments.timeout)
@@ -66,7 +59,7 @@ def main() -> int:
             print(f"\n### {name}, {data.rows:,} rows", flush=True)
             results = measure(case, contenders, data, settings, too_slow)
             print(f"\n{report.table(case, results, settings.timeout)}", flush=True)
-            failed |= any(is_fault(case, result) for result in results)
+            failed |= any(report.is_fault(case, result) for result in results)
     return int(failed)
 
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from bench.answers import Data, WrongAnswerError
 from bench.cases import Case
 from bench.contenders import Contender
+from bench.figures import Samples as Samples
 from interop import processes
 
 # Checking an answer fetches it again and hashes it, so it may take this many times the time limit.
@@ -28,12 +29,6 @@ class Settings:
     repeats: int
     warm_runs: int
     timeout: float
-
-
-@dataclasses.dataclass
-class Samples:
-    seconds: list[float] = dataclasses.field(default_factory=list)
-    cpu_seconds: list[float] = dataclasses.field(default_factory=list)
 
 
 @dataclasses.dataclass

@@ -1,9 +1,10 @@
-"""Prints results as Markdown tables."""
+"""Prints results as Markdown tables, or turns them into rows of docs/performance.md."""
 
 import statistics
 
 from bench.cases import Case
-from bench.measure import Result, Samples
+from bench.figures import Row, Samples, Target, Timing
+from bench.measure import Result
 
 HEADINGS = [
     "",
@@ -73,3 +74,25 @@ def table(case: Case, results: list[Result], timeout: float) -> str:
     notes += [f"- {r.contender}: one round" for r in counted if len(r.cold.seconds) == 1 < rounds]
     notes += [f"- {r.contender}: {r.failure}" for r in results if r.failure]
     return "\n".join([*markdown(rows), "", *notes])
+
+
+def is_fault(case: Case, result: Result) -> bool:
+    """A peer may be slow, and may be unable to read Java's tables."""
+    if result.contender.product == "flightd":
+        return bool(result.failure or result.timed_out)
+    return bool(result.failure) and not case.java_written
+
+
+def rows(
+    name: str, size: str, case: Case, results: list[Result], target: Target, headline: str = ""
+) -> list[Row]:
+    """Returns a row for each of flightd's interfaces, of which the first gets the headline."""
+    for result in results:
+        if is_fault(case, result):
+            raise RuntimeError(f"{name}, {result.contender}: {result.failure or 'out of time'}")
+    counted = [result for result in results if not result.failure]
+    peers = [Timing.of(r.contender, r) for r in counted if r.contender.sets_the_bar(case)]
+    ours = [Timing.of(r.contender, r) for r in counted if r.contender.product == "flightd"]
+    return [
+        Row(name, size, own, peers, target, "" if n else headline) for n, own in enumerate(ours)
+    ]

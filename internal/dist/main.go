@@ -22,7 +22,7 @@ const program = "./cmd/flightd"
 
 // manual is what an archive holds besides the program and its notices.
 var manual = []string{
-	"LICENSE", "README.md", "CHANGELOG.md", "CONTRIBUTING.md", "docs", "bench/README.md", "bench/RESULTS.md", "interop/README.md",
+	"LICENSE", "README.md", "CHANGELOG.md", "CONTRIBUTING.md", "docs", "bench/README.md", "interop/README.md",
 }
 
 // target is a system and a processor, as in linux/amd64.
