@@ -30,9 +30,17 @@ def rust_datafusion(warehouse: Path) -> Run:
     return lambda sql: context.sql(sql).collect()
 
 
+def connect_duckdb() -> duckdb.DuckDBPyConnection:
+    """The macro lets one text serve all contenders. DuckDB expands it before it plans."""
+    connection = duckdb.connect()
+    connection.execute("SET enable_progress_bar = false")
+    connection.execute("CREATE MACRO regexp_like(text, pattern) AS regexp_matches(text, pattern)")
+    return connection
+
+
 def duckdb_on_files(warehouse: Path) -> Run:
     """Not a Paimon reader: it is handed the Parquet files."""
-    connection = duckdb.connect()
+    connection = connect_duckdb()
     for table in (warehouse / "default.db").iterdir():
         connection.read_parquet(f"{table}/bucket-*/*.parquet").create_view(table.name)
     connection.execute("SET parquet_metadata_cache = true")
