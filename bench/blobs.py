@@ -18,10 +18,13 @@ from pyarrow import flight
 from bench import contenders, peers, report
 from bench.answers import WrongAnswerError
 from bench.blob_peers import MANY
-from bench.measure import SLOW_SECONDS, Samples, cpu_seconds, peak_bytes, time_limit
+from bench.figures import NO_TARGET, Row, Run, Section, Target, Timing
+from bench.measure import SLOW_SECONDS, cpu_seconds, peak_bytes, time_limit
 from interop import processes, toolchain
 
 IMAGE_BYTES = 100_000
+IMAGES, FEW_IMAGES = 50_000, 500
+LARGE_MIB = 1024
 WARM_RUNS = 3
 TIMEOUT = 120
 # The ids that one call asks for, or None for all.
@@ -30,20 +33,28 @@ Request = list[int] | None
 
 @dataclasses.dataclass(frozen=True)
 class Case:
+    # The last is the fastest peer.
     contenders: list[str]
     calls: int = 1
     ids: int | None = None
     by_descriptor: bool = False
     large: bool = False
+    headline: str = ""
 
 
 READERS = ["flightd/flight", "flightd/adbc", "pypaimon", "rust-reader"]
 CASES = {
-    "scan": Case([*READERS, "flightd/jdbc"]),
+    "scan": Case(["flightd/jdbc", *READERS], headline="Blobs, scan"),
     "sql-1": Case(READERS, calls=20, ids=1),
     "sql-64": Case(READERS, calls=4, ids=64),
     "descriptor-1": Case(["flightd/flight", "pypaimon"], calls=400, ids=1, by_descriptor=True),
-    "descriptor-64": Case(["flightd/flight", "pypaimon"], calls=20, ids=64, by_descriptor=True),
+    "descriptor-64": Case(
+        ["flightd/flight", "pypaimon"],
+        calls=20,
+        ids=64,
+        by_descriptor=True,
+        headline="Blobs, 64 by descriptor",
+    ),
     "large": Case(["flightd/flight", "pyarrow-memory"], ids=1, by_descriptor=True, large=True),
 }
 
@@ -158,14 +169,7 @@ def by_position(ids: list[int], values: Iterable[pa.Buffer]) -> list[tuple[int, 
     return [(ids[0], checksum)]
 
 
-@dataclasses.dataclass
-class Result:
-    cold: Samples = dataclasses.field(default_factory=Samples)
-    warm: Samples = dataclasses.field(default_factory=Samples)
-    peak: int = 0
-
-
-def one_round(name: str, case: Case, images: Images, result: Result) -> None:
+def one_round(name: str, case: Case, images: Images, result: Timing) -> None:
     is_first = not result.cold.seconds
     with contextlib.ExitStack() as stack:
         client = Client(name, case, images, stack)
@@ -178,29 +182,59 @@ def one_round(name: str, case: Case, images: Images, result: Result) -> None:
             samples.cpu_seconds.append(cpu_seconds(pid) - before)
             if run and samples.seconds[-1] > SLOW_SECONDS:
                 break
-        result.peak = max(result.peak, peak_bytes(pid))
+        result.peak_bytes = max(result.peak_bytes, peak_bytes(pid))
         for request in requests if is_first else []:
             with time_limit(client.server, TIMEOUT):
                 images.check(request, client.checksums(request))
 
 
-def table(results: dict[str, Result]) -> str:
+def table(results: dict[str, Timing]) -> str:
     cold = report.fastest({name: r.cold for name, r in results.items() if name in PEERS})
     warm = report.fastest({name: r.warm for name, r in results.items() if name in PEERS})
     rows = [
-        [name, *report.cells(r.cold, cold), *report.cells(r.warm, warm), str(r.peak >> 20)]
+        [name, *report.cells(r.cold, cold), *report.cells(r.warm, warm), str(r.peak_bytes >> 20)]
         for name, r in results.items()
     ]
     return "\n".join(report.markdown([report.HEADINGS, *rows]))
 
 
-def run_case(name: str, images: Images, only: list[str], repeats: int) -> None:
-    case = CASES[name]
-    results = {contender: Result() for contender in case.contenders if contender in only}
+def measure(case: Case, images: Images, only: list[str], repeats: int) -> dict[str, Timing]:
+    results = {contender: Timing(contender) for contender in case.contenders if contender in only}
     for _ in range(repeats):
         images.fill_page_cache()
         for contender, result in results.items():
             one_round(contender, case, images, result)
+    return results
+
+
+def rows(name: str, size: str, images: Images, run: Run) -> list[Row]:
+    """The peers answer pyarrow.flight, so only that interface has a ratio."""
+    case = CASES[name]
+    fastest = ["flightd/flight", case.contenders[-1]]
+    results = measure(case, images, fastest if run.quick else case.contenders, run.rounds)
+    theirs = [results.pop(peer) for peer in PEERS if peer in results]
+    headline = case.headline if images.count == run.rows(IMAGES, FEW_IMAGES)[-1] else ""
+    target = NO_TARGET if case.large else Target(2, 2)
+    first = Row(name, size, results.pop("flightd/flight"), theirs, target, headline)
+    return [first, *(Row(name, size, ours, [], NO_TARGET) for ours in results.values())]
+
+
+def section(run: Run) -> Section:
+    found = []
+    for count in run.rows(IMAGES, FEW_IMAGES):
+        images = Images(count, IMAGE_BYTES)
+        for name in (name for name, case in CASES.items() if not case.large):
+            found += rows(name, f"{count:,} images", images, run)
+    if "usual" in run.sizes:
+        size = max(1, round(LARGE_MIB * run.scale))
+        found += rows("large", f"{size:,} MiB", Images(1, size << 20), run)
+    notes = "The peer of `large` reads nothing: it sends the blob from memory, which is the floor."
+    return Section("Blobs", "Blobs", found, notes)
+
+
+def run_case(name: str, images: Images, only: list[str], repeats: int) -> None:
+    case = CASES[name]
+    results = measure(case, images, only, repeats)
     print(f"\n### {name}: {case.calls} calls a run, of {images.count:,} x {images.size:,} bytes")
     print(f"\n{table(results)}", flush=True)
 
@@ -220,8 +254,8 @@ def main() -> int:
         help="what to time",
     )
     add("--only", nargs="+", choices=names, default=names, metavar="NAME", help="whom to time")
-    add("--images", nargs="+", type=int, default=[500, 50_000], help="table sizes")
-    add("--large-mib", type=int, default=1024, help="the size of the large blob")
+    add("--images", nargs="+", type=int, default=[FEW_IMAGES, IMAGES], help="table sizes")
+    add("--large-mib", type=int, default=LARGE_MIB, help="the size of the large blob")
     add("--repeats", type=int, default=1, help="fresh processes for each contender")
     arguments = parser.parse_args()
     print(f"Blobs on {peers.CORES} cores. A ratio above 1 is faster than the fastest peer.")

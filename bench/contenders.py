@@ -39,10 +39,20 @@ class Adbc(Client):
     def __init__(self, server: processes.Server, stack: contextlib.ExitStack) -> None:
         self._connection = stack.enter_context(dbapi.connect(server.url, autocommit=True))
 
+    def text(self, query: Query) -> str:
+        return query.sql()
+
     def batches(self, query: Query) -> Iterator[pa.RecordBatch]:
         with self._connection.cursor() as cursor:
-            cursor.execute(query.sql())
+            cursor.execute(self.text(query))
             yield from cursor.fetch_record_batch()
+
+
+class PeerAdbc(Adbc):
+    """The same client, before peer_server.py."""
+
+    def text(self, query: Query) -> str:
+        return json.dumps(dataclasses.asdict(query))
 
 
 class Flight(Client):
@@ -107,16 +117,18 @@ class Cli(Client):
     def __init__(self, server: processes.Server, stack: contextlib.ExitStack) -> None:
         self._command = [str(toolchain.flightd()), "sql", "--server", server.url, "--format", "csv"]
 
-    def _output(self, query: Query) -> bytes:
-        return subprocess.check_output([*self._command, "-c", query.sql()])
-
     def time(self, query: Query) -> tuple[float, int]:
         start = time.perf_counter()
-        output = self._output(query)
-        return time.perf_counter() - start, output.count(b"\n") - 1
+        with subprocess.Popen([*self._command, "-c", query.sql()], stdout=subprocess.PIPE) as shell:
+            assert shell.stdout
+            pieces = iter(functools.partial(shell.stdout.read, 1 << 16), b"")
+            lines = sum(piece.count(b"\n") for piece in pieces)
+        if shell.returncode:
+            raise subprocess.CalledProcessError(shell.returncode, shell.args)
+        return time.perf_counter() - start, lines - 1
 
     def batches(self, query: Query) -> Iterable[pa.RecordBatch]:
-        return read_csv(io.BytesIO(self._output(query)))
+        return read_csv(io.BytesIO(subprocess.check_output([*self._command, "-c", query.sql()])))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -185,7 +197,7 @@ CONTENDERS = [
     Contender("flightd", "no-cache", flightd("--cache-size", "0"), Flight),
     Contender("flightd", "adbc", flightd(), Adbc),
     Contender("flightd", "jdbc", flightd(), Jdbc),
-    Contender("flightd", "cli", flightd(), Cli, lambda case: not case.transfer),
+    Contender("flightd", "cli", flightd(), Cli),
     *peer("rust-sql", python_peer("bench", "RustSql")),
     *peer("rust-datafusion", python_peer("bench", "RustDataFusion"), reads),
     *peer("rust-reader", python_peer("bench", "RustReader")),

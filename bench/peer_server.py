@@ -2,7 +2,8 @@
 
 WAREHOUSE is a folder, or a JSON pair of a catalog's options and how many parts to read at once.
 A ticket is a Query as JSON. An action with the same body runs it without the wire, and replies
-with the seconds and the rows. java/PaimonPeer.java does the same for Java Paimon.
+with the seconds and the rows. java/PaimonPeer.java does the same for Java Paimon. ADBC sends
+that JSON as the text of a statement.
 """
 
 import json
@@ -23,11 +24,20 @@ class Server(flight.FlightServerBase):
         super().__init__("grpc://127.0.0.1:0")
         self._peer = peer
 
+    def get_flight_info(self, context: Any, descriptor: Any) -> flight.FlightInfo:
+        command = descriptor.command
+        if b"CommandStatementQuery" not in command:
+            raise NotImplementedError
+        ticket = command[command.index(b'{"') :]  # the text is the last field
+        return flight.FlightInfo(None, descriptor, [flight.FlightEndpoint(ticket, [])], -1, -1)
+
     def do_get(self, context: Any, ticket: flight.Ticket) -> flight.FlightDataStream:
         batches = self._peer.run(Query(**json.loads(ticket.ticket)))
         return flight.RecordBatchStream(peers.as_reader(peers.coalesced(batches)))
 
     def do_action(self, context: Any, action: flight.Action) -> list[bytes]:
+        if action.type != "time":
+            raise NotImplementedError
         query = Query(**json.loads(action.body.to_pybytes()))
         start = time.perf_counter()
         rows = sum(batch.num_rows for batch in self._peer.run(query))

@@ -216,6 +216,19 @@ class PyarrowOrc(Peer):
         return grouped(self._duckdb, query, batches) if query.grouped else batches
 
 
+class Replay(Peer):
+    """Not a Paimon reader: it holds the append table in memory, so it costs the wire alone."""
+
+    def __init__(self, warehouse: Path) -> None:
+        from pyarrow import parquet
+
+        rows = parquet.read_table(warehouse.parent / "appended.parquet")
+        self._batches = rows.to_batches(BATCH_ROWS // 4)
+
+    def run(self, query: Query) -> Batches:
+        return self._batches
+
+
 def grouped(connection: Any, query: Query, batches: Batches) -> Batches:
     connection.register("scanned", as_reader(coalesced(batches)))
     return connection.sql(query.select("scanned")).to_arrow_reader()
