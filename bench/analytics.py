@@ -4,17 +4,17 @@ import argparse
 import functools
 import hashlib
 import re
-import sys
 from collections.abc import Callable
 from pathlib import Path
 
 import pyarrow.parquet as pq
 
-from bench import queries, sql_peers
+from bench import figures, queries, sql_peers
 from interop import compare, toolchain
 
 HERE = Path(__file__).parent
 TEMPLATES = dict(re.findall(r"-- (\S+)\n(.*?);\n", (HERE / "analytics.sql").read_text(), re.DOTALL))
+USUAL_ROWS = 20_000_000
 SYLLABLES = ["ka", "mo", "ti", "su", "be"]
 
 
@@ -55,19 +55,24 @@ def workload(rows: int, names: list[str]) -> queries.Workload:
         return in_run
 
     texts = {name: text(name) for name in names}
-    return queries.Workload(f"Web analytics, {rows:,} rows", folder / "warehouse", texts, expected)
+    size = figures.count(rows)
+    return queries.Workload("Web analytics", size, folder / "warehouse", texts, expected)
 
 
-def main() -> int:
+def section(run: figures.Run) -> figures.Section:
+    return queries.section([workload(rows, list(TEMPLATES)) for rows in run.rows(USUAL_ROWS)], run)
+
+
+def main() -> None:
     parser = argparse.ArgumentParser("bench.analytics", description=__doc__)
     add, names = parser.add_argument, list(TEMPLATES)
-    add("--rows", type=queries.positive, default=20_000_000, help="the table's rows")
+    add("--rows", type=queries.positive, default=USUAL_ROWS, help="the table's rows")
     add("--queries", nargs="+", choices=names, default=names, metavar="NAME")
     queries.add_arguments(parser)
     arguments = parser.parse_args()
     toolchain.flightd()
-    return 0 if queries.speed(workload(arguments.rows, arguments.queries), arguments) else 1
+    queries.speed(workload(arguments.rows, arguments.queries), arguments)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

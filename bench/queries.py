@@ -4,8 +4,7 @@ import argparse
 import contextlib
 import dataclasses
 import decimal
-import math
-import statistics
+import functools
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -15,11 +14,13 @@ import pyarrow as pa
 from adbc_driver_flightsql import dbapi
 from pyarrow import flight
 
-from bench import measure, peers, report, sql_peers
+from bench import figures, measure, page, report, sql_peers
+from bench.figures import PHASES, Row, Run, Section, Target, Timing
 from interop import compare, processes
 
 FLIGHTD = "flightd"
 RUST_ROUTES = ["rust-sql", "rust-datafusion"]
+DUCKDB = "duckdb"
 
 # Runs a query, and returns the seconds and the result.
 Ask = Callable[[str], tuple[float, pa.Table]]
@@ -28,6 +29,7 @@ Ask = Callable[[str], tuple[float, pa.Table]]
 @dataclasses.dataclass(frozen=True)
 class Workload:
     title: str
+    size: str
     # Its database `default` holds the tables.
     warehouse: Path
     # Each query's text by its name, given the run: 0 is cold, and later ones may ask other values.
@@ -81,59 +83,48 @@ def forgive_cut(value: object, expected: object) -> object:
     return value
 
 
-@dataclasses.dataclass
-class Times:
-    """One contender's seconds on one query."""
-
-    cold: list[float] = dataclasses.field(default_factory=list)
-    warm: list[float] = dataclasses.field(default_factory=list)
-    failure: str | None = None
-
-    def median(self, when: str) -> float:
-        return math.inf if self.failure else statistics.median(getattr(self, when))
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    contenders: list[str]
+    rounds: int
+    warm_runs: int
+    peer_warm_runs: int
+    timeout: float
 
 
-def time_query(workload: Workload, query: str, arguments: argparse.Namespace) -> dict[str, Times]:
-    warehouse = workload.warehouse
-    texts = [workload.queries[query](run) for run in range(1 + arguments.warm_runs)]
-    expected = {sql: workload.expected(sql) for sql in set(texts)}
-    times = {name: Times() for name in arguments.only}
-    for _ in range(arguments.repeats):
-        for name, own in times.items():
-            if own.failure:
-                continue
-            started = start_flightd(warehouse) if name == FLIGHTD else start_peer(warehouse, name)
+def one_round(timing: Timing, workload: Workload, query: str, settings: Settings) -> None:
+    """Adds a cold run and the warm ones, in a fresh process."""
+    name, warehouse, ours = timing.name, workload.warehouse, timing.name == FLIGHTD
+    with start_flightd(warehouse) if ours else start_peer(warehouse, name) as (server, ask):
+        for run in range(1 + (settings.warm_runs if ours else settings.peer_warm_runs)):
+            sql, pid = workload.queries[query](run), server.process.pid
+            cpu_before = measure.cpu_seconds(pid)
+            with measure.time_limit(server, settings.timeout):
+                seconds, result = ask(sql)
+            samples = timing.warm if run else timing.cold
+            samples.seconds.append(seconds)
+            samples.cpu_seconds.append(measure.cpu_seconds(pid) - cpu_before)
+            timing.peak_bytes = max(timing.peak_bytes, measure.peak_bytes(pid))
+            check(name, result, workload.expected(sql))
+
+
+def time_query(
+    workload: Workload, query: str, settings: Settings, failures: list[str]
+) -> dict[str, Timing]:
+    """A peer that fails is left out and added to the failures. flightd's failure is raised."""
+    print(query, end=" ", file=sys.stderr, flush=True)
+    timings = {name: Timing(name) for name in settings.contenders}
+    for _ in range(settings.rounds):
+        for name, timing in list(timings.items()):
             try:
-                with started as (server, ask):
-                    for run, sql in enumerate(texts):
-                        with measure.time_limit(server, arguments.timeout):
-                            seconds, result = ask(sql)
-                        check(name, result, expected[sql])
-                        (own.warm if run else own.cold).append(seconds)
+                one_round(timing, workload, query, settings)
             except Exception as error:
-                own.failure = f"{type(error).__name__}: {' '.join(str(error).split()):.300}"
-    return times
-
-
-def speed_table(results: dict[str, dict[str, Times]], when: str) -> list[str]:
-    """A mean leaves out the queries on which its column has no figure."""
-    medians = [{name: t.median(when) for name, t in times.items()} for times in results.values()]
-    seconds = {name: [query[name] for query in medians] for name in medians[0]}
-    bars = {"rust": [name for name in RUST_ROUTES if name in seconds], "duckdb": ["duckdb"]}
-    columns: list[tuple[str, list[float], Callable[[float], str]]] = [
-        (f"{name} ms", values, report.milliseconds) for name, values in seconds.items()
-    ]
-    for bar, names in bars.items():
-        if names and {FLIGHTD, *names} <= seconds.keys():
-            ratios = [min(query[name] for name in names) / query[FLIGHTD] for query in medians]
-            columns.append((f"{bar} / flightd", ratios, "{:.2f}x".format))
-
-    cells = [[when, *results, "geometric mean"]]
-    for heading, values, spell in columns:
-        known = [value for value in values if 0 < value < math.inf]
-        mean = spell(statistics.geometric_mean(known)) if known else "-"
-        cells.append([heading, *(spell(v) if v in known else "-" for v in values), mean])
-    return report.markdown([list(row) for row in zip(*cells, strict=True)])
+                if name == FLIGHTD:
+                    raise RuntimeError(f"flightd failed {query}") from error
+                cause = f"{type(error).__name__}: {' '.join(str(error).split()):.300}"
+                failures.append(f"- {name} failed {query} at {workload.size}: {cause}")
+                del timings[name]
+    return timings
 
 
 def fill_page_cache(warehouse: Path) -> None:
@@ -141,22 +132,69 @@ def fill_page_cache(warehouse: Path) -> None:
         path.read_bytes()
 
 
-def speed(workload: Workload, arguments: argparse.Namespace) -> bool:
-    """Prints the cold and warm tables, and reports whether flightd answered every query rightly."""
-    print(
-        f"{workload.title}, medians of {arguments.repeats} rounds on {peers.CORES} cores. "
-        "Above 1, flightd is faster."
-    )
+def duckdb_table(rows: list[Row]) -> str:
+    lines = [[f"DuckDB, {rows[0].size}", "Cold ratio", "ms", "Warm ratio", "ms"]]
+    for row in rows:
+        lines.append([row.case])
+        for phase in PHASES:
+            lines[-1] += [f"{row.ratio(phase):.2f}", page.spread(row.peers[0].samples(phase))]
+    return "\n".join(report.markdown(lines))
+
+
+def timed(workload: Workload, settings: Settings) -> tuple[list[Row], list[str]]:
+    """Returns the means and a row for each query, and notes. A mean leaves out failed queries."""
     fill_page_cache(workload.warehouse)
-    results = {}
-    for query in workload.queries:
-        print(query, end=" ", file=sys.stderr, flush=True)
-        results[query] = time_query(workload, query, arguments)
-    for when in "cold", "warm":
-        print("", *speed_table(results, when), sep="\n")
-    failures = [(q, name, t) for q, ts in results.items() for name, t in ts.items() if t.failure]
-    print("", *(f"- {q}, {name}: {times.failure}" for q, name, times in failures), sep="\n")
-    return all(name != FLIGHTD for _, name, _ in failures)
+    workload = dataclasses.replace(workload, expected=functools.cache(workload.expected))
+    failures: list[str] = []
+    results = {query: time_query(workload, query, settings, failures) for query in workload.queries}
+
+    def against(names: list[str]) -> list[Row]:
+        return [
+            Row(
+                query,
+                workload.size,
+                Timing.of("flightd/adbc", timings[FLIGHTD]),
+                [timings[name] for name in names if name in timings],
+            )
+            for query, timings in results.items()
+        ]
+
+    rust, duckdb = against(RUST_ROUTES), [row for row in against([DUCKDB]) if row.peers]
+    means = []
+    for rows, peer, target in (
+        (rust, "pypaimon-rust", Target(1.5, 3)),
+        (duckdb, "DuckDB", Target(1, 2)),
+    ):
+        if any(row.peers for row in rows):
+            case = f"geometric mean against {peer}"
+            headline = f"{workload.title}, {workload.size}, {peer}"
+            means.append(figures.geometric_mean(case, rows, peer, target, headline))
+    notes = [duckdb_table(duckdb) if duckdb else "", "\n".join(failures)]
+    return means + rust, list(filter(None, notes))
+
+
+def section(workloads: list[Workload], run: Run) -> Section:
+    """The title is also the heading of the method. The chart shows the last workload."""
+    contenders = [FLIGHTD, *(RUST_ROUTES[:1] if run.quick else RUST_ROUTES), DUCKDB]
+    settings = Settings(contenders, run.rounds, 3, 1 if run.quick else 3, timeout=600)
+    result, notes = Section(workloads[0].title, workloads[0].title, []), []
+    for workload in workloads:
+        for row in result.rows:
+            row.headline = ""
+        rows, more = timed(workload, settings)
+        result.rows += rows
+        notes += more
+    result.notes = "\n\n".join(notes)
+    return result
+
+
+def speed(workload: Workload, arguments: argparse.Namespace) -> None:
+    """Prints the figures of a run that the command line describes, and keeps none."""
+    contenders = list(dict.fromkeys([FLIGHTD, *arguments.only]))
+    warm_runs = arguments.warm_runs
+    settings = Settings(contenders, arguments.repeats, warm_runs, warm_runs, arguments.timeout)
+    rows, notes = timed(workload, settings)
+    print("", page.table(rows), *notes, sep="\n\n")
 
 
 def positive(text: str) -> int:
@@ -168,7 +206,7 @@ def positive(text: str) -> int:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Adds the options that `speed` reads."""
     add, names = parser.add_argument, [FLIGHTD, *sql_peers.PEERS]
-    add("--only", nargs="+", choices=names, default=names, help="contenders")
+    add("--only", nargs="+", choices=names, default=names, help="who runs beside flightd")
     add("--repeats", type=positive, default=3, help="fresh processes for each query")
-    add("--warm-runs", type=positive, default=2, help="runs after each cold one")
+    add("--warm-runs", type=positive, default=3, help="runs after each cold one")
     add("--timeout", type=float, default=60, help="seconds after which a run is stopped")

@@ -2,27 +2,40 @@
 
 import argparse
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from bench import measure, peers, queries, report
+from bench.figures import Run, Section
 from interop import toolchain
 from interop.tpc import Suite
 
+NUMBERS = list(range(1, 23))
 # Resident memory may be this many times the limit.
 MEMORY_ALLOWANCE = 1.25
 
 
-def speed(suite: Suite, arguments: argparse.Namespace) -> bool:
+def workload(suite: Suite, numbers: Iterable[int]) -> queries.Workload:
     def text(number: int) -> Callable[[int], str]:
         return lambda _run: suite.query(number)
 
-    workload = queries.Workload(
-        f"TPC-H SF{suite.scale:g}",
+    return queries.Workload(
+        "TPC-H",
+        f"SF{suite.scale:g}",
         suite.warehouse(),
-        {f"Q{number}": text(number) for number in arguments.queries},
+        {f"Q{number}": text(number) for number in numbers},
         lambda sql: suite.oracle().sql(sql).fetchall(),
     )
-    return queries.speed(workload, arguments)
+
+
+def section(run: Run) -> Section:
+    """The sizes are SF0.01, SF1 and SF10."""
+    suites = [Suite("tpch", hundredths / 100) for hundredths in run.rows(100, small=1)]
+    return queries.section([workload(suite, NUMBERS) for suite in suites], run)
+
+
+def speed(suite: Suite, arguments: argparse.Namespace) -> bool:
+    queries.speed(workload(suite, arguments.queries), arguments)
+    return True
 
 
 def memory(suite: Suite, arguments: argparse.Namespace) -> bool:
@@ -52,9 +65,9 @@ def parse_arguments() -> argparse.Namespace:
     timed, limited = (commands.add_parser(n, formatter_class=defaults) for n in ("speed", "memory"))
     for command, run, scale in (timed, speed, 1), (limited, memory, 10):
         command.set_defaults(run=run)
-        add, numbers = command.add_argument, list(range(1, 23))
+        add = command.add_argument
         add("--scale", type=float, default=scale, help="the scale factor")
-        add("--queries", nargs="+", type=int, choices=numbers, default=numbers, metavar="N")
+        add("--queries", nargs="+", type=int, choices=NUMBERS, default=NUMBERS, metavar="N")
     queries.add_arguments(timed)
     add = limited.add_argument
     add("--timeout", type=float, default=600, help="seconds after which a run is stopped")
