@@ -78,11 +78,11 @@ func (s *Source) planDiff(ctx context.Context, request Request) (*Plan, error) {
 		request.Predicate = request.Predicate.Only(fieldsNamed(s.schema.Fields, s.schema.PrimaryKeys))
 	}
 	prune := newPruner(s, request.Predicate)
-	before, err := s.stateAt(ctx, s.changes.Before, prune)
+	before, err := s.stateAt(ctx, s.changes.Before, prune, nil)
 	if err != nil {
 		return nil, err
 	}
-	after, err := s.stateAt(ctx, s.changes.After, prune)
+	after, err := s.stateAt(ctx, s.changes.After, prune, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -66,6 +66,7 @@ func (ls *layouts) of(ctx context.Context, file *paimon.DataFile) (*layout, erro
 	if ls.known == nil {
 		ls.known = map[layoutKey]*layout{}
 	}
+	key.columns = strings.Clone(key.columns) // a sieve's file is only lent
 	ls.known[key] = l
 	return l, nil
 }

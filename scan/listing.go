@@ -9,6 +9,7 @@ import (
 
 	"github.com/flightd/flightd/internal/cache"
 	"github.com/flightd/flightd/internal/paimon"
+	"github.com/flightd/flightd/internal/predicate"
 	"github.com/flightd/flightd/internal/types"
 )
 
@@ -19,30 +20,42 @@ type partition struct {
 	buckets [][]*entry
 }
 
-// list replays manifests, and groups the files by partition and bucket in order of
-// first mention. If manifests were left out, only the partitions that they cannot
-// hold come out right.
-func (s *Source) list(ctx context.Context, manifests []*paimon.Manifest) ([]*partition, error) {
+// list replays manifests, and groups the files by partition and bucket. If manifests
+// were left out, only the partitions that they cannot hold come out right. Files that
+// cannot match wanted may be missing.
+func (s *Source) list(ctx context.Context, manifests []*paimon.Manifest, wanted *predicate.Predicate) ([]*partition, error) {
 	digest := sha256.New()
 	fmt.Fprintln(digest, s.table.Name, s.table.Branch) // branches give the same schema ids different meanings
 	for _, m := range manifests {
 		fmt.Fprintln(digest, m.Name)
 	}
 	key := cache.Key{Kind: "listing", File: s.table.Dir + string(digest.Sum(nil))}
-	return cache.Load(s.table.Cache, key, func() ([]*partition, int64, error) {
-		files, err := s.table.LiveFiles(ctx, manifests)
-		if err != nil {
-			return nil, 0, err
-		}
-		partitions, err := s.group(ctx, files)
-		for i, part := range partitions {
-			part.name = fmt.Sprint(key.File, "/", i)
-		}
-		const entrySize = 800 // it keeps the decoded manifest alive
-		return partitions, entrySize * int64(len(files)), err
-	})
+	if partitions, ok := cache.Get[[]*partition](s.table.Cache, key); ok {
+		return partitions, nil
+	}
+	if wanted != nil && s.table.ShouldSift(manifests) {
+		return s.sift(ctx, manifests, wanted)
+	}
+	files, err := s.table.LiveFiles(ctx, manifests)
+	if err != nil {
+		return nil, err
+	}
+	partitions, err := s.group(ctx, files)
+	if err != nil {
+		return nil, err
+	}
+	if paimon.AreSiftable(manifests) {
+		sortPartitions(partitions)
+	}
+	for i, part := range partitions {
+		part.name = fmt.Sprint(key.File, "/", i)
+	}
+	const entrySize = 800 // it keeps the decoded manifest alive
+	s.table.Cache.Put(key, partitions, entrySize*int64(len(files)))
+	return partitions, nil
 }
 
+// group keeps partitions and buckets in order of first mention.
 func (s *Source) group(ctx context.Context, files []*paimon.Entry) (partitions []*partition, err error) {
 	type bucketKey struct {
 		*partition

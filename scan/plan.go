@@ -58,8 +58,9 @@ type state struct {
 	manifests  Count
 }
 
-// stateAt lists at least the partitions that prune keeps.
-func (s *Source) stateAt(ctx context.Context, snapshot *paimon.Snapshot, prune *pruner) (st state, err error) {
+// stateAt lists at least the partitions that prune keeps, and of their files at least
+// those that may match wanted.
+func (s *Source) stateAt(ctx context.Context, snapshot *paimon.Snapshot, prune *pruner, wanted *predicate.Predicate) (st state, err error) {
 	manifests, err := s.table.Manifests(ctx, snapshot)
 	if err != nil {
 		return st, err
@@ -67,7 +68,7 @@ func (s *Source) stateAt(ctx context.Context, snapshot *paimon.Snapshot, prune *
 	kept := slices.DeleteFunc(slices.Clone(manifests), func(m *paimon.Manifest) bool { return !prune.keepsManifest(m) })
 	st.manifests = Count{len(kept), len(manifests) - len(kept)}
 	err = s.table.Together(func() (err error) {
-		st.partitions, err = s.list(ctx, kept)
+		st.partitions, err = s.list(ctx, kept, wanted)
 		return err
 	}, func() (err error) {
 		if s.table.Options.DeletionVectors() {
@@ -80,7 +81,11 @@ func (s *Source) stateAt(ctx context.Context, snapshot *paimon.Snapshot, prune *
 
 func (s *Source) planBranch(ctx context.Context, request Request, taken takenPartitions) (*Plan, error) {
 	prune := newPruner(s, request.Predicate)
-	files, err := s.stateAt(ctx, s.snapshot, prune)
+	wanted := request.Predicate
+	if taken != nil { // a branch supplies a partition even if none of its files match
+		wanted = nil
+	}
+	files, err := s.stateAt(ctx, s.snapshot, prune, wanted)
 	if err != nil {
 		return nil, err
 	}

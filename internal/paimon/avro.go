@@ -2,10 +2,13 @@ package paimon
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/klauspost/compress/zstd"
 	"github.com/twmb/avro"
@@ -13,6 +16,7 @@ import (
 
 	"github.com/flightd/flightd/internal/datafile"
 	container "github.com/flightd/flightd/internal/datafile/avro"
+	"github.com/flightd/flightd/internal/parallel"
 	"github.com/flightd/flightd/internal/storage"
 )
 
@@ -63,6 +67,29 @@ func (f *avroFormat[R]) encode(records []R) ([]byte, error) {
 // decode returns a file's records, and the size of the buffers that their
 // strings point into.
 func (f *avroFormat[R]) decode(data []byte) (records []*R, held int64, err error) {
+	return f.decodeBlocks(data, func(schema *avro.Schema, block []byte, count int64) (records []*R, err error) {
+		const slabRecords = 1024 // allocated together; the count is not trusted further
+		block = bytes.Clone(block)
+		records = make([]*R, 0, min(count, slabRecords))
+		for ; count > 0; count -= slabRecords {
+			slab := make([]R, min(count, slabRecords))
+			for i := range slab {
+				if block, err = decodeRecord(schema, block, &slab[i]); err != nil {
+					return nil, err
+				}
+				records = append(records, &slab[i])
+			}
+		}
+		return records, checkBlockEnd(block)
+	})
+}
+
+var spareBlocks = sync.Pool{New: func() any { return new([]byte) }}
+
+// decodeBlocks lends each inflated block of a file to decode, on every core. It
+// returns their records in order, and their total size.
+func (f *avroFormat[R]) decodeBlocks(data []byte,
+	decode func(schema *avro.Schema, block []byte, count int64) ([]*R, error)) ([]*R, int64, error) {
 	file, err := container.OpenContainer(datafile.Input{ReaderAt: bytes.NewReader(data), Size: int64(len(data))})
 	if err != nil {
 		return nil, 0, err
@@ -71,41 +98,38 @@ func (f *avroFormat[R]) decode(data []byte) (records []*R, held int64, err error
 	if err != nil {
 		return nil, 0, err
 	}
-	for _, b := range file.Blocks {
-		block, err := file.Inflate(nil, data[b.Offset:b.Offset+b.Size])
-		if err != nil {
-			return nil, 0, err
-		}
-		if held += int64(cap(block)); held > storage.MaxReadFileSize {
-			return nil, 0, fmt.Errorf("it inflates to more than %d bytes", storage.MaxReadFileSize)
-		}
-		if records, err = decodeBlock(records, schema, block, b.Records); err != nil {
-			return nil, 0, err
-		}
-	}
-	return records, held, nil
-}
-
-func decodeBlock[R any](records []*R, schema *avro.Schema, block []byte, count int64) (_ []*R, err error) {
-	const slabRecords = 1024 // allocated together; the count is not trusted further
-	options := []avro.Opt{avro.SkipUnknown(), avro.AliasInput()}
-	for ; count > 0; count -= slabRecords {
-		slab := make([]R, min(count, slabRecords))
-		for i := range slab {
-			before := len(block)
-			if block, err = schema.Decode(block, &slab[i], options...); err != nil {
+	var inflated atomic.Int64
+	lists, err := parallel.Map(context.Background(), runtime.GOMAXPROCS(0), file.Blocks,
+		func(_ context.Context, b container.Block) (_ []*R, err error) {
+			block := spareBlocks.Get().(*[]byte)
+			defer spareBlocks.Put(block)
+			if *block, err = file.Inflate(*block, data[b.Offset:b.Offset+b.Size]); err != nil {
 				return nil, err
 			}
-			if before-len(block) <= 1 {
-				return nil, errors.New("a record is null")
+			if inflated.Add(int64(len(*block))) > storage.MaxReadFileSize {
+				return nil, fmt.Errorf("it inflates to more than %d bytes", storage.MaxReadFileSize)
 			}
-			records = append(records, &slab[i])
-		}
+			return decode(schema, *block, b.Records)
+		})
+	return slices.Concat(lists...), inflated.Load(), err
+}
+
+var decodeOptions = []avro.Opt{avro.SkipUnknown(), avro.AliasInput()}
+
+// decodeRecord returns the rest of block, into which the record's strings point.
+func decodeRecord(schema *avro.Schema, block []byte, record any) ([]byte, error) {
+	rest, err := schema.Decode(block, record, decodeOptions...)
+	if err == nil && len(block)-len(rest) <= 1 {
+		err = errors.New("a record is null")
 	}
-	if len(block) > 0 {
-		return nil, errors.New("a block holds more than its records")
+	return rest, err
+}
+
+func checkBlockEnd(rest []byte) error {
+	if len(rest) > 0 {
+		return errors.New("a block holds more than its records")
 	}
-	return records, nil
+	return nil
 }
 
 func (f *avroFormat[R]) layout(text []byte) (*avro.Schema, error) {

@@ -89,18 +89,23 @@ func decodeRecords[R any](format *avroFormat[R], data []byte) (records []*R, hel
 
 func (t *Table) manifestPath(name string) string { return path.Join(t.Dir, "manifest", name) }
 
-// readRecords reads a file in manifest/, through the cache. A size of 0 is unknown.
+// readManifestFile returns the bytes of a file in manifest/. A size of 0 is unknown.
+func (t *Table) readManifestFile(ctx context.Context, name string, size int64) ([]byte, error) {
+	data, err := t.readReferenced(storage.AsImmutable(ctx, size), t.manifestPath(name))
+	if err == nil && size != 0 {
+		err = checkSize(t.manifestPath(name), int64(len(data)), size)
+	}
+	return data, err
+}
+
+// readRecords reads a file in manifest/, through the cache.
 func readRecords[R, T any](ctx context.Context, t *Table, format *avroFormat[R], unwrap func(*R) (*T, error),
 	kind, name string, size int64) ([]*T, error) {
 	if err := checkFileName(name); err != nil {
 		return nil, err
 	}
-	name = t.manifestPath(name)
-	return cache.Load(t.Cache, cache.Key{Kind: kind, File: name, Part: size}, func() ([]*T, int64, error) {
-		data, err := t.readReferenced(storage.AsImmutable(ctx, size), name)
-		if err == nil && size != 0 {
-			err = checkSize(name, int64(len(data)), size)
-		}
+	return cache.Load(t.Cache, cache.Key{Kind: kind, File: t.manifestPath(name), Part: size}, func() ([]*T, int64, error) {
+		data, err := t.readManifestFile(ctx, name, size)
 		if err != nil {
 			return nil, 0, err
 		}
@@ -110,7 +115,7 @@ func readRecords[R, T any](ctx context.Context, t *Table, format *avroFormat[R],
 			items[i], err = unwrap(records[i])
 		}
 		if err != nil {
-			return nil, 0, damaged(name, err)
+			return nil, 0, damaged(t.manifestPath(name), err)
 		}
 		// The decoded null counts and lists take about as much again as the bytes.
 		return items, 2*held + int64(len(records))*int64(unsafe.Sizeof(*new(R))), nil
@@ -185,15 +190,24 @@ func (t *Table) readList(ctx context.Context, name string, size, rows int64) ([]
 
 // Entries returns all of a manifest's entries, deletions included.
 func (t *Table) Entries(ctx context.Context, m *Manifest) ([]*Entry, error) {
-	entries, err := readRecords(ctx, t, entryFormat, (*entryRecord).unwrap, "manifest", m.Name, m.Size)
+	entries, err := readRecords(ctx, t, entryFormat, (*entryRecord).unwrap, manifestKind, m.Name, m.Size)
 	if err != nil {
 		return nil, t.wrap(err)
 	}
-	if added, deleted := countKinds(entries); added != m.Added || deleted != m.Deleted {
-		return nil, t.wrap(damaged(t.manifestPath(m.Name), fmt.Errorf(
-			"it adds %d files and deletes %d, but %d and %d were committed", added, deleted, m.Added, m.Deleted)))
+	if err := m.checkCounts(countKinds(entries)); err != nil {
+		return nil, t.wrap(damaged(t.manifestPath(m.Name), err))
 	}
 	return entries, nil
+}
+
+// manifestKind is what the cache calls a manifest's entries.
+const manifestKind = "manifest"
+
+func (m *Manifest) checkCounts(added, deleted int64) error {
+	if added != m.Added || deleted != m.Deleted {
+		return fmt.Errorf("it adds %d files and deletes %d, but %d and %d were committed", added, deleted, m.Added, m.Deleted)
+	}
+	return nil
 }
 
 func countKinds(entries []*Entry) (added, deleted int64) {
