@@ -4,6 +4,7 @@ import abc
 import contextlib
 import dataclasses
 import functools
+import http.client
 import io
 import json
 import subprocess
@@ -131,6 +132,34 @@ class Cli(Client):
         return read_csv(io.BytesIO(subprocess.check_output([*self._command, "-c", query.sql()])))
 
 
+class Console(Client):
+    """The request that the console's page makes. The time includes parsing its JSON."""
+
+    def __init__(self, server: processes.Server, stack: contextlib.ExitStack) -> None:
+        self._connection = http.client.HTTPConnection(server.http_url.removeprefix("http://"))
+        self._connection.connect()
+        stack.callback(self._connection.close)
+
+    def _answer(self, query: Query) -> tuple[list[str], list[list[str | None]]]:
+        body, headers = json.dumps({"sql": query.sql()}), {"Content-Type": "application/json"}
+        self._connection.request("POST", "/console/api/query", body.encode(), headers)
+        *lines, ending = map(json.loads, self._connection.getresponse().read().splitlines())
+        if ending.get("error") or ending.get("capped"):
+            raise RuntimeError(ending.get("error", "the console shows only some of the rows"))
+        names = [column["name"] for column in lines[0]["columns"]]
+        return names, [row for line in lines[1:] for row in line["rows"]]
+
+    def time(self, query: Query) -> tuple[float, int]:
+        start = time.perf_counter()
+        _, rows = self._answer(query)
+        return time.perf_counter() - start, len(rows)
+
+    def batches(self, query: Query) -> Iterable[pa.RecordBatch]:
+        names, rows = self._answer(query)
+        columns = [pa.array([row[i] for row in rows], pa.string()) for i in range(len(names))]
+        return [pa.record_batch(columns, names)]
+
+
 @dataclasses.dataclass(frozen=True)
 class Contender:
     product: str
@@ -198,6 +227,13 @@ CONTENDERS = [
     Contender("flightd", "adbc", flightd(), Adbc),
     Contender("flightd", "jdbc", flightd(), Jdbc),
     Contender("flightd", "cli", flightd(), Cli),
+    Contender(
+        "flightd",
+        "console",
+        flightd("--http", "127.0.0.1:0"),
+        Console,
+        lambda case: reads(case) and not case.transfer,
+    ),
     *peer("rust-sql", python_peer("bench", "RustSql")),
     *peer("rust-datafusion", python_peer("bench", "RustDataFusion"), reads),
     *peer("rust-reader", python_peer("bench", "RustReader")),

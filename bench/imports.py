@@ -4,7 +4,6 @@ import argparse
 import dataclasses
 import os
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -14,7 +13,9 @@ from pathlib import Path
 
 import duckdb
 
-from bench import measure
+from bench import measure, page
+from bench.answers import WrongAnswerError
+from bench.figures import Row, Run, Section, Timing
 from interop import processes, toolchain
 
 # Orders: ids, codes with leading zeros, money, dates, few and many distinct strings, NULLs, and
@@ -58,13 +59,13 @@ print(time.perf_counter() - began, time.process_time() - cpu)
 
 
 @dataclasses.dataclass
-class Run:
+class Usage:
     seconds: float
     cpu_seconds: float
     peak_bytes: int
 
 
-def run(*command: str | Path) -> tuple[Run, str]:
+def run(*command: str | Path) -> tuple[Usage, str]:
     """GNU time reports the peak: a child of this process would inherit this one's."""
     with tempfile.NamedTemporaryFile("r") as usage:
         began = time.perf_counter()
@@ -72,14 +73,14 @@ def run(*command: str | Path) -> tuple[Run, str]:
         output = subprocess.check_output(timed, text=True)
         seconds = time.perf_counter() - began
         user, system, kibibytes = map(float, usage.read().split())
-    return Run(seconds, user + system, int(kibibytes) * 1024), output
+    return Usage(seconds, user + system, int(kibibytes) * 1024), output
 
 
-def local(flightd: Path, file: Path, out: Path) -> Run:
+def local(flightd: Path, file: Path, out: Path) -> Usage:
     return run(flightd, "import", "--warehouse", out, file, "d.t")[0]
 
 
-def served(flightd: Path, file: Path, out: Path) -> Run:
+def served(flightd: Path, file: Path, out: Path) -> Usage:
     """CPU time and memory are the client's and the server's together."""
     with processes.Server(
         flightd, "serve", "--listen", "127.0.0.1:0", "--warehouse", out
@@ -92,13 +93,16 @@ def served(flightd: Path, file: Path, out: Path) -> Run:
         return client
 
 
-def peer(ordered: bool, file: Path, out: Path) -> Run:
+def peer(ordered: bool, file: Path, out: Path) -> Usage:
     whole, output = run(sys.executable, "-c", DUCKDB, file, out, str(ordered))
     seconds, cpu_seconds = map(float, output.split()[-2:])
-    return Run(seconds, cpu_seconds, whole.peak_bytes)
+    return Usage(seconds, cpu_seconds, whole.peak_bytes)
 
 
-def compare(flightd: Path, kind: str, megabytes: int, rounds: int, scratch: Path) -> None:
+def compare(
+    flightd: Path, kind: str, megabytes: int, rounds: int, scratch: Path
+) -> tuple[list[Row], str]:
+    """Returns the rows, and a line on the sizes of what was stored."""
     file, out = scratch / f"orders.{kind}", scratch / "out"
     duckdb.execute(
         f"CREATE OR REPLACE TABLE t AS {ROWS.format(megabytes * 10**6 // ROW_BYTES[kind])}"
@@ -107,33 +111,43 @@ def compare(flightd: Path, kind: str, megabytes: int, rounds: int, scratch: Path
     expected = duckdb.execute(ANSWER.format("t")).fetchall()
     duckdb.execute("DROP TABLE t")
     os.sync()
-    contenders: dict[str, Callable[[], Run]] = {
-        "flightd": lambda: local(flightd, file, out),
-        "flightd --server": lambda: served(flightd, file, out),
+    contenders: dict[str, Callable[[], Usage]] = {
+        "flightd/import": lambda: local(flightd, file, out),
+        "flightd/import --server": lambda: served(flightd, file, out),
         "DuckDB": lambda: peer(True, file, out),
         "DuckDB, any order": lambda: peer(False, file, out),
     }
-    runs: dict[str, list[Run]] = {name: [] for name in contenders}
+    timings = {name: Timing(name) for name in contenders}
     sizes = {}
     for _ in range(rounds):
         for name, load in contenders.items():
             out.mkdir()
-            runs[name].append(load())
+            usage, timing = load(), timings[name]
+            timing.cold.seconds.append(usage.seconds)
+            timing.cold.cpu_seconds.append(usage.cpu_seconds)
+            timing.peak_bytes = max(timing.peak_bytes, usage.peak_bytes)
             if name not in sizes:
                 sizes[name] = sum(f.stat().st_size for f in out.rglob("*") if f.is_file())
                 answer = duckdb.execute(ANSWER.format(f"'{out}/**/*.parquet'")).fetchall()
                 if answer != expected:
-                    sys.exit(f"{name} stored other rows: {answer}, not {expected}")
+                    raise WrongAnswerError(f"{name} stored other rows: {answer}, not {expected}")
             shutil.rmtree(out)
-    for name, all_runs in runs.items():
-        print(
-            f"| {kind}, {file.stat().st_size / 1e6:.0f} MB | {name}"
-            f" | {statistics.median(r.seconds for r in all_runs):.2f}"
-            f" | {statistics.median(r.cpu_seconds for r in all_runs):.2f}"
-            f" | {max(r.peak_bytes for r in all_runs) / 1e6:.0f} | {sizes[name] / 1e6:.1f} |",
-            flush=True,
-        )
     file.unlink()
+    ours, theirs = list(timings.values())[:2], list(timings.values())[2:]
+    rows = [Row(f"{kind} to a table", f"{megabytes:,} MB", own, theirs) for own in ours]
+    stored = f"{sizes['flightd/import'] / 1e6:.1f} MB, and DuckDB {sizes['DuckDB'] / 1e6:.1f} MB"
+    return rows, f"- Of {megabytes:,} MB, flightd stores {stored}."
+
+
+def compare_sizes(flightd: Path, kind: str, sizes: list[int], rounds: int) -> Section:
+    with tempfile.TemporaryDirectory() as scratch:
+        compared = [compare(flightd, kind, size, rounds, Path(scratch)) for size in sizes]
+    notes = "\n".join(line for _, line in compared)
+    return Section("Importing", "Import", [row for rows, _ in compared for row in rows], notes)
+
+
+def section(chosen: Run) -> Section:
+    return compare_sizes(toolchain.flightd(), "csv", chosen.rows(1000, small=10), chosen.rounds)
 
 
 def main() -> None:
@@ -144,11 +158,7 @@ def main() -> None:
     parser.add_argument("--flightd", type=Path, help="a binary, in place of building one")
     args = parser.parse_args()
     flightd = args.flightd or toolchain.flightd()
-    print(f"DuckDB {duckdb.__version__}, {os.cpu_count()} cores, medians of {args.rounds} rounds\n")
-    print("| File | | Seconds | CPU seconds | Peak MB | Stored MB |\n|---|---|--:|--:|--:|--:|")
-    with tempfile.TemporaryDirectory() as scratch:
-        for megabytes in args.megabytes:
-            compare(flightd, args.format, megabytes, args.rounds, Path(scratch))
+    print(page.body(compare_sizes(flightd, args.format, args.megabytes, args.rounds)))
 
 
 if __name__ == "__main__":

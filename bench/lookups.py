@@ -4,11 +4,9 @@ import argparse
 import concurrent.futures
 import contextlib
 import dataclasses
-import functools
 import json
 import statistics
 import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -21,15 +19,18 @@ import pyarrow as pa
 from adbc_driver_flightsql import dbapi
 from pyarrow import flight
 
-from bench import contenders, peers
+from bench import contenders, page, report
 from bench.answers import Data, WrongAnswerError
 from bench.cases import Query
-from bench.measure import cpu_seconds
+from bench.figures import NO_TARGET, Row, Run, Section, Target, Timing, count
+from bench.measure import cpu_seconds, peak_bytes
 from interop import processes, toolchain
 
 LOOKUP = "SELECT * FROM bench.keyed WHERE l_id = ?"
 # Enough lookups to touch every bucket, so that no peer is timed while it builds its indexes.
 FIRST_LOOKUPS = 30
+ROWS = 10_000_000
+RATE = 500
 KEYS = 200_000
 CONNECTIONS = 200
 SCANS = {"none": None, "transfer": Query("keyed"), "group": Query("keyed", grouped=True)}
@@ -92,6 +93,7 @@ def flightd(warehouse: Path, _: str = "") -> processes.Server:
     return contenders.flightd()(warehouse)
 
 
+LOCAL_QUERY = "java-local-query"
 # How to start a server, given the warehouse and a temporary folder, and how to ask it.
 CONTENDERS: dict[str, tuple[Callable[[Path, str], processes.Server], Any]] = {
     "flightd/adbc": (flightd, adbc),
@@ -102,8 +104,12 @@ CONTENDERS: dict[str, tuple[Callable[[Path, str], processes.Server], Any]] = {
     "rust-reader": (python_peer("bench", "RustReader"), adbc),
     "pypaimon": (python_peer("interop", "Pypaimon"), adbc),
     "java-reader": (lambda path, _: contenders.java_peer(path, "LookupPeer"), adbc),
-    "java-local-query": (lambda path, temp: contenders.java_peer(path, "LookupPeer", temp), adbc),
+    LOCAL_QUERY: (lambda path, temp: contenders.java_peer(path, "LookupPeer", temp), adbc),
 }
+QUICK = ["flightd/adbc", "flightd/flight", "rust-sql", "rust-reader", LOCAL_QUERY, "load"]
+ABOUT = """\
+`java-local-query` copies the files into a local store, plans nothing and looks for no newer
+snapshot. Warm, most of its time and of flightd's is the client's, as `SELECT 1` shows."""
 
 
 @dataclasses.dataclass
@@ -125,8 +131,16 @@ class Keys:
             raise WrongAnswerError(f"{answer}, expected {expected}")
 
 
-def measure(name: str, data: Data, keys: Keys, seconds: float) -> dict[str, float]:
-    start, connect = CONTENDERS[name]
+@dataclasses.dataclass
+class Lookups(Timing):
+    """Each round adds its median as one warm sample."""
+
+    p99: list[float] = dataclasses.field(default_factory=list)
+    constant: list[float] = dataclasses.field(default_factory=list)
+
+
+def one_round(result: Lookups, data: Data, keys: Keys, seconds: float) -> None:
+    start, connect = CONTENDERS[result.name]
     positions = iter(range(KEYS))
     with (
         tempfile.TemporaryDirectory(dir=toolchain.WORK) as temp,
@@ -146,7 +160,9 @@ def measure(name: str, data: Data, keys: Keys, seconds: float) -> dict[str, floa
                     keys.check(position, rows)
             return [spent for spent, _ in answers.values()]
 
-        figures = {"cold": repeat(60, 1)[0]}
+        before = cpu_seconds(server.process.pid)
+        result.cold.seconds += repeat(60, 1)
+        result.cold.cpu_seconds.append(cpu_seconds(server.process.pid) - before)
         repeat(120, FIRST_LOOKUPS)
         repeat(seconds * 2, KEYS // 4)
         lookups: list[float] = []
@@ -156,29 +172,51 @@ def measure(name: str, data: Data, keys: Keys, seconds: float) -> dict[str, floa
             before = cpu_seconds(server.process.pid)
             lookups += repeat(seconds / 10, KEYS // 40)
             cpu += cpu_seconds(server.process.pid) - before
-            if name.startswith("flightd"):
+            if result.name.startswith("flightd"):
                 constants += repeat(seconds / 20, KEYS // 40, constant=True)
-    figures |= {"warm": statistics.median(lookups), "p99": float(np.quantile(lookups, 0.99))}
-    figures["cpu"] = cpu / len(lookups)
-    return figures | ({"constant": statistics.median(constants)} if constants else {})
+        result.peak_bytes = max(result.peak_bytes, peak_bytes(server.process.pid))
+    result.warm.seconds.append(statistics.median(lookups))
+    result.warm.cpu_seconds.append(cpu / len(lookups))
+    result.p99.append(float(np.quantile(lookups, 0.99)))
+    result.constant += [statistics.median(constants)] if constants else []
 
 
-def alone(data: Data, names: list[str], seconds: float) -> None:
+def alone(data: Data, names: list[str], seconds: float, rounds: int) -> list[Lookups]:
     chosen = np.random.default_rng(1).integers(0, data.rows, KEYS)
     keys = Keys(chosen.tolist(), data.keyed_rows(chosen))
-    print("\n| Milliseconds | Cold | Warm | p99 | Server's CPU | `SELECT 1` | Warm, of that |")
-    print("|---|--:|--:|--:|--:|--:|--:|")
-    warm = {}
-    for name in names:
-        figures = measure(name, data, keys, seconds)
-        warm[name] = figures["warm"]
-        cells = [f"{value * 1000:,.2f}" for value in figures.values()]
-        cells += [f"{warm[name] / figures['constant']:.2f}"] if "constant" in figures else ["", ""]
-        print(f"| `{name}` | {' | '.join(cells)} |", flush=True)
-    print()
-    for name in sorted(warm, key=warm.__getitem__):
-        if "flightd/adbc" in warm and not name.startswith("flightd"):
-            print(f"- `{name}` takes {warm[name] / warm['flightd/adbc']:.1f} times as long.")
+    results = [Lookups(name) for name in names]
+    for _ in range(rounds):
+        for result in results:
+            one_round(result, data, keys, seconds)
+    return results
+
+
+def rows_of(results: list[Lookups], size: str) -> list[Row]:
+    """Only ADBC has ratios, since the peers answer no other client."""
+    timings = [Timing.of(result.name, result) for result in results]
+    peers = [timing for timing in timings if not timing.name.startswith("flightd")]
+    in_place = [peer for peer in peers if peer.name != LOCAL_QUERY]
+    rows = []
+    for ours in (timing for timing in timings if timing not in peers):
+        if ours.name != "flightd/adbc":
+            rows.append(Row("lookup", size, ours, [], NO_TARGET))
+            continue
+        rows.append(Row("lookup", size, ours, peers, Target(3, 20)))
+        if 0 < len(in_place) < len(peers):
+            warm = Timing(ours.name, warm=ours.warm, peak_bytes=ours.peak_bytes)
+            rows.append(Row("lookup, peers with no local copy", size, warm, in_place, NO_TARGET))
+    return rows
+
+
+def floors(results: list[Lookups], size: str) -> list[list[str]]:
+    return [
+        [
+            f"{r.name}, {size}",
+            *(page.milliseconds(statistics.median(t)) for t in (r.p99, r.constant)),
+        ]
+        for r in results
+        if r.constant
+    ]
 
 
 @contextlib.contextmanager
@@ -219,59 +257,70 @@ def send(server: processes.Server, data: Data, seconds: float, rate: int) -> dic
         "duration": f"{seconds}s",
     }
     command = [str(contenders.loadtest()), *(f"-{flag}={value}" for flag, value in flags.items())]
-    report: dict[str, float] = json.loads(subprocess.check_output(command))
-    return report
+    sent: dict[str, float] = json.loads(subprocess.check_output(command))
+    if sent["failures"]:
+        raise WrongAnswerError(f"{sent['failures']} lookups failed under load")
+    return sent
 
 
-def under_load(data: Data, seconds: float, rate: int) -> int:
-    """Returns the number of lookups that failed."""
-    print(
-        f"\n| {CONNECTIONS} connections | Scan | Lookups/s | Failed | p50 | p99 | Of no scan's |",
-        end="",
-    )
-    print(" Scan, ms | Client's cores |\n|---|---|--:|--:|--:|--:|--:|--:|--:|")
+def under_load(data: Data, seconds: float, rate: int) -> list[str]:
+    head = ["Beside", "Lookups/s", "p50", "p99", "Of no scan's", "Scan", "Client's cores"]
+    lines = [[f"{CONNECTIONS} connections", *head]]
     with flightd(data.warehouse) as server:
-        load = functools.partial(send, server, data, seconds)
-        # A cache that was still filling would flatter the ratios.
-        failures = int(send(server, data, seconds * 3, 0)["failures"])
+        send(
+            server, data, seconds * 3, 0
+        )  # a cache that was still filling would flatter the ratios
         for label, pace in {"paced": rate, "flat out": 0}.items():
             p99 = {}
             for name, query in SCANS.items():
                 with scanning(server, data, query) as scans:
-                    report = load(pace)
-                failures += int(report["failures"])
-                p99[name] = report["p99"]
+                    sent = send(server, data, seconds, pace)
+                p99[name] = sent["p99"]
                 cells = [
-                    f"{report['statements'] / report['seconds']:,.0f}",
-                    f"{report['failures']}",
-                    f"{report['p50'] * 1000:.2f}",
-                    f"{report['p99'] * 1000:.2f}",
-                    f"{report['p99'] / p99['none']:.1f}",
-                    f"{statistics.median(scans) * 1000:,.0f}" if scans else "",
-                    f"{report['cpu_seconds'] / report['seconds']:.2f}",
+                    f"{sent['statements'] / sent['seconds']:,.0f}",
+                    page.milliseconds(sent["p50"]),
+                    page.milliseconds(sent["p99"]),
+                    f"{sent['p99'] / p99['none']:.1f}",
+                    page.milliseconds(statistics.median(scans)) if scans else "",
+                    f"{sent['cpu_seconds'] / sent['seconds']:.2f}",
                 ]
-                print(f"| {label} | {name} | {' | '.join(cells)} |", flush=True)
-    return failures
+                lines.append([label, name, *cells])
+    return report.markdown(lines)
 
 
-def main() -> int:
+def compare(sizes: list[int], only: list[str], seconds: float, rounds: int, rate: int) -> Section:
+    """The load runs once, on the last size."""
+    rows, floor_lines = [], [["", "p99 of a lookup", "`SELECT 1`"]]
+    for size in sizes:
+        data = Data(size, java_written=False)
+        results = alone(data, [name for name in only if name in CONTENDERS], seconds, rounds)
+        rows += rows_of(results, count(size))
+        floor_lines += floors(results, count(size))
+    for row in [row for row in rows if row.peers and row.target != NO_TARGET][-1:]:
+        row.headline = "Point lookup"
+    notes = [ABOUT, "", *report.markdown(floor_lines)]
+    notes += ["", *under_load(data, seconds, rate)] if "load" in only else []
+    return Section("Point lookups", "Lookups", rows, "\n".join(notes))
+
+
+def section(run: Run) -> Section:
+    only = QUICK if run.quick else [*CONTENDERS, "load"]
+    return compare(run.rows(ROWS), only, 2 if run.quick else 4, run.rounds, RATE)
+
+
+def main() -> None:
     parser = argparse.ArgumentParser(
         "lookups", formatter_class=argparse.ArgumentDefaultsHelpFormatter
     )
     add = parser.add_argument
     parts = [*CONTENDERS, "load"]
     add("--only", nargs="+", choices=parts, default=parts, metavar="NAME", help="what to run")
-    add("--rows", type=int, default=10_000_000, help="the table's size")
+    add("--rows", type=int, default=ROWS, help="the table's size")
     add("--seconds", type=float, default=4, help="for each measurement")
-    add("--rate", type=int, default=500, help="lookups a second in the paced load")
-    arguments = parser.parse_args()
-    data = Data(arguments.rows, java_written=False)
-    print(f"Lookups in {data.rows:,} rows, on {peers.CORES} cores.")
-    if names := [name for name in arguments.only if name in CONTENDERS]:
-        alone(data, names, arguments.seconds)
-    failed = "load" in arguments.only and under_load(data, arguments.seconds, arguments.rate) > 0
-    return int(failed)
+    add("--rate", type=int, default=RATE, help="lookups a second in the paced load")
+    given = parser.parse_args()
+    print(page.body(compare([given.rows], given.only, given.seconds, 1, given.rate)))
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

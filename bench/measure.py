@@ -13,7 +13,7 @@ from pathlib import Path
 from bench.answers import Data, WrongAnswerError
 from bench.cases import Case
 from bench.contenders import Contender
-from bench.figures import Samples as Samples
+from bench.figures import Samples
 from interop import processes
 
 # Checking an answer fetches it again and hashes it, so it may take this many times the time limit.

@@ -14,15 +14,28 @@ from bench.figures import PHASES, Row, Samples, Section, Target, Timing
 INTRODUCTION = """\
 # Performance
 
-`make performance` measures everything here and rewrites this page; `make performance ARGS=--help` lists its
-suites and sizes. The [benchmark](../bench/README.md) has the method.
+`make performance` measures everything here and rewrites this page; `ARGS=--help` lists its suites
+and sizes. The [benchmark](../bench/README.md) has the method.
 
-A ratio is the peer's median time divided by flightd's, so above 1 flightd is faster. The peer is the fastest that
-reads or writes Paimon, unless the case names another. *Cold* is a fresh process with the files in the page cache,
-and *warm* a running one. Times are medians in milliseconds, ± half the range of the runs. CPU time and peak memory
-are the server's, and then the peer's. A ratio in bold is below its target.
+A ratio is the peer's median time divided by flightd's, so above 1 flightd is faster. The peer is
+the fastest that reads or writes Paimon, unless the case names another. *Cold* is a fresh process
+with the files in the page cache, and *warm* a running one. Times are medians in milliseconds,
+± half the range of the runs. CPU time and peak memory are flightd's, and then the peer's. A ratio
+in bold is below its target.
 """
-HEADINGS = ["Case", "Size", "Through", "", "Ratio", "Target", "flightd", "Peer", "", "CPU", "MiB"]
+HEADINGS = [
+    "Case",
+    "Size",
+    "Through",
+    "",
+    "Ratio",
+    "Target",
+    "flightd",
+    "Peer",
+    "",
+    "CPU",
+    "Peak MiB",
+]
 
 
 def milliseconds(seconds: float) -> str:
@@ -32,7 +45,8 @@ def milliseconds(seconds: float) -> str:
 def spread(samples: Samples) -> str:
     seconds = samples.seconds
     median = statistics.median(seconds)
-    half = f" ±{(max(seconds) - min(seconds)) / 2 / median:.0%}" if len(seconds) > 1 else ""
+    varies = len(seconds) > 1 and median > 0
+    half = f" ±{(max(seconds) - min(seconds)) / 2 / median:.0%}" if varies else ""
     return milliseconds(median) + half
 
 

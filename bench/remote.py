@@ -4,7 +4,6 @@ import argparse
 import contextlib
 import json
 import os
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -12,10 +11,11 @@ from pathlib import Path
 
 from pyarrow import flight
 
-from bench import peers, report
+from bench import page, report
 from bench.answers import Data
 from bench.cases import CASES, lookup
 from bench.contenders import Contender, Flight, InProcess, PeerFlight
+from bench.figures import Run, Section, Target, count
 from bench.measure import Settings, measure
 from interop import minio, processes, toolchain
 from interop.minio_upload import upload
@@ -78,7 +78,7 @@ def count_requests(store: minio.Minio, data: Data) -> list[str]:
         server = stack.enter_context(minio.flightd(proxy.url, WAREHOUSE))
         client = stack.enter_context(flight.connect(server.url))
 
-        def count(name: str, sql: str) -> int:
+        def tally(name: str, sql: str) -> int:
             proxy.delay = COUNTING_DELAY
             proxy.requests.clear()
             arrivals.clear()
@@ -93,17 +93,17 @@ def count_requests(store: minio.Minio, data: Data) -> list[str]:
 
         for name, number in [("first", 0), ("another key", 1), ("that key again", 1)]:
             query = lookup(data.rows, number)
-            data.check_count(query, count(f"lookup, {name}", query.sql()))
+            data.check_count(query, tally(f"lookup, {name}", query.sql()))
             run(client, query.sql())  # pages are cached from a file's second reading on
         run(client, "CREATE TABLE bench.t (id INT PRIMARY KEY, v INT) WITH ('bucket' = '1')")
         run(client, "INSERT INTO bench.t VALUES (1, 1)")
         while time.monotonic() - arrivals[-1] < QUIET_SECONDS:
             time.sleep(0.05)
-        count("commit of one row", "INSERT INTO bench.t VALUES (2, 2)")
+        tally("commit of one row", "INSERT INTO bench.t VALUES (2, 2)")
     return report.markdown(rows)
 
 
-def parse_arguments() -> argparse.Namespace:
+def parse_arguments(words: list[str] | None = None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "bench.remote", formatter_class=argparse.ArgumentDefaultsHelpFormatter
     )
@@ -123,16 +123,15 @@ def parse_arguments() -> argparse.Namespace:
     add("--repeats", type=int, default=2, help="fresh processes for each contender")
     add("--warm-runs", type=int, default=1, help="runs in each process after the cold one")
     add("--timeout", type=float, default=20, help="seconds after which a run is stopped")
-    return parser.parse_args()
+    return parser.parse_args(words)
 
 
-def main() -> int:
-    arguments = parse_arguments()
+def compare(arguments: argparse.Namespace) -> Section:
     settings = Settings(arguments.repeats, arguments.warm_runs, arguments.timeout)
     os.environ.update(minio.ENVIRONMENT)
     toolchain.flightd()
-    data, failed = Data(arguments.rows, java_written=False), False
-    print(f"{data.rows:,} rows, {arguments.delay:g} ms added to each request, {peers.CORES} cores.")
+    data, rows = Data(arguments.rows, java_written=False), []
+    notes = [f"The key table lies in MinIO, with {arguments.delay:g} ms added to each request."]
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=toolchain.WORK)))
         store = stack.enter_context(minio.Minio(folder))
@@ -140,19 +139,26 @@ def main() -> int:
         proxy = stack.enter_context(minio.Proxy(store, arguments.delay / 1000))
         too_slow: set[tuple[str, str]] = set()
         for name in arguments.cases:
-            print(f"\n### {name}\n", flush=True)
             if name == "requests":
-                print(*count_requests(store, data), sep="\n")
+                notes += ["", *count_requests(store, data)]
                 continue
             entered = contenders(proxy.url, folder / name, arguments.readers)
             entered = [c for c in entered if {c.product, str(c)} & set(arguments.only)]
             results = measure(CASES[name], entered, data, settings, too_slow)
-            print(report.table(CASES[name], results, settings.timeout), flush=True)
-            failed |= any(
-                r.failure or (r.timed_out and r.contender.product == "flightd") for r in results
-            )
-    return int(failed)
+            headline = "Key table in an object store, GROUP BY" if name == "key-group" else ""
+            rows += report.rows(name, count(data.rows), CASES[name], results, Target(), headline)
+    return Section("Object stores", "Object stores", rows, "\n".join(notes))
+
+
+def section(chosen: Run) -> Section:
+    """Runs at the largest of the chosen sizes."""
+    arguments = parse_arguments([])
+    arguments.rows, arguments.repeats = chosen.rows(arguments.rows)[-1], chosen.rounds
+    if not chosen.quick:
+        arguments.only += ["flightd/disk-cache", "rust-datafusion"]
+    arguments.warm_runs, arguments.timeout = 3, 120
+    return compare(arguments)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    print(page.body(compare(parse_arguments())))

@@ -9,9 +9,12 @@ from pathlib import Path
 
 from pyarrow import flight
 
-from bench import answers, writes
+from bench import answers, page, writes
+from bench.figures import Row, Run, Section, Target, Timing, count
 from interop import toolchain
 
+TABLES = 1000
+RUNS_A_ROUND = 7
 ALLOWED_RATIO = 3
 ALLOWED_EXTRA_SECONDS = 0.1
 
@@ -55,31 +58,32 @@ def time_first_answer(binary: Path, warehouse: Path, table: int) -> float:
     return seconds
 
 
-def summary(name: str, seconds: list[float]) -> list[str]:
-    return [name, *(f"{pick(seconds) * 1000:.1f}" for pick in (statistics.median, min, max))]
+def measure(tables: int, runs: int) -> Section:
+    binary = toolchain.flightd()
+    ours, version = Timing("flightd/flight"), Timing("`flightd version`")
+    with writes.scratch_warehouse() as warehouse:
+        create(warehouse, tables)
+        for run in range(runs):
+            version.cold.seconds.append(time_version(binary))
+            ours.cold.seconds.append(time_first_answer(binary, warehouse, run * tables // runs))
+    bare = statistics.median(version.cold.seconds)
+    target = Target(bare / (ALLOWED_RATIO * bare + ALLOWED_EXTRA_SECONDS))
+    row = Row("launch to first answer", count(tables, "tables"), ours, [version], target)
+    return Section("Start-up", "Start-up", [row])
+
+
+def section(run: Run) -> Section:
+    return measure(run.rows(TABLES, small=10)[-1], RUNS_A_ROUND * run.rounds)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(
         "bench.startup", description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
     )
-    parser.add_argument("--tables", type=int, default=1000, help="in the warehouse")
+    parser.add_argument("--tables", type=int, default=TABLES, help="in the warehouse")
     parser.add_argument("--runs", type=int, default=21, help="of each command, in turn")
     arguments = parser.parse_args()
-    binary = toolchain.flightd()
-    versions, firsts = [], []
-    with writes.scratch_warehouse() as warehouse:
-        create(warehouse, arguments.tables)
-        for run in range(arguments.runs):
-            table = run * arguments.tables // arguments.runs
-            versions.append(time_version(binary))
-            firsts.append(time_first_answer(binary, warehouse, table))
-    allowed = ALLOWED_RATIO * statistics.median(versions) + ALLOWED_EXTRA_SECONDS
-    rows = [summary("`flightd version`", versions), summary("first answer", firsts)]
-    head = ["", "median", "least", "most"]
-    writes.show(f"Start-up on {arguments.tables:,} tables, in ms", [head, *rows])
-    verdict = "met" if statistics.median(firsts) <= allowed else "MISSED"
-    print(f"\nThe target of {allowed * 1000:.1f} ms is {verdict}.")
+    print(page.body(measure(arguments.tables, arguments.runs)))
 
 
 if __name__ == "__main__":
