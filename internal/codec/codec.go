@@ -49,16 +49,6 @@ func Zstd(dst, src []byte) (int, error) {
 	return len(out), err
 }
 
-var zstdEncoder = sync.OnceValue(func() *zstd.Encoder {
-	encoder, _ := zstd.NewWriter(nil, // fails only on a bad option
-		zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false), zstd.WithZeroFrames(true),
-		zstd.WithAllLitEntropyCompression(true)) // packed numbers have few matches, but skewed bytes
-	return encoder
-})
-
-// CompressZstd appends to dst a Zstandard frame of src, at Paimon's default level.
-func CompressZstd(dst, src []byte) []byte { return zstdEncoder().EncodeAll(src, dst) }
-
 // Snappy decodes one Snappy block.
 func Snappy(dst, src []byte) (int, error) {
 	if n, err := snappy.DecodedLen(src); err == nil && n > len(dst) {

@@ -60,6 +60,12 @@ func (o Options) TargetFileSize(keyed bool) int64 {
 	return 256 << 20
 }
 
+// Compression is the codec of data files, and its level if it is zstd.
+func (o Options) Compression() (codec string, zstdLevel int) {
+	zstdLevel, _ = strconv.Atoi(o.value("file.compression.zstd-level")) // one that is no number gives the fastest
+	return o.value("file.compression"), zstdLevel
+}
+
 // BlobCompaction reports whether compaction also joins .blob files.
 func (o Options) BlobCompaction() bool { return o.isTrue("blob-compaction.enabled") }
 

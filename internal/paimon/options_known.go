@@ -15,7 +15,7 @@ const (
 	writing
 	compacting
 	publishing   // Iceberg metadata
-	housekeeping // other engines act on it; flightd only checks it in CREATE TABLE
+	housekeeping // flightd checks it only in CREATE TABLE, as no value of it makes a result wrong
 )
 
 // option is one row of knownOptions.

@@ -59,7 +59,12 @@ func (b *bucket) usage() usage {
 		u.buffered += perVector*columns + 2*b.buffer.Size(0, b.buffer.Len)
 		u.described += max(0, b.reused-u.buffered)
 		if b.keyed() {
-			u.buffered += perSortedRow*int64(b.buffer.Len) + b.key.of(b.buffer).Size(0, b.buffer.Len)
+			// The room for sorting the keys serves next for reordering each column.
+			spare := perSortedRow*int64(b.buffer.Len) + b.key.of(b.buffer).Size(0, b.buffer.Len)
+			for _, column := range b.buffer.Columns {
+				spare = max(spare, column.Size(0, column.Len))
+			}
+			u.buffered += spare
 		}
 	}
 	return u

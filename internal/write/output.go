@@ -116,6 +116,7 @@ func (o *output) writeMain(ctx context.Context, rows *vector.Batch) error {
 			return err
 		}
 		o.main = &parquetFile{openFile: f, Writer: parquet.NewWriter(f.out, o.stored)}
+		o.main.Compress(o.table.Options.Compression())
 		for c, position := range o.key.positions { // a key table's values are all its columns
 			o.main.Mirror(c, len(o.stored)-len(o.values.fields)+position)
 		}

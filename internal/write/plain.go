@@ -151,6 +151,7 @@ func (in *PlainInsert) create(ctx context.Context, partition []types.Value) (*pl
 		f.write = in.set.Text.NewWriter(f.buffer).Write
 	} else {
 		f.parquet = parquet.NewWriter(f.buffer, in.fields)
+		f.parquet.Compress(in.table.Options.Compression())
 		f.write = f.parquet.Write
 	}
 	return f, nil

@@ -12,13 +12,16 @@ import (
 )
 
 // writeRun writes some rows of b, or all if rows is nil, as a sorted run: one
-// record per key, merged by the table's engine.
+// record per key, merged by the table's engine. All of b it may reorder.
 func (o *output) writeRun(ctx context.Context, b *vector.Batch, rows []int32) error {
 	combiner, err := o.rules.NewCombiner()
 	if err != nil {
 		return err
 	}
 	order, isLast := sortByKey(o.key.of(b), rows)
+	if rows == nil && b.Size(0, b.Len) > cachedBytes && !slices.IsSorted(order) {
+		reorder(b, order)
+	}
 	step := rowsPerPiece(b.Size(0, b.Len) / int64(max(1, b.Len)))
 	var log *output
 	if o.logsInput {
@@ -50,6 +53,32 @@ func (o *output) writeRun(ctx context.Context, b *vector.Batch, rows []int32) er
 		return log.close()
 	}
 	return nil
+}
+
+// cachedBytes is about the most rows that stay in a core's cache.
+const cachedBytes = 2 << 20
+
+// reorder puts all rows of b in the given order, which it then makes ascend. Picking
+// rows out of one column at a time misses the cache far less than out of all in turn.
+func reorder(b *vector.Batch, order []int32) {
+	var flat vector.Vector // its buffers serve all columns without children
+	for _, column := range b.Columns {
+		spare := &flat
+		if flat.Type = column.Type; len(column.Children) > 0 {
+			spare = vector.New(column.Type)
+		}
+		vector.Resize(&spare.Data, len(column.Data))
+		vector.Resize(&spare.Offsets, len(column.Offsets))
+		spare.Reset()
+		for rows := range slices.Chunk(order, vector.BatchRows) {
+			spare.AppendRows(column, rows)
+		}
+		column.Reset()
+		column.Append(spare)
+	}
+	for i := range order {
+		order[i] = int32(i)
+	}
 }
 
 // combine merges versions, and makes sure that the result can be stored.

@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"io"
@@ -73,6 +74,7 @@ func NewWriter(w io.Writer, fields []types.Field) *Writer {
 		writer.sources = append(writer.sources, i)
 	}
 	writer.err = writer.schema.build(fields)
+	writer.Compress("zstd", 1)
 	writer.put([]byte(fileMarker))
 	return writer
 }
@@ -159,9 +161,7 @@ func (w *Writer) finishStripe() {
 	}
 	w.err, w.done = cmp.Or(w.err, <-w.done), nil
 	for i, source := range w.sources {
-		for _, valid := range w.encoding.Columns[source].Valid {
-			w.nulls[i] += int64(types.Bit(!valid))
-		}
+		w.nulls[i] += int64(bytes.Count(vector.AsBytes(w.encoding.Columns[source].Valid), []byte{0}))
 	}
 	w.groupRows += int64(w.encoding.Len)
 	w.encoding.Reset()

@@ -24,6 +24,7 @@ type chunkWriter struct {
 	storedType
 	valueType            *types.Type
 	maxRepeat, maxDefine uint8
+	compressor           pageCompressor
 	fileRange            valueRange
 	isLong               bool // the file has filled a row group, and so may well fill the next
 
@@ -99,7 +100,7 @@ func (c *chunkWriter) addPage(e *pageEncoder, leaf leafPage, firstRow int64) (er
 	if err := cmp.Or(e.putLevels(leaf.repeat, c.maxRepeat), e.putLevels(leaf.define, c.maxDefine)); err != nil {
 		return err
 	}
-	distinct := leaf.values
+	distinct, words := leaf.values, 0
 	if c.tryDictionary(e, leaf.values) {
 		p.encoding, distinct = format.RLEDictionary, e.withoutRepeats(leaf.values, c.dictionary.len())
 		if err := e.putCodes(c.dictionary.codeWidth()); err != nil {
@@ -107,12 +108,15 @@ func (c *chunkWriter) addPage(e *pageEncoder, leaf leafPage, firstRow int64) (er
 		}
 	} else {
 		e.body = append(e.body, c.plain(leaf.values, &e.plain)...)
+		if c.physical == format.Int64 || c.physical == format.Double {
+			words = leaf.values.Len
+		}
 	}
 	header := format.PageHeader{Type: format.DataPage, DataPageHeader: thrift.New(format.DataPageHeader{
 		NumValues: int32(p.slots), Encoding: p.encoding, Statistics: format.Statistics{NullCount: p.nulls},
 		DefinitionLevelEncoding: format.RLE, RepetitionLevelEncoding: format.RLE,
 	})}
-	p.data, p.rawSize, err = e.seal(&header, e.body)
+	p.data, p.rawSize, err = seal(&header, e.body, c.compressor.compress(e, p.encoding, words))
 	exact := rangeOfValues(distinct)
 	c.fileRange.include(exact)
 	p.bounds = c.storedBounds(exact)
@@ -155,7 +159,7 @@ func (c *chunkWriter) tryDictionary(e *pageEncoder, v *vector.Vector) bool {
 // finish ends the chunk, which will lie at offset in the file.
 func (c *chunkWriter) finish(offset int64) (finishedChunk, error) {
 	done := finishedChunk{meta: format.ColumnMetaData{
-		Type: c.physical, PathInSchema: c.names, Codec: format.Zstd, Encoding: []format.Encoding{format.RLE},
+		Type: c.physical, PathInSchema: c.names, Codec: c.compressor.codec, Encoding: []format.Encoding{format.RLE},
 	}}
 	if err := c.addDictionaryPage(&done, offset); err != nil {
 		return done, err
@@ -182,10 +186,11 @@ func (c *chunkWriter) addDictionaryPage(done *finishedChunk, offset int64) error
 	}
 	e := pageEncoders.Get().(*pageEncoder)
 	defer pageEncoders.Put(e)
-	data, rawSize, err := e.seal(&format.PageHeader{
+	e.compressed = c.compressor.encode(e.compressed[:0], c.dictionary.plain)
+	data, rawSize, err := seal(&format.PageHeader{
 		Type:                 format.DictionaryPage,
 		DictionaryPageHeader: thrift.New(format.DictionaryPageHeader{NumValues: int32(c.dictionary.len())}),
-	}, c.dictionary.plain)
+	}, c.dictionary.plain, e.compressed)
 	done.meta.DictionaryPageOffset = offset
 	done.add(format.DictionaryPage, format.Plain, data, rawSize)
 	return err

@@ -20,10 +20,12 @@ import (
 // by all columns and files, so that they stay in a core's cache.
 type pageEncoder struct {
 	shredder
-	body, runs, plain, compressed []byte
-	codes, examples               []int32
-	distinct                      vector.Vector
-	gathered                      [types.Strings + 1]vector.Vector // by layout
+	body, runs, plain  []byte
+	compressed, packed []byte
+	packer             codec.Packer
+	codes, examples    []int32
+	distinct           vector.Vector
+	gathered           [types.Strings + 1]vector.Vector // by layout
 }
 
 var pageEncoders = sync.Pool{New: func() any { return new(pageEncoder) }}
@@ -69,14 +71,13 @@ func (e *pageEncoder) putCodes(width int) (err error) {
 	return err
 }
 
-// seal compresses a page's body and puts the header before it. It also returns
+// seal puts the header before a page's compressed body. It also returns
 // the size that the two would have without compression.
-func (e *pageEncoder) seal(header *format.PageHeader, body []byte) (sealed []byte, rawSize int64, err error) {
-	e.compressed = codec.CompressZstd(e.compressed[:0], body)
-	header.UncompressedPageSize, header.CompressedPageSize = int32(len(body)), int32(len(e.compressed))
-	header.CRC = int32(crc32.ChecksumIEEE(e.compressed))
+func seal(header *format.PageHeader, body, compressed []byte) (sealed []byte, rawSize int64, err error) {
+	header.UncompressedPageSize, header.CompressedPageSize = int32(len(body)), int32(len(compressed))
+	header.CRC = int32(crc32.ChecksumIEEE(compressed))
 	head, err := thrift.Marshal(new(thrift.CompactProtocol), header)
-	return slices.Concat(head, e.compressed), int64(len(head) + len(body)), err
+	return slices.Concat(head, compressed), int64(len(head) + len(body)), err
 }
 
 // storedType is how a leaf's values are stored.
