@@ -1,7 +1,8 @@
 """Puts a peer's writer behind a Flight server: `python -m bench.write_peers CLASS WAREHOUSE`.
 
 do_put to a path commits the stream. get_flight_info takes one of loadtest's INSERTs and answers
-once its row is committed. java/WritePeer.java does the same for Java Paimon.
+once its row is committed. java/WritePeer.java does the same for Java Paimon, and also compacts.
+For the class RustSql, get_flight_info runs any statement.
 """
 
 import concurrent.futures
@@ -48,7 +49,7 @@ class Server(flight.FlightServerBase):
         database, name = (part.decode() for part in descriptor.path)
         builder = self._table(f"{database}.{name}").new_batch_write_builder()
         # A bucket of a key table can have only one writer.
-        count = 1 if name.startswith("keyed") else peers.CORES
+        count = peers.CORES if name.startswith("appended") else 1
         received: queue.SimpleQueue[pa.RecordBatch | None] = queue.SimpleQueue()
         with concurrent.futures.ThreadPoolExecutor(count) as pool:
             tasks = [
@@ -95,7 +96,18 @@ class Server(flight.FlightServerBase):
                     statement.committed.set_result(None)
 
 
+class SqlServer(flight.FlightServerBase):
+    def __init__(self, warehouse: Path) -> None:
+        super().__init__("grpc://127.0.0.1:0")
+        self._peer = peers.RustSql(warehouse, "default")
+
+    def get_flight_info(self, context: Any, descriptor: Any) -> flight.FlightInfo:
+        self._peer.context.sql(descriptor.command.decode())
+        return flight.FlightInfo(pa.schema([]), descriptor, [], 1, -1)
+
+
 if __name__ == "__main__":
-    server = Server(getattr(peers, sys.argv[1])(Path(sys.argv[2])))
+    name, folder = sys.argv[1], Path(sys.argv[2])
+    server = SqlServer(folder) if name == "RustSql" else Server(getattr(peers, name)(folder))
     print(f"grpc://127.0.0.1:{server.port}", flush=True)
     server.serve()

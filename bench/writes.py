@@ -1,156 +1,39 @@
-"""Times writes: bulk loads, streams, single-row INSERTs, and a table after many small commits."""
+"""Times streams, single-row INSERTs and a table after many commits; also runs changes.py."""
 
 import argparse
-import contextlib
-import dataclasses
 import functools
 import json
 import os
-import shutil
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import duckdb
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from pyarrow import flight
 
-from bench import answers, contenders, measure, peers, report, stream_ingest, write_peers
+from bench import answers, changes, contenders, measure, page, report, stream_ingest, write_peers
+from bench.changes import FLIGHTD, STARTS, check, put, scratch_warehouse
+from bench.figures import Run, Section
+from bench.write_cases import WRITERS, run_sql, shuffled
 from interop import processes, toolchain
 
-FLIGHTD = "flightd"
-STARTS: dict[str, Callable[[Path], processes.Server]] = {
-    FLIGHTD: contenders.flightd(),
-    "rust": contenders.python_peer("bench", "RustReader", "bench.write_peers"),
-    "pypaimon": contenders.python_peer("interop", "Pypaimon", "bench.write_peers"),
-    "java": lambda warehouse: contenders.java_peer(warehouse, "WritePeer"),
-}
 SMALL_TABLES = {
     "keyed": ", PRIMARY KEY (id) NOT ENFORCED) WITH ('bucket' = '4')",
     "appended": ")",
 }
 # What loadtest writes for each id.
 SMALL_ROWS = "SELECT i, 'name-' || i % 1000, (i % 100 + 0.5)::DOUBLE FROM range({}) AS r (i)"
-CALL = flight.FlightCallOptions(timeout=900)
 
 
-@contextlib.contextmanager
-def scratch_warehouse() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(dir=toolchain.WORK, prefix="writes") as folder:
-        yield Path(folder)
+def titled(title: str, rows: list[list[str]]) -> str:
+    return "\n".join([f"{title}:", "", *report.markdown(rows)])
 
 
-def check(warehouse: Path, table: str, model: str) -> None:
-    """Compares a table, as pypaimon-rust reads it, with a query of DuckDB's."""
-    builder = peers.RustReader(warehouse).table(f"default.{table}").new_read_builder()
-    batches = builder.new_read().read_arrow(builder.new_scan().plan().splits())
-    connection = duckdb.connect()
-    rows = connection.from_arrow(peers.as_reader(peers.coalesced(batches)))
-    got, expected = (answers.checksum(r, duckdb.sql(model)) for r in (rows, duckdb.sql(model)))
-    if got != expected:
-        raise answers.WrongAnswerError(f"{table}: {got}, expected {expected}")
-
-
-def show(title: str, rows: list[list[str]]) -> None:
-    print(f"\n### {title}\n", *report.markdown(rows), sep="\n", flush=True)
-
-
-def folder_bytes(folder: Path) -> int:
-    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
-
-
-@dataclasses.dataclass
-class Loads:
-    cold: list[float] = dataclasses.field(default_factory=list)
-    warm: list[float] = dataclasses.field(default_factory=list)
-    cpu: list[float] = dataclasses.field(default_factory=list)
-    added_bytes: int = 0
-    peak_bytes: int = 0
-
-
-def copy_target(source: Path, target: Path) -> None:
-    """An upsert goes into the key table as it is, an append into an empty table."""
-    if source.name == "keyed":
-        shutil.copytree(source, target, copy_function=os.link, ignore=lambda *_: ["snapshot"])
-        shutil.copytree(source / "snapshot", target / "snapshot")  # its hints are rewritten
-    else:
-        shutil.copytree(source / "schema", target / "schema")
-
-
-def put(client: flight.FlightClient, table: str, rows: pa.Table) -> int:
-    """Loads rows, and returns the number of commits."""
-    writer, _ = client.do_put(flight.FlightDescriptor.for_path("default", table), rows.schema, CALL)
-    writer.write_table(rows, peers.BATCH_ROWS)
-    writer.close()
-    return 1
-
-
-def shuffled(rows: pa.Table) -> pa.Table:
-    return rows.take(np.random.default_rng(1).permutation(len(rows)))
-
-
-def load_twice(name: str, source: Path, rows: pa.Table, loads: Loads, model: str | None) -> None:
-    with scratch_warehouse() as warehouse, STARTS[name](warehouse) as server:
-        client, pid = flight.connect(server.url), server.process.pid
-        client.wait_for_available()
-        for run, samples in enumerate([loads.cold, loads.warm]):
-            target = warehouse / f"default.db/{source.name}{run}"
-            copy_target(source, target)
-            os.sync()  # or one contender would wait for another's unsynced files
-            size, cpu, start = folder_bytes(target), measure.cpu_seconds(pid), time.perf_counter()
-            put(client, target.name, rows)
-            samples.append(time.perf_counter() - start)
-            loads.cpu.append(measure.cpu_seconds(pid) - cpu)
-            loads.added_bytes = folder_bytes(target) - size
-        loads.peak_bytes = max(loads.peak_bytes, measure.peak_bytes(pid))
-        if model:
-            check(warehouse, target.name, model)
-
-
-def bulk(arguments: argparse.Namespace) -> None:
-    data = answers.Data(arguments.rows, java_written=False)
-    model = data.warehouse.parent / "appended.parquet"
-    for table in arguments.tables:
-        rows = pq.read_table(model).combine_chunks()
-        if table == "keyed":
-            rows = shuffled(rows)
-        results = {name: Loads() for name in arguments.only}
-        for repeat in range(arguments.repeats):
-            for name, loads in results.items():
-                expected = None if repeat else f"FROM '{model}'"
-                load_twice(name, data.warehouse / "bench.db" / table, rows, loads, expected)
-        show(
-            f"bulk {'upsert' if table == 'keyed' else 'append'}, {len(rows):,} rows",
-            bulk_rows(results),
-        )
-
-
-def bulk_rows(results: dict[str, Loads]) -> list[list[str]]:
-    rivals = [loads for name, loads in results.items() if name != FLIGHTD] or [results[FLIGHTD]]
-    cold = min(statistics.median(loads.cold) for loads in rivals)
-    warm = min(statistics.median(loads.warm) for loads in rivals)
-    smallest = min(loads.added_bytes for loads in rivals)
-    lines = [
-        ["", "cold ms", "ratio", "warm ms", "ratio", "CPU ms", "peak MiB", "files MiB", "size"]
-    ]
-    for name, loads in results.items():
-        line = [name]
-        for samples, bar in [(loads.cold, cold), (loads.warm, warm)]:
-            median = statistics.median(samples)
-            line += [report.milliseconds(median), f"{bar / median:.2f}x"]
-        line += [report.milliseconds(statistics.median(loads.cpu)), str(loads.peak_bytes >> 20)]
-        line += [f"{loads.added_bytes / 2**20:.1f}", f"{loads.added_bytes / smallest:.1%}"]
-        lines.append(line)
-    return lines
-
-
-def stream(arguments: argparse.Namespace) -> None:
+def stream(arguments: argparse.Namespace) -> Iterator[str]:
     data = answers.Data(arguments.rows, java_written=False)
     model = data.warehouse.parent / "appended.parquet"
     rows = shuffled(pq.read_table(model).combine_chunks())
@@ -163,7 +46,7 @@ def stream(arguments: argparse.Namespace) -> None:
     for repeat in range(arguments.repeats):
         for name, (send, sent) in ways.items():
             with scratch_warehouse() as warehouse:
-                copy_target(data.warehouse / "bench.db/keyed", warehouse / "default.db/t")
+                changes.copy_table(data.warehouse / "bench.db/keyed", warehouse / "default.db/t")
                 os.sync()
                 with STARTS[FLIGHTD](warehouse) as server, flight.connect(server.url) as client:
                     client.wait_for_available()
@@ -179,17 +62,12 @@ def stream(arguments: argparse.Namespace) -> None:
     for name, (rate, cpu, made) in medians.items():
         share = f"{rate / medians['bulk'][0]:.0%}"
         lines.append([name, f"{rate:,.0f}", share, f"{cpu * 1e9:.0f}", f"{made:.0f}"])
-    show(f"streaming upserts, {len(rows):,} rows", lines)
+    yield titled(f"Streaming upserts, {len(rows):,} rows", lines)
 
 
 def send_inserts(server: processes.Server, table: str, **flags: object) -> dict[str, float]:
     command = [str(contenders.loadtest()), f"-server={server.url}", f"-table=default.{table}"]
     return json.loads(subprocess.check_output(command + [f"-{k}={v}" for k, v in flags.items()]))
-
-
-def run_sql(warehouse: Path, text: str) -> None:
-    command = [str(toolchain.flightd()), "sql", "--warehouse", str(warehouse), "-c", text]
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
 
 
 def create_small(warehouse: Path, name: str, like: str) -> None:
@@ -211,7 +89,7 @@ def insert_rate(name: str, like: str, table: str, arguments: argparse.Namespace)
     return [x / timed["seconds"] for x in (timed["statements"], cpu, timed["cpu_seconds"])]
 
 
-def inserts(arguments: argparse.Namespace) -> None:
+def inserts(arguments: argparse.Namespace) -> Iterator[str]:
     for like in arguments.tables:
         rates = {}
         for name in arguments.only:
@@ -221,13 +99,12 @@ def inserts(arguments: argparse.Namespace) -> None:
         for name, (rate, *cores) in rates.items():
             ratio = f"{rates[FLIGHTD][0] / rate:.1f}x" if FLIGHTD in rates else ""
             lines.append([name, f"{rate:,.0f}", ratio, *(f"{c:.2f}" for c in cores)])
-        show(f"single-row INSERTs, {like}, {arguments.clients} clients", lines)
+        yield titled(f"Single-row INSERTs, {like}, {arguments.clients} clients", lines)
 
 
 def timed_sql(client: flight.FlightClient, text: str) -> float:
     start = time.perf_counter()
-    info = client.get_flight_info(flight.FlightDescriptor.for_command(text), CALL)
-    client.do_get(info.endpoints[0].ticket, CALL).read_all()
+    changes.execute(client, text)
     return time.perf_counter() - start
 
 
@@ -254,7 +131,7 @@ def history_times(warehouse: Path, table: str, rows: int, repeats: int) -> dict[
     return times
 
 
-def history(arguments: argparse.Namespace) -> None:
+def history(arguments: argparse.Namespace) -> Iterator[str]:
     count = arguments.commits
     for like in arguments.tables:
         with scratch_warehouse() as warehouse:
@@ -275,26 +152,49 @@ def history(arguments: argparse.Namespace) -> None:
         for kind in aged:
             pair = [f"{times[kind] * 1000:.2f}" for times in (aged, fresh)]
             lines.append([kind, *pair, f"{aged[kind] / fresh[kind]:.2f}"])
-        show(f"{like}, after {count:,} commits in {sent['seconds']:.0f} s", lines)
+        yield titled(f"The {like} table after {count:,} commits in {sent['seconds']:.0f} s", lines)
 
 
-def main() -> None:
-    commands = {command.__name__: command for command in (bulk, stream, inserts, history)}
+COMMANDS = {command.__name__: command for command in (stream, inserts, history)}
+
+
+def parse(words: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "bench.writes", description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
     )
-    add = parser.add_argument
-    add("command", choices=commands)
-    add("--tables", nargs="+", choices=SMALL_TABLES, default=list(SMALL_TABLES), help="kinds")
-    add("--only", nargs="+", choices=STARTS, default=list(STARTS), help="contenders")
+    add, writers = parser.add_argument, [FLIGHTD, *WRITERS]
+    add("command", choices=[*changes.GROUPS, *COMMANDS])
     add("--repeats", type=int, default=3, help="fresh processes, but for inserts")
-    add("--rows", type=int, default=10_000_000, help="of a bulk load or a stream")
+    add("--rows", type=int, default=changes.ROWS, help="of the data; statements take a tenth")
+    add("--matching", default="", help="part of the names of bulk's or the statements' cases")
+    add("--quick", action="store_true", help="only the fastest peer of each of those cases")
+    add("--tables", nargs="+", choices=SMALL_TABLES, default=list(SMALL_TABLES), help="kinds")
+    add("--only", nargs="+", choices=writers, default=writers, help="contenders for inserts")
     add("--clients", type=int, default=64, help="for inserts")
     add("--seconds", type=float, default=10, help="of inserts")
     add("--commits", type=int, default=100_000, help="of a history")
-    arguments = parser.parse_args()
+    return parser.parse_args(words)
+
+
+def section(run: Run) -> Section:
+    words = [f"--repeats={run.rounds}", f"--rows={round(changes.ROWS * run.scale)}"]
+    words += [f"--commits={round(100_000 * run.scale)}"]
+    words += ["--only", FLIGHTD, "java"] if run.quick else []
+    names = ["inserts"] if run.quick else list(COMMANDS)
+    tables = [table for name in names for table in COMMANDS[name](parse([name, *words]))]
+    return Section("Small commits and streams", "Writes", [], "\n\n".join(tables))
+
+
+def main() -> None:
+    arguments = parse(sys.argv[1:])
     toolchain.flightd()
-    commands[arguments.command](arguments)
+    if arguments.command in changes.GROUPS:
+        run = Run(("usual",), arguments.repeats, arguments.quick, arguments.rows / changes.ROWS)
+        found = changes.section(run, (arguments.command,), arguments.matching)
+        print(page.table(found.rows), found.notes, sep="\n\n")
+    else:
+        for table in COMMANDS[arguments.command](arguments):
+            print(f"\n{table}", flush=True)
 
 
 if __name__ == "__main__":

@@ -13,15 +13,17 @@ import org.apache.paimon.data.BinaryString;
 import org.apache.paimon.data.Decimal;
 import org.apache.paimon.data.GenericRow;
 import org.apache.paimon.data.Timestamp;
+import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.Table;
 import org.apache.paimon.table.sink.*;
 
-/** Java Paimon's writer behind the protocol of write_peers.py. It does not compact. */
+/** Java Paimon's writer behind the protocol of write_peers.py. It compacts only on request. */
 final class WritePeer extends NoOpFlightProducer {
   private static final int CORES = Runtime.getRuntime().availableProcessors();
   private static final Map<String, String> OPTIONS = Map.of("write-only", "true");
   private static final Pattern INSERT =
       Pattern.compile("INSERT INTO (\\S+) VALUES \\((\\d+), '([^']*)', ([\\d.]+)\\)");
+  private static final Pattern COMPACT = Pattern.compile("CALL sys.compact\\(table => '(.+)'\\)");
 
   private record Statement(String table, GenericRow row, CompletableFuture<Void> committed) {}
 
@@ -73,6 +75,31 @@ final class WritePeer extends NoOpFlightProducer {
       }
     }
     queues.forEach(queue -> queue.add(Optional.empty()));
+    commit(builder, tasks);
+  }
+
+  /** Compacts each bucket fully, as many at once as there are cores. */
+  private void compact(String name) throws Exception {
+    var table = paimon.table(name, Map.of("write-only", "false", "read.batch-size", "8192"));
+    var builder = table.newBatchWriteBuilder();
+    var tasks = new ArrayList<Future<List<CommitMessage>>>();
+    var workers = Executors.newFixedThreadPool(CORES);
+    for (var bucket : ((FileStoreTable) table).newSnapshotReader().bucketEntries()) {
+      tasks.add(
+          workers.submit(
+              () -> {
+                try (var write = builder.newWrite()) {
+                  write.compact(bucket.partition(), bucket.bucket(), true);
+                  return write.prepareCommit();
+                }
+              }));
+    }
+    workers.shutdown();
+    commit(builder, tasks);
+  }
+
+  private static void commit(BatchWriteBuilder builder, List<Future<List<CommitMessage>>> tasks)
+      throws Exception {
     var messages = new ArrayList<CommitMessage>();
     for (var task : tasks) {
       messages.addAll(task.get());
@@ -127,9 +154,24 @@ final class WritePeer extends NoOpFlightProducer {
 
   @Override
   public FlightInfo getFlightInfo(CallContext context, FlightDescriptor descriptor) {
-    Matcher parts = INSERT.matcher(new String(descriptor.getCommand(), StandardCharsets.UTF_8));
+    String text = new String(descriptor.getCommand(), StandardCharsets.UTF_8);
+    Matcher call = COMPACT.matcher(text);
+    try {
+      if (call.matches()) {
+        compact(call.group(1));
+      } else {
+        insert(text);
+      }
+    } catch (Exception e) {
+      throw CallStatus.INTERNAL.withDescription(e.toString()).toRuntimeException();
+    }
+    return new FlightInfo(new Schema(List.of()), descriptor, List.of(), -1, 1);
+  }
+
+  private void insert(String text) {
+    Matcher parts = INSERT.matcher(text);
     if (!parts.matches()) {
-      throw CallStatus.INVALID_ARGUMENT.toRuntimeException();
+      throw new IllegalArgumentException(text);
     }
     var row =
         GenericRow.of(
@@ -139,7 +181,6 @@ final class WritePeer extends NoOpFlightProducer {
     var statement = new Statement(parts.group(1), row, new CompletableFuture<>());
     waiting.add(statement);
     statement.committed.join();
-    return new FlightInfo(new Schema(List.of()), descriptor, List.of(), -1, 1);
   }
 
   /** Keeps one streaming writer open, for the table of the first statement. A failure ends all. */
