@@ -88,7 +88,9 @@ def put(client: flight.FlightClient, table: str, rows: pa.Table) -> int:
 
 
 def execute(client: flight.FlightClient, text: str) -> None:
-    for endpoint in client.get_flight_info(flight.FlightDescriptor.for_command(text), CALL).endpoints:
+    for endpoint in client.get_flight_info(
+        flight.FlightDescriptor.for_command(text), CALL
+    ).endpoints:
         client.do_get(endpoint.ticket, CALL).read_all()
 
 

@@ -4,7 +4,7 @@ import argparse
 import dataclasses
 import statistics
 
-from bench import contenders, page, report, writes
+from bench import changes, contenders, page, report, writes
 from bench.figures import Run, Samples, Section
 from interop import toolchain
 
@@ -22,7 +22,7 @@ class Load:
 
 def one_round(case: str, load: Load) -> dict[str, float]:
     like, exact = CASES[case]
-    with writes.scratch_warehouse() as warehouse:
+    with changes.scratch_warehouse() as warehouse:
         writes.create_small(warehouse, like, like)
         with contenders.flightd()(warehouse) as server:
             return writes.send_inserts(

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pyarrow import flight
 
-from bench import answers, page, writes
+from bench import answers, changes, page
 from bench.figures import Row, Run, Section, Target, Timing, count
 from interop import toolchain
 
@@ -49,7 +49,7 @@ def time_first_answer(binary: Path, warehouse: Path, table: int) -> float:
             assert url, "the server did not start"
             with flight.connect(url[0]) as client:
                 query = flight.Ticket(f"SELECT id, name FROM t{table}")
-                rows = client.do_get(query, writes.CALL).read_all()
+                rows = client.do_get(query, changes.CALL).read_all()
                 seconds = time.perf_counter() - start
         finally:
             server.kill()
@@ -61,7 +61,7 @@ def time_first_answer(binary: Path, warehouse: Path, table: int) -> float:
 def measure(tables: int, runs: int) -> Section:
     binary = toolchain.flightd()
     ours, version = Timing("flightd/flight"), Timing("`flightd version`")
-    with writes.scratch_warehouse() as warehouse:
+    with changes.scratch_warehouse() as warehouse:
         create(warehouse, tables)
         for run in range(runs):
             version.cold.seconds.append(time_version(binary))

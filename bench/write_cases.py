@@ -73,6 +73,7 @@ def make_table(folder: Path, name: str, like: str, key: str, commits: list[pa.Ta
 def make_tables(source: Path, rows: int, folder: Path) -> None:
     """For each kind: a table, a source of all its keys, and changes of which half are new keys."""
     (folder / "warehouse").mkdir()
+    duckdb.sql("SET enable_progress_bar = false")
     first = f"(FROM '{source}' WHERE l_id < {rows})"
     for kind in KINDS:
         key, spell = ("STRING", "md5(({})::VARCHAR)") if kind == "named" else ("BIGINT", "{}")
@@ -111,7 +112,9 @@ def made(rows: int, of: int) -> Path:
 def load(name: str, table: Path, rows: Path, target: Target, **more: bool) -> Case:
     """An upsert goes into the key table as it is, an append into an empty table."""
     empty = table.name == "appended"
-    return Case(name, table, f"FROM '{rows}'", WRITERS, load=rows, empty=empty, target=target, **more)
+    return Case(
+        name, table, f"FROM '{rows}'", WRITERS, load=rows, empty=empty, target=target, **more
+    )
 
 
 def compaction(name: str, table: Path, model: Path, headline: bool = False) -> Case:
