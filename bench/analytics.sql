@@ -32,44 +32,44 @@ GROUP BY campaign_id ORDER BY n DESC, campaign_id;
 
 -- country-browser
 SELECT country, browser, count(*) AS n, avg(load_ms) FROM views
-GROUP BY country, browser ORDER BY n DESC, country, browser LIMIT 2{run};
+GROUP BY country, browser ORDER BY n DESC, country, browser LIMIT 20;
 
 -- region-users
 SELECT region_id, count(DISTINCT user_id) AS n FROM views
-GROUP BY region_id ORDER BY n DESC, region_id LIMIT 1{run};
+GROUP BY region_id ORDER BY n DESC, region_id LIMIT 10;
 
 -- region-summary
 SELECT region_id, count(*) AS n, sum(revenue), avg(screen_width), count(DISTINCT user_id) FROM views
-GROUP BY region_id ORDER BY n DESC, region_id LIMIT 1{run};
+GROUP BY region_id ORDER BY n DESC, region_id LIMIT 10;
 
 -- phone-users
 SELECT phone, count(DISTINCT user_id) AS n FROM views WHERE phone IS NOT NULL
-GROUP BY phone ORDER BY n DESC, phone LIMIT 1{run};
+GROUP BY phone ORDER BY n DESC, phone LIMIT 10;
 
 -- top-phrases
 SELECT search_phrase, count(*) AS n FROM views WHERE search_phrase <> ''
-GROUP BY search_phrase ORDER BY n DESC, search_phrase LIMIT 1{run};
+GROUP BY search_phrase ORDER BY n DESC, search_phrase LIMIT 10;
 
 -- phrase-users
 SELECT search_phrase, count(DISTINCT user_id) AS n FROM views WHERE search_phrase <> ''
-GROUP BY search_phrase ORDER BY n DESC, search_phrase LIMIT 1{run};
+GROUP BY search_phrase ORDER BY n DESC, search_phrase LIMIT 10;
 
 -- top-users
-SELECT user_id, count(*) AS n FROM views GROUP BY user_id ORDER BY n DESC, user_id LIMIT 1{run};
+SELECT user_id, count(*) AS n FROM views GROUP BY user_id ORDER BY n DESC, user_id LIMIT 10;
 
 -- user-phrases
 SELECT user_id, search_phrase, count(*) AS n FROM views
-GROUP BY user_id, search_phrase ORDER BY n DESC, user_id, search_phrase LIMIT 1{run};
+GROUP BY user_id, search_phrase ORDER BY n DESC, user_id, search_phrase LIMIT 10;
 
 -- site-addresses
 SELECT site_id, ip, count(*) AS n, avg(load_ms) FROM views
-GROUP BY site_id, ip ORDER BY n DESC, site_id, ip LIMIT 1{run};
+GROUP BY site_id, ip ORDER BY n DESC, site_id, ip LIMIT 10;
 
 -- duplicate-views
-SELECT view_id, count(*) AS n FROM views GROUP BY view_id ORDER BY n DESC, view_id LIMIT 1{run};
+SELECT view_id, count(*) AS n FROM views GROUP BY view_id ORDER BY n DESC, view_id LIMIT 10;
 
 -- top-urls
-SELECT url, count(*) AS n FROM views GROUP BY url ORDER BY n DESC, url LIMIT 1{run};
+SELECT url, count(*) AS n FROM views GROUP BY url ORDER BY n DESC, url LIMIT 10;
 
 -- session-lengths
 SELECT pages, count(*) FROM (SELECT session_id, count(*) AS pages FROM views GROUP BY session_id) AS s
@@ -97,7 +97,7 @@ SELECT count(*) FROM views WHERE regexp_like(url, '/(product|cart)/{syllable}[a-
 
 -- regexp-hosts
 SELECT regexp_replace(referrer, '^https?://(?:www\.)?([^/]+)/.*$', '\1') AS host, count(*) AS n, avg(length(referrer))
-FROM views WHERE referrer <> '' GROUP BY host ORDER BY n DESC, host LIMIT 2{run};
+FROM views WHERE referrer <> '' GROUP BY host ORDER BY n DESC, host LIMIT 20;
 
 -- url-sections
 SELECT split_part(url, '/', 4) AS section, count(*), avg(length(url)) FROM views GROUP BY section ORDER BY section;
@@ -106,13 +106,13 @@ SELECT split_part(url, '/', 4) AS section, count(*), avg(length(url)) FROM views
 SELECT * FROM views WHERE url LIKE '%{word}%' ORDER BY viewed_at DESC, view_id LIMIT 10;
 
 -- slowest-views
-SELECT view_id, url, load_ms FROM views WHERE load_ms IS NOT NULL ORDER BY load_ms DESC, view_id LIMIT 1{run};
+SELECT view_id, url, load_ms FROM views WHERE load_ms IS NOT NULL ORDER BY load_ms DESC, view_id LIMIT 10;
 
 -- first-phrases
-SELECT search_phrase FROM views WHERE search_phrase <> '' ORDER BY search_phrase LIMIT 1{run};
+SELECT search_phrase FROM views WHERE search_phrase <> '' ORDER BY search_phrase LIMIT 10;
 
 -- first-searches
-SELECT viewed_at, search_phrase FROM views WHERE search_phrase <> '' ORDER BY viewed_at, search_phrase LIMIT 1{run};
+SELECT viewed_at, search_phrase FROM views WHERE search_phrase <> '' ORDER BY viewed_at, search_phrase LIMIT 10;
 
 -- hourly
 SELECT date_trunc('hour', viewed_at) AS bucket, count(*), avg(load_ms) FROM views GROUP BY bucket ORDER BY bucket;
