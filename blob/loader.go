@@ -17,6 +17,8 @@ const (
 	readSize = 512 << 10
 	// maxGap is the most unwanted bytes between two values that one read serves.
 	maxGap = 8 << 10
+	// A local value of minInPlace bytes is read by itself sooner than it is copied.
+	minInPlace = 32 << 10
 )
 
 type readBuffer [readSize + trailerSize]byte
@@ -103,8 +105,14 @@ func (f *openFile) loadRun(dst *vector.Vector, run []wanted) error {
 		}
 		end = max(end, ref.end())
 	}
-	if len(run) == 1 && (run[0].trailer == 0 || end-start > readSize) {
-		return f.loadInPlace(dst.Bytes(run[0].row), run[0].reference)
+	if len(run) == 1 && (run[0].trailer == 0 || end-start > readSize) ||
+		storage.IsLocal(f.File) && end-start >= minInPlace*int64(len(run)) {
+		for _, ref := range run {
+			if err := f.loadInPlace(dst.Bytes(ref.row), ref.reference); err != nil {
+				return err
+			}
+		}
+		return nil
 	}
 	buffer := readBuffers.Get().(*readBuffer)
 	defer readBuffers.Put(buffer)

@@ -24,6 +24,8 @@ const (
 	smallBatchBytes = 64 << 10
 	// A message below minPooledBytes is not worth a pooled buffer.
 	minPooledBytes = 16 << 10
+	// Payloads below minMovedBytes are copied into their message.
+	minMovedBytes = 256 << 10
 )
 
 // The numbers of two fields of FlightData.
@@ -178,6 +180,9 @@ func (w *batchWriter) send(b *vector.Batch) error {
 }
 
 func (w *batchWriter) sendMessage(b *vector.Batch, bound int) error {
+	if b.Movable != nil && len(b.Movable.Data) > max(bound/2, minMovedBytes) && w.out.compression == arrowconv.Uncompressed {
+		return w.sendMoved(b, bound)
+	}
 	buffer := bodies.Get(bound)
 	header, body, err := w.encoder.Encode(b, *buffer)
 	if err != nil {
@@ -196,4 +201,22 @@ func (w *batchWriter) sendMessage(b *vector.Batch, bound int) error {
 	}
 	*buffer = body
 	return w.out.send(encodedMessage{mem.SliceBuffer(head), mem.NewBuffer(buffer, &bodies)})
+}
+
+// sendMoved hands gRPC the buffer that the payloads were read into, and gives b another.
+func (w *batchWriter) sendMoved(b *vector.Batch, bound int) error {
+	payloads := b.Movable.Data
+	header, before, after, err := w.encoder.EncodeAround(b, make([]byte, bound-len(payloads)))
+	if err != nil {
+		return err
+	}
+	size := len(before) + len(payloads) + len(after)
+	head := frame(header, size)
+	if err := w.out.limit.Check(int64(len(head) + size)); err != nil {
+		return err
+	}
+	b.Movable.Data = (*bodies.Get(messageBytes))[:0]
+	return w.out.send(encodedMessage{
+		mem.SliceBuffer(head), mem.SliceBuffer(before), mem.NewBuffer(&payloads, &bodies), mem.SliceBuffer(after),
+	})
 }

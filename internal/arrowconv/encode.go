@@ -26,6 +26,7 @@ type Encoder struct {
 	header  flatbuffers.Builder
 	short   []shortString
 	lz4     *lz4.Writer
+	gap     gap
 }
 
 // Encode writes b into space, which may hold anything and has room for
@@ -50,11 +51,13 @@ func (e *Encoder) free() []byte { return e.body[len(e.body):cap(e.body)] }
 // cleared, since the space held another result before.
 func (e *Encoder) buffer(n int) []byte {
 	start := len(e.body)
-	e.buffers = append(e.buffers, [2]int64{int64(start), int64(n)})
-	e.body = e.body[:start+(n+Alignment-1)&^(Alignment-1)]
+	e.buffers = append(e.buffers, [2]int64{int64(start + e.gap.size), int64(n)})
+	e.body = e.body[:start+aligned(n)]
 	clear(e.body[start+n:])
 	return e.body[start : start+n]
 }
+
+func aligned(n int) int { return (n + Alignment - 1) &^ (Alignment - 1) }
 
 // vector writes v, of which only the rows in shown count, unless that is empty. The slot
 // of another row, or of a NULL, may hold any row's value, so it goes out zero or empty.
@@ -180,7 +183,7 @@ func (e *Encoder) finishHeader(rows int, compression Compression) []byte {
 	recordBatch := h.EndObject()
 
 	h.StartObject(4)
-	h.PrependInt64Slot(3, int64(len(e.body)), 0)
+	h.PrependInt64Slot(3, int64(len(e.body)+e.gap.size), 0)
 	h.PrependUOffsetTSlot(messageHeader, recordBatch, 0)
 	h.PrependInt16Slot(0, metadataV5, 0)
 	h.PrependByteSlot(messageHeaderType, recordBatchHeader, 0)

@@ -3,7 +3,6 @@ package arrowconv
 import (
 	"bytes"
 
-	"github.com/flightd/flightd/internal/types"
 	"github.com/flightd/flightd/internal/vector"
 )
 
@@ -51,26 +50,28 @@ func mask[T uint8 | uint16 | uint32 | uint64](slots []T, shown []bool) {
 	}
 }
 
-// withoutHidden returns the offsets and contents of plain strings or of lists, with
-// the rows that are not shown empty. Mostly they are so already.
-func withoutHidden(v *vector.Vector, shown []bool) *vector.Vector {
+// hidesContents reports whether a plain string or a list that is not shown is not empty.
+func hidesContents(v *vector.Vector, shown []bool) bool {
 	var hidden int64
 	offsets := v.Offsets[:len(shown)+1]
 	for i, show := range vector.AsBytes(shown) {
 		hidden |= (offsets[i+1] - offsets[i]) & (int64(show&1) - 1)
 	}
-	if hidden == 0 {
+	return hidden != 0
+}
+
+// withoutHidden returns the offsets and contents of lists, with the rows that are not shown
+// empty. Mostly they are so already.
+func withoutHidden(v *vector.Vector, shown []bool) *vector.Vector {
+	if !hidesContents(v, shown) {
 		return v
 	}
 	out := vector.New(v.Type)
 	out.Len = v.Len
 	var end int64
 	for i, show := range shown {
-		if from, to := offsets[i], offsets[i+1]; show {
+		if from, to := v.Offsets[i], v.Offsets[i+1]; show {
 			end += to - from
-			if v.Type.Layout() == types.Strings {
-				out.Data = append(out.Data, v.Data[from:to]...)
-			}
 			for c, child := range v.Children {
 				out.Children[c].AppendRange(child, int(from), int(to))
 			}

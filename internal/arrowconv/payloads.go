@@ -28,3 +28,30 @@ func (e *Encoder) EncodePayloads(indexes, sizes []int64, space []byte, fill func
 	e.buffer(int(offsets[rows]))
 	return e.finishHeader(rows, Uncompressed), e.body, nil
 }
+
+// gap is the place in a body of the strings that are not copied into it.
+type gap struct {
+	of       *vector.Vector
+	at, size int
+}
+
+// EncodeAround is Encode without the copy of b.Movable.Data, so space may be that much shorter.
+// The body is before, that Data, and after.
+func (e *Encoder) EncodeAround(b *vector.Batch, space []byte) (header, before, after []byte, err error) {
+	e.gap = gap{of: b.Movable}
+	defer func() { e.gap = gap{} }()
+	header, body, err := e.Encode(b, space)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	return header, body[:e.gap.at], body[e.gap.at+len(b.Movable.Data)%Alignment:], nil
+}
+
+// leaveGap declares a buffer of n bytes. Only its last, padded stretch takes space, which
+// keeps the buffers after it aligned there.
+func (e *Encoder) leaveGap(n int) {
+	e.buffers = append(e.buffers, [2]int64{int64(len(e.body)), int64(n)})
+	e.gap.at, e.gap.size = len(e.body), n-n%Alignment
+	e.body = e.body[:len(e.body)+aligned(n%Alignment)]
+	clear(e.body[e.gap.at:])
+}

@@ -22,19 +22,39 @@ func rebase[T offset](dst []T, src []int64) {
 
 func encodeStrings[T offset](e *Encoder, v *vector.Vector, shown []bool) {
 	offsets := offsetBuffer[T](e, v.Len)
-	if v.Dict == nil {
-		v = withoutHidden(v, shown)
-		rebase(offsets, v.Offsets)
-		copy(e.buffer(int(offsets[v.Len])), v.Data[v.Offsets[0]:])
-		return
-	}
 	offsets[0] = 0
-	if _, ok := longestShortString(v.Dict, v.Len); ok {
-		expandShort(offsets[1:], e.free(), e.shortStrings(v.Dict), vector.Values[int32](v), shown)
-	} else {
-		expand(offsets[1:], e.free(), v.Dict, vector.Values[int32](v), shown)
+	switch {
+	case v == e.gap.of:
+		rebase(offsets, v.Offsets)
+		e.leaveGap(len(v.Data))
+		return
+	case v.Dict != nil:
+		if longest, ok := longestShortString(v.Dict, v.Len); ok {
+			expandShort(offsets[1:], e.free(), e.shortStrings(v.Dict), longest > 16, vector.Values[int32](v), shown)
+		} else {
+			expand(offsets[1:], e.free(), v.Dict, vector.Values[int32](v), shown)
+		}
+	case hidesContents(v, shown):
+		copyShown(offsets[1:], e.free(), v, shown)
+	default:
+		rebase(offsets, v.Offsets)
+		copy(e.free(), v.Data[v.Offsets[0]:v.Offsets[v.Len]])
 	}
 	e.buffer(int(offsets[v.Len]))
+}
+
+// copyShown writes the plain strings that are shown to dst, and where each ends to ends.
+func copyShown[T offset](ends []T, dst []byte, v *vector.Vector, shown []bool) {
+	at, hidden := int64(0), v.Offsets[0] // the bytes written, and those of Data that are left out
+	for i, show := range shown {
+		from, to := v.Offsets[i], v.Offsets[i+1]
+		if !show && to > from {
+			at += int64(copy(dst[at:], v.Data[at+hidden:from]))
+			hidden += to - from
+		}
+		ends[i] = T(to - hidden)
+	}
+	copy(dst[at:], v.Data[at+hidden:v.Offsets[len(shown)]])
 }
 
 // expand writes the value of each code to dst, and where it ends to ends.
@@ -79,8 +99,9 @@ func (e *Encoder) shortStrings(dict *vector.Vector) []shortString {
 	return values
 }
 
-// expandShort is expand for shortStrings. It writes up to one past the end.
-func expandShort[T offset](ends []T, dst []byte, values []shortString, codes []int32, valid []bool) {
+// expandShort is expand for shortStrings. It writes up to one past the end. overHalf says
+// whether any is longer than 16 bytes.
+func expandShort[T offset](ends []T, dst []byte, values []shortString, overHalf bool, codes []int32, valid []bool) {
 	ends = ends[:len(codes)]
 	at := 0
 	for i, code := range codes {
@@ -88,7 +109,9 @@ func expandShort[T offset](ends []T, dst []byte, values []shortString, codes []i
 		out := dst[at : at+len(value)]
 		// Go moves 16 bytes inline, but calls memmove for 32 that may overlap.
 		*(*[16]byte)(out) = [16]byte(value[:16])
-		*(*[16]byte)(out[16:]) = [16]byte(value[16:])
+		if overHalf {
+			*(*[16]byte)(out[16:]) = [16]byte(value[16:])
+		}
 		n := int(value[maxShortString])
 		if i < len(valid) {
 			n &= -types.Bit(valid[i])

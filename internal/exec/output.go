@@ -129,7 +129,7 @@ func (r *blobResolver) resolve(slot *resolvedRows, b *vector.Batch) (err error) 
 	if err := r.ctx.Err(); err != nil {
 		return err
 	}
-	slot.Len, slot.Columns = b.Len, append(slot.Columns[:0], b.Columns...)
+	slot.Batch = vector.Batch{Len: b.Len, Columns: append(slot.Columns[:0], b.Columns...)}
 	for i, result := range r.results {
 		if result.Blob == plan.BlobReference {
 			continue
@@ -146,6 +146,9 @@ func (r *blobResolver) resolve(slot *resolvedRows, b *vector.Batch) (err error) 
 			err = blob.Convert(dst, b.Columns[i], r.preview)
 		default:
 			err = r.loader.LoadNested(r.ctx, dst, b.Columns[i])
+			if !dst.Type.IsNested() && (slot.Movable == nil || len(dst.Data) > len(slot.Movable.Data)) {
+				slot.Movable = dst
+			}
 		}
 		if err != nil {
 			return err

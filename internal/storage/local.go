@@ -61,6 +61,12 @@ type localFile struct {
 
 func (f localFile) Size() int64 { return f.size }
 
+// IsLocal reports whether a read of f costs a system call, rather than a request.
+func IsLocal(f File) bool {
+	_, ok := f.(localFile)
+	return ok
+}
+
 // openForReading does not wait for a writer if the name is a pipe. O_NONBLOCK
 // also spares the runtime four system calls that set and clear it.
 func (l *Local) openForReading(name string) (*os.File, error) {

@@ -10,6 +10,9 @@ import (
 type Batch struct {
 	Len     int
 	Columns []*Vector
+	// Movable, if not nil, is a column whose Data a sink may keep, if it leaves another
+	// buffer or nil in its place. That Data is plain strings, and nothing but them.
+	Movable *Vector
 }
 
 // Sink takes the batches that one worker produces. A batch is lent for the
