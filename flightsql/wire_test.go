@@ -108,6 +108,33 @@ func TestOversizedRowGoesAlone(t *testing.T) {
 	}
 }
 
+// Payloads go out from the buffers that they were read into, while the next are being read.
+func TestPayloadsOfManyMessagesArriveWhole(t *testing.T) {
+	c := startServer(t).connect()
+	c.update("CREATE TABLE t (id INT, image BLOB, twin INT)")
+	const rows = 150
+	image := func(id int) string { return strings.Repeat(fmt.Sprintf("%03d", id), 20_000+id) }
+	var values []string
+	for id := range rows {
+		values = append(values, fmt.Sprintf("(%d, X'%x', %[1]d)", id, image(id)))
+	}
+	values[7] = "(7, NULL, 7)"
+	c.update("INSERT INTO t VALUES " + strings.Join(values, ", "))
+	seen := 0
+	for _, record := range c.records(must(c.Execute(c.ctx, "SELECT * FROM t"))) {
+		images := record.Column(1).(*array.LargeBinary)
+		for i, id := range record.Column(0).(*array.Int32).Values() {
+			seen++
+			if images.IsNull(i) != (id == 7) || id != 7 && images.ValueString(i) != image(int(id)) || record.Column(2).(*array.Int32).Value(i) != id {
+				t.Fatalf("row %d has other values", id)
+			}
+		}
+	}
+	if seen != rows {
+		t.Errorf("got %d rows", seen)
+	}
+}
+
 func TestShutdownEndsAStalledStream(t *testing.T) {
 	server := startServer(t)
 	c := server.connect()

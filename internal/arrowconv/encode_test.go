@@ -131,7 +131,7 @@ func useDictionaries(r *rand.Rand, v *vector.Vector) {
 		return
 	}
 	v.Dict = vector.New(v.Type)
-	longest := []int{1, maxShortString, maxShortString + 1, 100}[r.IntN(4)]
+	longest := []int{1, 16, 17, maxShortString, maxShortString + 1, 100}[r.IntN(6)]
 	for range 1 + r.IntN(1+v.Len/2) {
 		v.Dict.AppendValue(strings.Repeat(string(rune('a'+r.IntN(26))), r.IntN(longest+1)))
 	}
@@ -243,5 +243,28 @@ func BenchmarkEncode(b *testing.B) {
 				}
 			}
 		})
+	}
+}
+
+func TestEncodeAroundGivesTheSameMessage(t *testing.T) {
+	var e Encoder
+	for seed := range uint64(100) {
+		r := rand.New(rand.NewPCG(seed, 2))
+		b, payloads := randomBatch(r), vector.New(types.BlobType)
+		for range b.Len {
+			if r.IntN(5) == 0 {
+				payloads.AppendNulls(1)
+			} else {
+				payloads.AppendBytes(bytes.Repeat([]byte{byte(1 + r.IntN(255))}, r.IntN(99)))
+			}
+		}
+		b.Columns, b.Movable = slices.Insert(b.Columns, r.IntN(len(b.Columns)+1), payloads), payloads
+		bound := int(Bound(b, 0, b.Len))
+		wantHeader, wantBody, _ := new(Encoder).Encode(b, make([]byte, bound))
+		room := bound - len(payloads.Data)
+		header, before, after, err := e.EncodeAround(b, bytes.Repeat([]byte{0xa5}, room)[:room:room])
+		if err != nil || !bytes.Equal(header, wantHeader) || !bytes.Equal(slices.Concat(before, payloads.Data, after), wantBody) {
+			t.Fatalf("seed %d: the messages differ, or %v", seed, err)
+		}
 	}
 }
