@@ -1,9 +1,6 @@
 package datafile
 
 import (
-	"math/bits"
-	"slices"
-
 	"github.com/flightd/flightd/internal/vector"
 )
 
@@ -83,17 +80,10 @@ func (m *Mask) Picks(buffer *[]int32, from int64, n int) []int32 {
 	if marked == 0 {
 		return nil
 	}
-	*buffer = slices.Grow((*buffer)[:0], n)
-	picks, count := (*buffer)[:n], 0
+	kept := make([]uint64, 0, vector.BatchRows/64)
 	for at := 0; at < n; at += 64 {
-		kept := ^m.word(from + int64(at))
-		if n-at < 64 {
-			kept &= 1<<(n-at) - 1
-		}
-		for ; kept != 0; kept &= kept - 1 {
-			picks[count] = int32(at + bits.TrailingZeros64(kept))
-			count++
-		}
+		kept = append(kept, ^m.word(from+int64(at))&(1<<min(n-at, 64)-1))
 	}
-	return picks[:count]
+	*buffer = vector.SetRows((*buffer)[:0], kept)
+	return *buffer
 }

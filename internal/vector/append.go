@@ -124,17 +124,6 @@ func (v *Vector) gatherValid(src *Vector, rows []int32) {
 	}
 }
 
-// Gather sets dst[i] to src[rows[i]].
-func Gather[T any](dst, src []T, rows []int32) {
-	dst = dst[:len(rows)]
-	for ; len(rows) >= 4 && len(dst) >= 4; rows, dst = rows[4:], dst[4:] {
-		dst[0], dst[1], dst[2], dst[3] = src[rows[0]], src[rows[1]], src[rows[2]], src[rows[3]]
-	}
-	for i, row := range rows {
-		dst[i] = src[row]
-	}
-}
-
 // GatherWidth is Gather over values of width bytes.
 func GatherWidth(dst, src []byte, rows []int32, width int) {
 	switch width {
@@ -213,16 +202,4 @@ func (v *Vector) ExtendBytes(n int) []byte {
 	value := Grow(&v.Data, n)
 	v.Offsets = append(v.Offsets, int64(len(v.Data)))
 	return value
-}
-
-// TrueRows appends to rows the positions at which flags is true.
-func TrueRows(rows []int32, flags []bool) []int32 {
-	old := len(rows)
-	out := Grow(&rows, len(flags))
-	n := 0
-	for i, flag := range flags {
-		out[n] = int32(i)
-		n += types.Bit(flag)
-	}
-	return rows[:old+n]
 }

@@ -33,6 +33,8 @@ type page struct {
 // buffers are what reading a leaf needs, whichever it is.
 type buffers struct {
 	head, page, plain, numbers []byte
+	scratch                    scratch
+	out                        vector.Vector // of a column that is not nested
 }
 
 var (
@@ -308,7 +310,7 @@ func (c *chunk) readDictionary() (*vector.Vector, error) {
 		body, err = c.toPlain(format.Plain, body, count, &scratch.plain)
 	}
 	if err == nil {
-		err = (&values{conversion: c.conversion, plain: body}).readPlain(dictionary, count, nil, nil)
+		err = (&values{conversion: c.conversion, plain: body, scratch: &scratch.scratch}).readPlain(dictionary, count, nil, nil)
 	}
 	return dictionary, err
 }

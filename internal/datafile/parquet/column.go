@@ -23,7 +23,9 @@ func (f *File) Column(field types.Field) (datafile.Column, error) {
 		return nil, mismatch(n, field.Type)
 	}
 	l, err := f.newLeaf(n, field.Type)
-	return &column{leaf: l, out: vector.New(field.Type)}, err
+	out := &l.chunk.out
+	out.Type = field.Type
+	return &column{leaf: l, out: out}, err
 }
 
 // leaf is the state of reading one physical column, across row groups.
@@ -35,9 +37,10 @@ type leaf struct {
 
 func (f *File) newLeaf(n *node, t *types.Type) (leaf, error) {
 	c, err := newConversion(n, t)
+	held := leafBuffers.Get().(*buffers)
 	return leaf{
-		chunk:  chunk{file: f, node: n, conversion: c, buffers: leafBuffers.Get().(*buffers), group: -1},
-		values: values{conversion: c},
+		chunk:  chunk{file: f, node: n, conversion: c, buffers: held, group: -1},
+		values: values{conversion: c, scratch: &held.scratch},
 	}, err
 }
 
@@ -76,6 +79,7 @@ func (l *leaf) RowSize() int64 {
 }
 
 func (l *leaf) Close() {
+	l.chunk.out.Dict = nil
 	leafBuffers.Put(l.chunk.buffers)
 	l.chunk.buffers = nil
 }
@@ -87,19 +91,19 @@ func (l *leaf) explain(err error) error {
 // column reads a column that is not nested.
 type column struct {
 	leaf
-	page    *page
-	left    int // rows of the current page
-	defs    rleDecoder
-	valid   []bool
-	shifted []int32
-	out     *vector.Vector
-	view    vector.Vector
+	page *page
+	left int // rows of the current page
+	defs rleDecoder
+	out  *vector.Vector
+	view vector.Vector
 }
 
 func (c *column) Read(from int64, n int, picks []int32) (*vector.Vector, error) {
+	const nearRows = 64
 	c.out.Reset()
 	for done := 0; done < n && (picks == nil || len(picks) > 0); {
-		if picks != nil {
+		// A few rows are read sooner than skipped, which would shift every pick.
+		if picks != nil && int(picks[0])-done >= min(c.rowsInPage(from+int64(done)), nearRows) {
 			done = int(picks[0])
 		}
 		if err := c.seek(from + int64(done)); err != nil {
@@ -131,11 +135,14 @@ func (c *column) Read(from int64, n int, picks []int32) (*vector.Vector, error) 
 	return c.out, nil
 }
 
+// rowsInPage counts the rows of the current page from a row on.
+func (c *column) rowsInPage(row int64) int { return int(c.row + int64(c.left) - row) }
+
 func (c *column) shift(picks []int32, by int) []int32 {
 	if by == 0 {
 		return picks
 	}
-	shifted := vector.Resize(&c.shifted, len(picks))[:len(picks)]
+	shifted := vector.Resize(&c.values.shifted, len(picks))[:len(picks)]
 	for i, pick := range picks {
 		shifted[i] = pick - int32(by)
 	}
@@ -150,7 +157,8 @@ func (c *column) advance(n int) ([]bool, error) {
 	if c.chunk.node.def == 0 || c.defs.skipOnes(n) {
 		return nil, nil
 	}
-	return vector.Resize(&c.valid, n), c.defs.readBools(c.valid)
+	valid := vector.Resize(&c.values.valid, n)
+	return valid, c.defs.readBools(valid)
 }
 
 // seek makes a row the next one of the current page.

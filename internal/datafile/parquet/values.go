@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/flightd/flightd/internal/fault"
-	"github.com/flightd/flightd/internal/types"
 	"github.com/flightd/flightd/internal/vector"
 )
 
@@ -17,11 +16,15 @@ type values struct {
 	plain      []byte         // what is left of a PLAIN page
 	codes      rleDecoder     // or of a page of codes
 	dictionary *vector.Vector // set only with codes
+	spare      *vector.Vector
+	*scratch
+}
 
-	ranks, decoded, picked []int32
-	converted              []byte
-	flags                  []bool
-	spare                  *vector.Vector
+// scratch is what reading values needs for the length of one call.
+type scratch struct {
+	ranks, decoded, picked, shifted []int32
+	converted                       []byte
+	flags, valid                    []bool
 }
 
 func (v *values) start(p *page, c *chunk) error {
@@ -102,7 +105,8 @@ func (v *values) read(dst *vector.Vector, n int, valid []bool, picks []int32) er
 	default:
 		// From here on, picks and valid speak of the output: a slot takes its own
 		// value or, if it is NULL, a neighbour's.
-		ranks := rankValues(vector.Resize(&v.ranks, n), valid, count)
+		ranks := vector.Resize(&v.ranks, n)
+		vector.Ranks(ranks, valid, int32(count-1))
 		if picks != nil {
 			vector.Gather(vector.Resize(&v.flags, slots), valid, picks)
 			vector.Gather(ranks, ranks, picks)
@@ -153,20 +157,6 @@ func (v *values) openGaps(dst *vector.Vector, valid []bool, count int) {
 		}
 		end = at
 	}
-}
-
-// rankValues gives each slot the number of values before it, below count.
-func rankValues(ranks []int32, valid []bool, count int) []int32 {
-	ranks = ranks[:len(valid)]
-	rank := int32(0)
-	for i, isValid := range valid {
-		ranks[i] = rank
-		rank += int32(types.Bit(isValid))
-	}
-	for i := len(ranks) - 1; int(ranks[i]) == count; i-- {
-		ranks[i]--
-	}
-	return ranks
 }
 
 // flatten drops dst's dictionary, before values that are not in it are added.
