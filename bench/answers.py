@@ -48,11 +48,19 @@ class Data:
         self.rows = min(rows, MOST_JAVA_ROWS) if java_written else rows
         module = "java_data" if java_written else "data"
         sources = ["data.py", *(["java_data.py", "java/BenchTables.java"] if java_written else [])]
+        self._open(f"bench-{module}-{self.rows}", module, sources)
+
+    def _open(self, name: str, module: str, sources: list[str], *arguments: str) -> None:
         self._folder = toolchain.cached(
-            f"bench-{module}-{self.rows}",
+            name,
             [toolchain.ROOT / "bench" / source for source in sources],
             lambda out: toolchain.run(
-                toolchain.python("interop"), "-m", f"bench.{module}", out, str(self.rows)
+                toolchain.python("interop"),
+                "-m",
+                f"bench.{module}",
+                out,
+                str(self.rows),
+                *arguments,
             ),
         )
         self.warehouse = self._folder / "warehouse"

@@ -17,16 +17,18 @@ class Query:
     grouped: bool = False
     # Keeps the rows whose value in `column` is from `low` to `high`.
     column: str | None = None
-    low: int = 0
-    high: int = 0
+    low: int | str = 0
+    high: int | str = 0
     # With a column, also keeps only this value of l_partkey.
     partition: int | None = None
     # The empty table, as db.name, into which the rows are inserted.
     target: str | None = None
 
-    def comparisons(self) -> list[tuple[str, str, list[int]]]:
+    def comparisons(self) -> list[tuple[str, str, list[int | str]]]:
         """Returns the filter's methods, as Paimon's predicate builders name them, and operands."""
-        found = [] if self.partition is None else [("equal", "l_partkey", [self.partition])]
+        found: list[tuple[str, str, list[int | str]]] = []
+        if self.partition is not None:
+            found.append(("equal", "l_partkey", [self.partition]))
         if self.column and self.low == self.high:
             found.append(("equal", self.column, [self.low]))
         elif self.column:
@@ -36,9 +38,9 @@ class Query:
     def select(self, source: str) -> str:
         sql = f"SELECT {GROUP_OUTPUTS if self.grouped else '*'} FROM {source}"
         if self.column and self.low == self.high:
-            sql += f" WHERE {self.column} = {self.low}"
+            sql += f" WHERE {self.column} = {self.low!r}"
         elif self.column:
-            sql += f" WHERE {self.column} BETWEEN {self.low} AND {self.high}"
+            sql += f" WHERE {self.column} BETWEEN {self.low!r} AND {self.high!r}"
         if self.partition is not None:
             sql += f" AND l_partkey = {self.partition}"
         return sql + (" GROUP BY l_flag, l_mode" if self.grouped else "")

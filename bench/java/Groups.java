@@ -25,13 +25,14 @@ final class Groups {
   private record Key(BinaryString flag, BinaryString mode) {}
 
   private static final class Totals {
-    long lines, quantity, cents, discounts;
+    long lines, quantity, cents, prices, discounts;
     double discount;
 
     Totals add(Totals other) {
       lines += other.lines;
       quantity += other.quantity;
       cents += other.cents;
+      prices += other.prices;
       discounts += other.discounts;
       discount += other.discount;
       return this;
@@ -40,20 +41,31 @@ final class Groups {
 
   private final Map<Key, Totals> all = new HashMap<>();
 
+  private static BinaryString text(InternalRow row, int column) {
+    return row.isNullAt(column) ? null : row.getString(column);
+  }
+
+  private static BinaryString copy(BinaryString text) {
+    return text == null ? null : text.copy();
+  }
+
   /** Returns one thread's share, which joins the others' when it is closed. */
   PaimonPeer.Rows share() {
     var own = new HashMap<Key, Totals>();
     return new PaimonPeer.Rows() {
       @Override
       public void accept(InternalRow row) {
-        var key = new Key(row.getString(0), row.getString(1));
+        var key = new Key(text(row, 0), text(row, 1));
         Totals totals = own.get(key);
         if (totals == null) {
-          own.put(new Key(key.flag.copy(), key.mode.copy()), totals = new Totals());
+          own.put(new Key(copy(key.flag), copy(key.mode)), totals = new Totals());
         }
         totals.lines++;
         totals.quantity += row.isNullAt(2) ? 0 : row.getInt(2);
-        totals.cents += row.getDecimal(3, 12, 2).toUnscaledLong();
+        if (!row.isNullAt(3)) {
+          totals.prices++;
+          totals.cents += row.getDecimal(3, 12, 2).toUnscaledLong();
+        }
         if (!row.isNullAt(4)) {
           totals.discounts++;
           totals.discount += row.getDouble(4);
@@ -72,8 +84,8 @@ final class Groups {
   void emit(Consumer<InternalRow> out) {
     all.forEach(
         (key, t) -> {
-          Decimal price = Decimal.fromUnscaledLong(t.cents, 18, 2);
-          double discount = t.discount / t.discounts;
+          Decimal price = t.prices == 0 ? null : Decimal.fromUnscaledLong(t.cents, 18, 2);
+          Double discount = t.discounts == 0 ? null : t.discount / t.discounts;
           out.accept(GenericRow.of(key.flag, key.mode, t.lines, t.quantity, price, discount));
         });
   }
