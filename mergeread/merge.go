@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/flightd/flightd/internal/fair"
-	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/paimon"
 	"github.com/flightd/flightd/internal/predicate"
 	"github.com/flightd/flightd/internal/types"
@@ -38,7 +37,7 @@ var rowBits = bits.Len(vector.BatchRows - 1)
 //
 // A window is every buffered record up to the least last key of any block, so it
 // holds all versions of each of its keys. Each record becomes one 64-bit item: the
-// leading bits of its key's distance from the window's first key, then its run,
+// leading bits of what tells its key from the window's others, then its run,
 // then its row. Runs of items are merged in pairs without branches, and only
 // neighbours whose leading bits tie are looked at again: they are the versions of
 // one key, or keys that those bits cannot tell apart.
@@ -187,64 +186,13 @@ func (m *merge) orderWindow() error {
 			return err
 		}
 	}
-	m.settle(ties, byFile)
+	m.settle(ties, isExact, byFile)
 	return nil
-}
-
-// makeItems makes a sorted list of items for each active cursor, and reports
-// whether they hold their keys whole.
-func (m *merge) makeItems() (isExact bool, err error) {
-	low, high := record{m.active[0], m.active[0].at}, record{m.active[0], m.active[0].to - 1}
-	for _, c := range m.active[1:] {
-		if first := (record{c, c.at}); compareKeys(first, low) < 0 {
-			low = first
-		}
-		if last := (record{c, c.to - 1}); compareKeys(last, high) > 0 {
-			high = last
-		}
-	}
-	var base, span uint64
-	shared := 0 // leading bytes that all keys have in common
-	if m.hasIntKey {
-		base, span = uint64(low.ints[low.row]), uint64(high.ints[high.row]-low.ints[low.row])
-	} else {
-		first, last := low.key(low.row), high.key(high.row)
-		for shared < min(len(first), len(last)) && first[shared] == last[shared] {
-			shared++
-		}
-		base = vector.KeyWord(first, shared)
-		span = vector.KeyWord(last, shared) - base
-	}
-	m.refBits = rowBits + bits.Len(uint(len(m.active)-1))
-	down, up := uint(max(0, bits.Len64(span)+m.refBits-64))&63, uint(m.refBits)&63
-
-	for run, c := range m.active {
-		c.run = run
-		items, ref := vector.Grow(&m.items, c.to-c.at), uint64(run<<rowBits|c.at)
-		if m.hasIntKey {
-			for i, key := range c.ints[c.at:c.to][:len(items)] {
-				items[i] = (uint64(key)-base)>>down<<up | (ref + uint64(i))
-			}
-		} else {
-			for i := range items {
-				items[i] = (vector.KeyWord(c.key(c.at+i), shared)-base)>>down<<up | (ref + uint64(i))
-			}
-		}
-		if !slices.IsSorted(items) {
-			return false, Error{fault.Corruptf("file %s: its keys are not in order", c.file.Name)}
-		}
-		if len(c.hidden) > 0 {
-			shown := slices.DeleteFunc(items, func(item uint64) bool { return c.hidden[m.record(item).row] })
-			m.items = m.items[:len(m.items)-len(items)+len(shown)]
-		}
-		m.ends = append(m.ends, len(m.items))
-	}
-	return m.hasIntKey && down == 0, nil
 }
 
 // settle sorts each stretch of tied items by key and version, and finds the
 // superseded ones.
-func (m *merge) settle(ties []int32, byFile bool) {
+func (m *merge) settle(ties []int32, isExact, byFile bool) {
 	compare := func(x, y uint64) int {
 		a, b := m.record(x), m.record(y)
 		order := compareKeys(a, b)
@@ -256,15 +204,20 @@ func (m *merge) settle(ties []int32, byFile bool) {
 		}
 		return cmp.Or(order, cmp.Compare(x, y))
 	}
+	isVersion := func(i int32) bool { return compareKeys(m.record(m.items[i]), m.record(m.items[i+1])) == 0 }
+	isOtherKey := func(i int32) bool { return !isVersion(i) }
 	for len(ties) > 0 {
-		n := consecutive(ties)
-		slices.SortFunc(m.items[ties[0]:ties[n-1]+2], compare)
-		for _, i := range ties[:n] {
-			if compareKeys(m.record(m.items[i]), m.record(m.items[i+1])) == 0 {
+		stretch := ties[:consecutive(ties)]
+		ties = ties[len(stretch):]
+		isOneKey := isExact || !slices.ContainsFunc(stretch, isOtherKey)
+		if !isOneKey || !byFile || len(m.orderColumns) > 0 {
+			slices.SortFunc(m.items[stretch[0]:stretch[len(stretch)-1]+2], compare)
+		}
+		for _, i := range stretch {
+			if isOneKey || isVersion(i) {
 				m.superseded = append(m.superseded, i)
 			}
 		}
-		ties = ties[n:]
 	}
 }
 

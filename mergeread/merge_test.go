@@ -32,6 +32,15 @@ var keyShapes = map[string]keyShape{
 	"text": {[]*types.Type{types.StringType}, func(n int64) []types.Value {
 		return []types.Value{fmt.Sprintf("%03d/a long shared middle/", n/30) + string(make([]byte, n%30))}
 	}},
+	"numbers": {[]*types.Type{types.IntType, types.BigIntType}, func(n int64) []types.Value {
+		return []types.Value{n/70 - 9, (n%70 - 5) << (n / 400 * 11)}
+	}},
+	"padded": {[]*types.Type{types.StringType}, func(n int64) []types.Value {
+		return []types.Value{fmt.Sprintf("%02d/order/%03d", n/300, n%300/3) + string(make([]byte, n%3))}
+	}},
+	"long": {[]*types.Type{types.IntType, types.StringType}, func(n int64) []types.Value {
+		return []types.Value{n / 50, fmt.Sprintf("%0150d", n)}
+	}},
 	"composite": {[]*types.Type{types.DoubleType, types.StringType}, func(n int64) []types.Value {
 		return []types.Value{float64(n/500 - 2), fmt.Sprintf("%04d", n)}
 	}},

@@ -222,6 +222,9 @@ func KeyWord(key []byte, offset int) uint64 {
 	if offset+8 <= len(key) {
 		return binary.BigEndian.Uint64(key[offset:])
 	}
+	if last := len(key) - 8; last >= 0 {
+		return binary.BigEndian.Uint64(key[last:]) << (8 * uint(offset-last))
+	}
 	var word [8]byte
 	copy(word[:], key[min(offset, len(key)):])
 	return binary.BigEndian.Uint64(word[:])
