@@ -5,7 +5,7 @@ from xml.sax.saxutils import escape
 
 from bench.figures import PHASES, Row
 
-WIDTH, LEFT, RIGHT, TOP = 860, 330, 60, 64
+WIDTH, LEFT, RIGHT, TOP = 880, 360, 80, 64
 BAR, ROW = 12, 38
 # It has its own background, since a page's theme need not be the system's.
 STYLE = """
@@ -64,7 +64,7 @@ def draw(rows: list[Row]) -> str:
             if goal := row.goal(phase):
                 parts.append(line("target", x(goal), y - 1, y + BAR + 1))
             spelled = f"{ratio:.{2 if ratio < 2 else 1}f}"
-            parts.append(text(x(max(ratio, goal or 1, 1)) + 6, y + 10, spelled, kind="figure"))
+            parts.append(text(WIDTH - 16, y + 10, f"{spelled}x", "end", "figure"))
     head = (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {bottom + 10}" role="img">'
     )

@@ -57,6 +57,7 @@ func (f *serveFlags) serve(ctx context.Context, out, logOut io.Writer) error {
 	if f.demo && f.warehouse.readOnly {
 		return errors.New("--demo adds tables, which --read-only forbids")
 	}
+	go prime()
 	served, err := f.warehouse.readCatalogs()
 	if err != nil {
 		return err

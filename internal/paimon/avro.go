@@ -36,16 +36,25 @@ var zstdCodec = sync.OnceValue(func() ocf.Codec {
 // and builds a decompressor for every file: that takes longer than a typical
 // manifest's records.
 type avroFormat[R any] struct {
-	schema func() *avro.Schema // what flightd writes
+	schema func() *avro.Schema    // what flightd writes
+	fields func() avro.SchemaNode // of schema
 
 	mu      sync.Mutex
-	layouts map[string]*avro.Schema // writers' schemas, checked, by their text
+	layouts map[string]*avroLayout // writers' schemas, checked, by their text
+}
+
+// avroLayout is a writer's schema.
+type avroLayout struct {
+	*avro.Schema
+	heads func() *container.Peeker // of entries; may return nil
 }
 
 func newAvroFormat[R any](schema string) *avroFormat[R] {
+	parsed := sync.OnceValue(func() *avro.Schema { return avro.MustParse(schema) })
 	return &avroFormat[R]{
-		schema:  sync.OnceValue(func() *avro.Schema { return avro.MustParse(schema) }),
-		layouts: map[string]*avro.Schema{},
+		schema:  parsed,
+		fields:  sync.OnceValue(func() avro.SchemaNode { return *parsed().Root() }),
+		layouts: map[string]*avroLayout{},
 	}
 }
 
@@ -67,14 +76,14 @@ func (f *avroFormat[R]) encode(records []R) ([]byte, error) {
 // decode returns a file's records, and the size of the buffers that their
 // strings point into.
 func (f *avroFormat[R]) decode(data []byte) (records []*R, held int64, err error) {
-	return f.decodeBlocks(data, func(schema *avro.Schema, block []byte, count int64) (records []*R, err error) {
+	return f.decodeBlocks(data, func(layout *avroLayout, block []byte, count int64) (records []*R, err error) {
 		const slabRecords = 1024 // allocated together; the count is not trusted further
 		block = bytes.Clone(block)
 		records = make([]*R, 0, min(count, slabRecords))
 		for ; count > 0; count -= slabRecords {
 			slab := make([]R, min(count, slabRecords))
 			for i := range slab {
-				if block, err = decodeRecord(schema, block, &slab[i]); err != nil {
+				if block, err = decodeRecord(layout.Schema, block, &slab[i]); err != nil {
 					return nil, err
 				}
 				records = append(records, &slab[i])
@@ -89,12 +98,12 @@ var spareBlocks = sync.Pool{New: func() any { return new([]byte) }}
 // decodeBlocks lends each inflated block of a file to decode, on every core. It
 // returns their records in order, and their total size.
 func (f *avroFormat[R]) decodeBlocks(data []byte,
-	decode func(schema *avro.Schema, block []byte, count int64) ([]*R, error)) ([]*R, int64, error) {
+	decode func(layout *avroLayout, block []byte, count int64) ([]*R, error)) ([]*R, int64, error) {
 	file, err := container.OpenContainer(datafile.Input{ReaderAt: bytes.NewReader(data), Size: int64(len(data))})
 	if err != nil {
 		return nil, 0, err
 	}
-	schema, err := f.layout(file.Schema)
+	layout, err := f.layout(file.Schema)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -109,7 +118,7 @@ func (f *avroFormat[R]) decodeBlocks(data []byte,
 			if inflated.Add(int64(len(*block))) > storage.MaxReadFileSize {
 				return nil, fmt.Errorf("it inflates to more than %d bytes", storage.MaxReadFileSize)
 			}
-			return decode(schema, *block, b.Records)
+			return decode(layout, *block, b.Records)
 		})
 	return slices.Concat(lists...), inflated.Load(), err
 }
@@ -132,11 +141,11 @@ func checkBlockEnd(rest []byte) error {
 	return nil
 }
 
-func (f *avroFormat[R]) layout(text []byte) (*avro.Schema, error) {
+func (f *avroFormat[R]) layout(text []byte) (*avroLayout, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if schema := f.layouts[string(text)]; schema != nil {
-		return schema, nil
+	if layout := f.layouts[string(text)]; layout != nil {
+		return layout, nil
 	}
 	if len(text) > maxAvroSchemaSize {
 		return nil, fmt.Errorf("its schema has more than %d bytes", maxAvroSchemaSize)
@@ -145,14 +154,15 @@ func (f *avroFormat[R]) layout(text []byte) (*avro.Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := checkAvroFields(*schema.Root(), *f.schema().Root()); err != nil {
+	if err := checkAvroFields(*schema.Root(), f.fields()); err != nil {
 		return nil, err
 	}
 	if len(f.layouts) >= maxAvroLayouts {
 		clear(f.layouts)
 	}
-	f.layouts[string(text)] = schema
-	return schema, nil
+	layout := &avroLayout{schema, sync.OnceValue(func() *container.Peeker { return newHeadPeeker(text) })}
+	f.layouts[string(text)] = layout
+	return layout, nil
 }
 
 // checkAvroFields guards the decoder's leniency: fields are matched by name,

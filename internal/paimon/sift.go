@@ -7,9 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/twmb/avro"
-
 	"github.com/flightd/flightd/internal/cache"
+	container "github.com/flightd/flightd/internal/datafile/avro"
 	"github.com/flightd/flightd/internal/datafile/orc"
 	"github.com/flightd/flightd/internal/parallel"
 )
@@ -19,7 +18,7 @@ const leastSifted = 1000
 
 // A Sieve says which files may be wanted. It must keep no part of what it is shown.
 type Sieve struct {
-	// KeepsPartition is nil if it would keep all.
+	// KeepsPartition spares decoding an outline. It is nil if it would keep all.
 	KeepsPartition func(row []byte) bool
 	// KeepsFile sees only an entry's outline, which has no null counts.
 	KeepsFile func(outline *Entry) bool
@@ -88,10 +87,10 @@ func (t *Table) SiftFiles(ctx context.Context, manifests []*Manifest, newSieve f
 // siftManifest keeps every deletion, since one need not repeat its addition's statistics.
 func siftManifest(m *Manifest, data []byte, sieves *sync.Pool) ([]*Entry, error) {
 	var dropped atomic.Int64
-	records, _, err := entryFormat.decodeBlocks(data, func(schema *avro.Schema, block []byte, count int64) ([]*entryRecord, error) {
+	records, _, err := entryFormat.decodeBlocks(data, func(layout *avroLayout, block []byte, count int64) ([]*entryRecord, error) {
 		sieve := sieves.Get().(*Sieve)
 		defer sieves.Put(sieve)
-		kept, err := sieve.siftBlock(schema, block, count)
+		kept, err := sieve.siftBlock(layout, block, count)
 		dropped.Add(count - int64(len(kept)))
 		return kept, err
 	})
@@ -106,26 +105,39 @@ func siftManifest(m *Manifest, data []byte, sieves *sync.Pool) ([]*Entry, error)
 	return entries, m.checkCounts(added+dropped.Load(), deleted)
 }
 
-func (s *Sieve) siftBlock(schema *avro.Schema, block []byte, count int64) (kept []*entryRecord, _ error) {
+func newHeadPeeker(schema []byte) *container.Peeker {
+	return container.NewPeeker(schema, "_VERSION", "_KIND", "_PARTITION")
+}
+
+func isAddition(version, kind int64) bool { return version == manifestVersion && kind == int64(Add) }
+
+func (s *Sieve) siftBlock(layout *avroLayout, block []byte, count int64) (kept []*entryRecord, _ error) {
+	var heads *container.Peeker
+	if s.KeepsPartition != nil {
+		heads = layout.heads()
+	}
+	var head [3]container.Peeked
 	var o outline
 	var e Entry
 	keeps := func() (isKept bool, rest []byte, err error) {
-		if o = (outline{}); s.KeepsPartition != nil {
-			if rest, err = decodeRecord(schema, block, &o.head); err != nil || o.isAdd() && !s.KeepsPartition(o.Partition) {
+		if heads != nil {
+			rest, err = heads.Peek(block, head[:])
+			if err != nil || isAddition(head[0].Number, head[1].Number) && !s.KeepsPartition(head[2].Bytes) {
 				return false, rest, err
 			}
 		}
-		if rest, err = decodeRecord(schema, block, &o); err != nil {
+		o = outline{}
+		if rest, err = decodeRecord(layout.Schema, block, &o); err != nil {
 			return false, nil, err
 		}
 		o.fill(&e)
-		return !o.isAdd() || s.KeepsFile(&e), rest, nil
+		return !isAddition(o.Version, o.Kind) || s.KeepsFile(&e), rest, nil
 	}
 	for range count {
 		isKept, rest, err := keeps()
 		if isKept {
 			kept = append(kept, new(entryRecord))
-			_, err = decodeRecord(schema, bytes.Clone(block[:len(block)-len(rest)]), kept[len(kept)-1])
+			_, err = decodeRecord(layout.Schema, bytes.Clone(block[:len(block)-len(rest)]), kept[len(kept)-1])
 		}
 		if err != nil {
 			return nil, err
@@ -135,20 +147,14 @@ func (s *Sieve) siftBlock(schema *avro.Schema, block []byte, count int64) (kept 
 	return kept, checkBlockEnd(block)
 }
 
-type head struct {
-	Version   int32     `avro:"_VERSION"`
-	Kind      EntryKind `avro:"_KIND"`
-	Partition []byte    `avro:"_PARTITION"`
-}
-
-func (h *head) isAdd() bool { return h.Version == manifestVersion && h.Kind == Add }
-
 // outline is the part of an entry that prunes, less the null counts, which take most of
 // the time to decode. Pointers to lists keep the decoder off its reflective path.
 type outline struct {
-	head
-	Bucket       int32 `avro:"_BUCKET"`
-	TotalBuckets int32 `avro:"_TOTAL_BUCKETS"`
+	Version      int64  `avro:"_VERSION"`
+	Kind         int64  `avro:"_KIND"`
+	Partition    []byte `avro:"_PARTITION"`
+	Bucket       int32  `avro:"_BUCKET"`
+	TotalBuckets int32  `avro:"_TOTAL_BUCKETS"`
 	File         struct {
 		Name              string    `avro:"_FILE_NAME"`
 		KeyStats          bounds    `avro:"_KEY_STATS"`

@@ -15,6 +15,9 @@ func TestSiftFiles(t *testing.T) {
 	for i := range 3 * leastSifted { // in several blocks
 		e := entryOf(Add, fmt.Sprint("file ", i), 0)
 		e.Bucket = int32(i % leastSifted)
+		if i == 7 {
+			e.Partition = EncodeRow(nil, nil)[:countSize]
+		}
 		added = append(added, e)
 	}
 	deletion := *added[7+leastSifted]
@@ -24,7 +27,7 @@ func TestSiftFiles(t *testing.T) {
 		[]bool{false, true, false})
 
 	newSieve := func() *Sieve {
-		return &Sieve{KeepsPartition: func([]byte) bool { return true }, KeepsFile: func(e *Entry) bool {
+		return &Sieve{KeepsPartition: func(row []byte) bool { return len(row) > countSize }, KeepsFile: func(e *Entry) bool {
 			hasNoStats := e.File.ValueStatsColumns != nil && e.File.WriteColumns == nil
 			return hasNoStats && e.Bucket == 7 && e.TotalBuckets == 0
 		}}
@@ -33,7 +36,7 @@ func TestSiftFiles(t *testing.T) {
 	check(t, err)
 	all, err := table.Entries(ctx, manifests[0])
 	check(t, err)
-	equal(t, "files", got, []*Entry{all[7], all[7+2*leastSifted]})
+	equal(t, "files", got, []*Entry{all[7+2*leastSifted]})
 
 	manifests[0].Added++
 	_, err = table.SiftFiles(ctx, manifests, newSieve)
