@@ -74,6 +74,16 @@ func newSegment(characters []rune) segment {
 	return segment{prefix: string(characters)}
 }
 
+// needle returns one that every match holds. A fixed start or end is as quickly tested itself.
+func (p likePattern) needle(ignoreCase bool) (n needle) {
+	if ignoreCase || p[0].prefix == "" && p[len(p)-1].prefix == "" {
+		for _, g := range p {
+			n = n.longer(newNeedle(g.prefix, ignoreCase))
+		}
+	}
+	return n
+}
+
 func (p likePattern) matches(s string) bool {
 	s, ok := p[0].cutStart(s)
 	if !ok || len(p) == 1 {
@@ -182,6 +192,7 @@ type likeKernel struct {
 	ignoreCase     bool
 	source, escape string
 	pattern        likePattern
+	needle         needle
 	lowered        []byte
 }
 
@@ -195,6 +206,9 @@ func (k *likeKernel) fill(out *vector.Vector, args []*vector.Vector, n int) erro
 			}
 		}
 		s := asString(args[0].Bytes(i & texts))
+		if flags[i] = k.needle.mayBeIn(s); !flags[i] {
+			continue
+		}
 		if k.ignoreCase {
 			k.lowered = appendLower(k.lowered[:0], s)
 			s = asString(k.lowered)
@@ -212,7 +226,9 @@ func (k *likeKernel) parse(args []*vector.Vector, row int) (err error) {
 	}
 	if k.pattern == nil || k.source != string(source) || k.escape != string(escape) {
 		k.source, k.escape = string(source), string(escape)
-		k.pattern, err = parseLike(k.source, k.escape, k.ignoreCase)
+		if k.pattern, err = parseLike(k.source, k.escape, k.ignoreCase); err == nil {
+			k.needle = k.pattern.needle(k.ignoreCase)
+		}
 	}
 	return err
 }
