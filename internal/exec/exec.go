@@ -26,6 +26,7 @@ type Runner struct {
 	// its maps are never changed.
 	sieves    map[*plan.Sieve]*vector.Vector // the keys of held rows
 	shared    map[*plan.With]*sharedRows
+	top       *topBound // of the nearest top-N
 	payloads  *expr.Payloads
 	following *following // nil unless a table is followed
 	analysis  *analysis  // nil unless the run is measured

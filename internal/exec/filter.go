@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 
-	"github.com/flightd/flightd/internal/expr"
 	"github.com/flightd/flightd/internal/plan"
 	"github.com/flightd/flightd/internal/vector"
+	"github.com/flightd/flightd/scan"
 )
 
 func (r Runner) filter(ctx context.Context, node *plan.Filter, out consumer) error {
@@ -20,7 +20,7 @@ func (r Runner) filter(ctx context.Context, node *plan.Filter, out consumer) err
 	}))
 }
 
-func filterSink(test *expr.Evaluator, kept *vector.Batch, next vector.Sink) vector.Sink {
+func filterSink(test scan.Filter, kept *vector.Batch, next vector.Sink) vector.Sink {
 	return func(b *vector.Batch) error {
 		rows, err := test.Select(b)
 		switch {

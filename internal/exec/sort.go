@@ -28,11 +28,14 @@ func (r Runner) sort(ctx context.Context, node *plan.Sort, out consumer) error {
 	s := &sorting{runner: r, node: node, fields: fields, memory: &pooledMemory{allowance: r.newAllowance("sorting")}, file: r.Spill.NewFile(fields)}
 	defer s.file.Close()
 	defer s.memory.shrink(0)
+	if node.Top > 0 {
+		r.top = newTopBound(node)
+	}
 	var sorters []*sorter
 	err := r.run(ctx, node.Input, consumer{workers: r.Workers, newSink: func() vector.Sink {
 		w := &sorter{sorting: s, ctx: ctx, keys: s.newEncoder(), open: s.newRun()}
 		if sorters = append(sorters, w); node.Top > 0 {
-			return w.keys.values.paced((&topN{sorter: w, n: node.Top}).add)
+			return newTopN(w, r.top)
 		}
 		return w.keys.values.paced(w.add)
 	}})
