@@ -46,7 +46,7 @@ func (b *binder) distinctBySets(node *plan.Aggregate) (plan.Node, error) {
 		}
 	}
 	keys := node.Keys.Columns()
-	values := &plan.Aggregate{Unary: plan.Unary{Input: &sets.Expand}, Keys: passing(keys)}
+	values := &plan.Aggregate{Unary: plan.Unary{Input: &sets.Expand}, Keys: passing(keys), SetsApart: true}
 	node.Input, node.Keys = values, passing(keys)
 	var counts plan.Definitions
 	for i, m := range node.Measures {

@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	// mostMergedGroups bounds the groups of all workers that one of them merges.
-	mostMergedGroups = 1 << 21
+	// mostMergedGroups bounds the groups of all workers that one of them merges. Single
+	// integers get more: they often come in order, which partitions would scatter.
+	mostMergedGroups, mostMergedIntegers = 1 << 18, 1 << 21
 	// lastLevel is the depth of partitioning at which groups must fit in memory.
 	lastLevel = 3
 )
@@ -25,16 +26,12 @@ const (
 // share. A partition that runs out of memory writes the rest of its rows to disk,
 // and is finished alone, by an aggregation of its own.
 func (r Runner) aggregate(ctx context.Context, node *plan.Aggregate, out consumer) error {
-	inputs := node.Keys.Values()
-	for _, m := range node.Measures {
-		inputs = append(inputs, m.Call.Args...)
+	if expand, ok := node.Input.(*plan.Expand); ok && node.SetsApart && len(expand.Sets) <= mostSetsApart {
+		return r.aggregateSets(ctx, node, expand, out)
 	}
-	a := r.newAggregation(node, plan.Map(inputs, func(e expr.Expr) types.Field { return types.Field{Type: e.Type()} }), 0)
+	a := r.newAggregation(node, 0)
 	defer a.close()
-	err := r.run(ctx, node.Input, consumer{workers: r.Workers, newSink: func() vector.Sink {
-		w := a.newWorker(newGroups(node))
-		return r.newProjector(inputs, node.Input).into(func(b *vector.Batch) error { return w.add(ctx, b) })
-	}})
+	err := r.run(ctx, node.Input, consumer{workers: r.Workers, newSink: func() vector.Sink { return a.newSink(ctx) }})
 	if err != nil {
 		return err
 	}
@@ -45,7 +42,8 @@ func (r Runner) aggregate(ctx context.Context, node *plan.Aggregate, out consume
 type aggregation struct {
 	runner  Runner
 	node    *plan.Aggregate
-	fields  []types.Field
+	inputs  []expr.Expr
+	fields  []types.Field // of inputs
 	level   int
 	memory  *pooledMemory
 	file    *spill.File
@@ -59,11 +57,22 @@ type groupPartition struct {
 	spilled *spill.Run // rows that came after the groups outgrew their memory
 }
 
-func (r Runner) newAggregation(node *plan.Aggregate, fields []types.Field, level int) *aggregation {
+func (r Runner) newAggregation(node *plan.Aggregate, level int) *aggregation {
+	inputs := node.Keys.Values()
+	for _, m := range node.Measures {
+		inputs = append(inputs, m.Call.Args...)
+	}
+	fields := plan.Map(inputs, func(e expr.Expr) types.Field { return types.Field{Type: e.Type()} })
 	return &aggregation{
-		runner: r, node: node, fields: fields, level: level,
+		runner: r, node: node, inputs: inputs, fields: fields, level: level,
 		memory: &pooledMemory{allowance: r.newAllowance("grouping")}, file: r.Spill.NewFile(fields),
 	}
+}
+
+// newSink returns a worker's sink for the rows of the node's input.
+func (a *aggregation) newSink(ctx context.Context) vector.Sink {
+	w := a.newWorker(newGroups(a.node))
+	return a.runner.newProjector(a.inputs, a.node.Input).into(func(b *vector.Batch) error { return w.add(ctx, b) })
 }
 
 func (a *aggregation) close() {
@@ -99,10 +108,21 @@ func (w *groupWorker) add(ctx context.Context, b *vector.Batch) error {
 	}
 	w.own.add(b)
 	fits, err := w.account(w.own)
-	if err != nil || fits && (w.level > 0 || w.own.len() <= mostMergedGroups/w.runner.Workers || w.runner.Workers == 1) {
+	if err != nil || fits && (w.level > 0 || w.runner.Workers == 1 || w.hasFewGroups()) {
 		return err
 	}
 	return w.share(ctx)
+}
+
+// hasFewGroups also goes by their size, as sharing them holds them twice.
+func (w *groupWorker) hasFewGroups() bool {
+	keys, most := w.node.Keys, mostMergedGroups
+	if len(keys) == 1 && keys[0].Column.Type().Layout().IsInt() {
+		most = mostMergedIntegers
+	}
+	const fewBytes = 4 << 20
+	mostBytes := max(fewBytes, w.runner.Budget.Limit()/8/int64(w.runner.Workers))
+	return len(keys) == 0 || w.own.len() <= most/w.runner.Workers && w.own.reserved <= mostBytes
 }
 
 // share moves the worker's groups to the partitions.
@@ -229,7 +249,7 @@ func (a *aggregation) finishPartition(ctx context.Context, p *groupPartition, si
 		return g.emit(ctx, sink)
 	}
 	a.memory.resize(&g.reserved, 0)
-	inner := a.runner.newAggregation(a.node, a.fields, a.level+1)
+	inner := a.runner.newAggregation(a.node, a.level+1)
 	defer inner.close()
 	w := inner.newWorker(g)
 	if err := p.spilled.Each(ctx, func(b *vector.Batch) error { return w.add(ctx, b) }); err != nil {

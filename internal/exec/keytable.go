@@ -15,48 +15,33 @@ type keyTable struct {
 	hashed hashIndex
 	direct directIndex
 
-	added     []int32
 	missed    *vector.Batch
 	missedIDs []int32
 }
 
-// hashIndex maps keys to ids by open addressing.
-type hashIndex interface {
-	// assign sets the id of each row of keys. It gives unseen keys the ids from
-	// next on, and appends the first row of each to added.
-	assign(keys *vector.Batch, ids []int32, next int32, added []int32) []int32
-	size() int64
-}
-
 func newKeyTable(fields []types.Field) *keyTable {
-	t := &keyTable{keys: vector.NewBatch(fields), missed: vector.NewBatch(fields)}
-	if len(fields) == 1 && fields[0].Type.Layout().IsInt() {
-		t.hashed = &intIndex{}
-	} else {
-		t.hashed = newBytesIndex(len(fields))
-	}
-	return t
+	return &keyTable{keys: vector.NewBatch(fields), missed: vector.NewBatch(fields)}
 }
 
-// size is the number of bytes that grow with the keys.
-func (t *keyTable) size() int64 { return t.keys.Size(0, t.keys.Len) + t.hashed.size() }
+// size is the number of bytes that grow with the keys, with their buffers' spare room and
+// about half of what they have outgrown, which stays until it is collected.
+func (t *keyTable) size() int64 {
+	size := t.keys.Size(0, t.keys.Len) + t.hashed.size()
+	for _, column := range t.keys.Columns {
+		size += int64(cap(column.Data)*3/2 - len(column.Data))
+	}
+	return size
+}
 
 // intern sets ids[i] to the id of row i of keys, and adds the keys that are new.
 func (t *keyTable) intern(keys *vector.Batch, ids []int32) {
 	missing, ok := t.direct.lookup(keys, ids)
 	switch {
 	case !ok:
-		t.internHashed(keys, ids)
+		t.hashed.assign(t.keys, keys, ids)
 	case len(missing) > 0:
 		t.missed.Take(keys, missing)
-		t.internHashed(t.missed, vector.Resize(&t.missedIDs, len(missing)))
+		t.hashed.assign(t.keys, t.missed, vector.Resize(&t.missedIDs, len(missing)))
 		t.direct.learn(missing, t.missedIDs, ids)
-	}
-}
-
-func (t *keyTable) internHashed(keys *vector.Batch, ids []int32) {
-	t.added = t.hashed.assign(keys, ids, int32(t.keys.Len), t.added[:0])
-	if len(t.added) > 0 {
-		t.keys.AppendRows(keys, t.added)
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
+	"strconv"
 	"testing"
 
 	"github.com/flightd/flightd/internal/types"
@@ -103,5 +105,37 @@ func TestKeyTableNumbersKeysAsAMapDoes(t *testing.T) {
 				t.Errorf("%d keys, direct %t; want %d, %t", table.keys.Len, table.direct.valid, len(model), c.direct)
 			}
 		})
+	}
+}
+
+// Among so many keys, dozens of pairs share their 32 bits of hash.
+func TestKeyTableTellsApartKeysOfOneHash(t *testing.T) {
+	const distinct = 400_000
+	for _, kind := range []*types.Type{types.BigIntType, types.StringType, types.DoubleType} {
+		r := rand.New(rand.NewPCG(3, 4))
+		fields := []types.Field{{Type: kind}}
+		table, b := newKeyTable(fields), vector.NewBatch(fields)
+		for seen := 0; seen < distinct; {
+			var want []int32
+			for b.Reset(); b.Len < 3000; {
+				id := seen
+				if r.IntN(3) == 0 { // an earlier key, of this batch or another
+					id -= r.IntN(min(seen, 1<<r.IntN(20)) + 1)
+				}
+				seen, want = max(seen, id+1), append(want, int32(id))
+				switch kind {
+				case types.BigIntType:
+					b.AppendValues(int64(id) << 30)
+				case types.StringType:
+					b.AppendValues(strconv.Itoa(id))
+				default:
+					b.AppendValues(float64(id))
+				}
+			}
+			ids := make([]int32, b.Len)
+			if table.intern(b, ids); !slices.Equal(ids, want) || table.keys.Len != seen {
+				t.Fatalf("%s: wrong ids among %d keys, of %d", kind, table.keys.Len, seen)
+			}
+		}
 	}
 }

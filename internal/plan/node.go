@@ -143,6 +143,9 @@ type Aggregate struct {
 	Unary
 	Keys     Definitions
 	Measures []Measure
+	// SetsApart lets it group each set of an Expand right below it alone. A measure whose
+	// arguments are not in the set is then NULL, and rows of NULL keys may repeat.
+	SetsApart bool
 }
 
 // Measure is a column that an aggregate function computes.
