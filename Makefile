@@ -1,4 +1,4 @@
-.PHONY: performance screenshot build dist startup imports test interop lint stress s3 large-blobs superset engines scale-out bench tpch writes lookups followers blobs remote
+.PHONY: performance screenshot build dist startup imports test interop lint stress s3 large-blobs superset engines scale-out bench tpch analytics writes lookups followers blobs remote
 
 build:
 	CGO_ENABLED=0 go build -o flightd ./cmd/flightd
@@ -48,6 +48,10 @@ bench:
 # make tpch ARGS=speed, or ARGS=memory
 tpch:
 	python=$$(python3 -m interop.toolchain bench) && "$$python" -m bench.tpch $(ARGS)
+
+# make analytics ARGS=--help
+analytics:
+	python=$$(python3 -m interop.toolchain bench) && "$$python" -m bench.analytics $(ARGS)
 
 # make writes ARGS=bulk, ARGS=stream, ARGS=inserts or ARGS=history
 writes:
