@@ -85,7 +85,7 @@ def lookup(rows: int, run: int) -> Query:
 def one_file(in_partition: bool) -> Callable[[int, int], Query]:
     def query(rows: int, run: int) -> Query:
         # Only each partition's first file exists, and those hold the lowest ids.
-        key = lookup(rows // PARTITION_FILES, run).low
+        key = int(lookup(rows // PARTITION_FILES, run).low)
         partition = key // FILE_ROWS if in_partition else None
         return Query("planned", column="l_id", low=key, high=key, partition=partition)
 
