@@ -13,6 +13,7 @@ import (
 	"github.com/flightd/flightd/internal/cache"
 	"github.com/flightd/flightd/internal/codec"
 	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/memory"
 	"github.com/flightd/flightd/internal/vector"
 )
 
@@ -120,7 +121,7 @@ func (c *chunk) nextPage(skip int64) (p *page, skipped int64, err error) {
 		}
 		into := c.buffers
 		if c.file.pages != nil {
-			into = new(buffers)
+			into = &buffers{page: memory.Touched(int(h.UncompressedPageSize) + padding)}
 		}
 		if err = c.decodePage(p, &h, into); err == nil {
 			c.file.pages.Put(key, p, int64(cap(into.page)+cap(into.plain)+marksSize(p.count)))
