@@ -6,8 +6,8 @@ import (
 	"github.com/flightd/flightd/internal/paimon"
 )
 
-// prime does the set-up that libraries leave to their first use, which is a third of
-// a first small query. A server has time for it while it waits for a client.
+// prime does the set-up that libraries leave to their first use. A server has time for
+// it while it waits for a client.
 func prime() {
 	flightsql.Prime()
 	paimon.Prime()
