@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/klauspost/compress"
 	"github.com/klauspost/compress/huff0"
 )
 
@@ -99,7 +100,8 @@ func (p *Packer) appendWords(dst, words []byte, low int) []byte {
 
 // code returns the Huffman table and streams of literals, or nil if they save little.
 func (p *Packer) code(literals []byte) []byte {
-	if len(literals) < fewestHuffman {
+	// A sample tells of most packed numbers that they have nothing to give.
+	if len(literals) < fewestHuffman || compress.ShannonEntropyBits(literals[:fewestHuffman]) > 15*8*fewestHuffman/16 {
 		return nil
 	}
 	p.huffman.Reuse, p.huffman.WantLogLess = huff0.ReusePolicyNone, 4 // a sixteenth

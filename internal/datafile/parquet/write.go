@@ -50,6 +50,7 @@ type Writer struct {
 	stripeSize int64
 	groupRows  int64
 	groups     []format.RowGroup
+	unwritten  [][]byte      // the pages of the last of groups, which offset includes
 	indexes    []pageIndexes // of each chunk of groups
 	nulls      []int64       // of each column
 
@@ -117,6 +118,7 @@ func (w *Writer) Held() int64 { return outputBuffer + 2*(w.stripeSize+w.encoding
 
 // startStripe hands the stripe over to be encoded, once the last one is.
 func (w *Writer) startStripe() {
+	defer w.writePages() // while the stripe is encoded
 	if w.finishStripe(); w.stripe.Len == 0 || w.err != nil {
 		return
 	}
@@ -187,9 +189,13 @@ func (w *Writer) measure() {
 }
 
 func (w *Writer) flushGroup() {
+	for _, chunk := range w.schema.chunks {
+		w.err = cmp.Or(w.err, chunk.awaitAside(0))
+	}
 	if w.groupRows == 0 || w.err != nil {
 		return
 	}
+	w.measure()
 	group := format.RowGroup{NumRows: w.groupRows, FileOffset: w.offset, Ordinal: int16(len(w.groups))}
 	for _, chunk := range w.schema.chunks {
 		done, err := chunk.finish(w.offset)
@@ -197,9 +203,7 @@ func (w *Writer) flushGroup() {
 			w.err = err
 			return
 		}
-		for _, data := range done.pages {
-			w.put(data)
-		}
+		w.unwritten, w.offset = append(w.unwritten, done.pages...), w.offset+done.meta.TotalCompressedSize
 		group.Columns = append(group.Columns, format.ColumnChunk{MetaData: done.meta})
 		group.TotalByteSize += done.meta.TotalUncompressedSize
 		group.TotalCompressedSize += done.meta.TotalCompressedSize
@@ -209,12 +213,22 @@ func (w *Writer) flushGroup() {
 	w.measure()
 }
 
+func (w *Writer) writePages() {
+	for _, data := range w.unwritten {
+		if w.err == nil {
+			_, w.err = w.out.Write(data)
+		}
+	}
+	w.unwritten = nil
+}
+
 // Close finishes the file and describes each column. It does not close the
 // underlying writer.
 func (w *Writer) Close() ([]ColumnStats, error) {
 	w.startStripe()
 	w.finishStripe()
 	w.flushGroup()
+	w.writePages()
 	w.putIndexes()
 	w.putFooter()
 	if w.err = cmp.Or(w.err, w.out.Flush()); w.err != nil {

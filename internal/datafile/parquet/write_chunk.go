@@ -32,7 +32,8 @@ type chunkWriter struct {
 	pages      []sealedPage
 	size       int64
 	dictionary dictionaryBuilder
-	plainOnly  bool // the dictionary takes no more pages
+	plainOnly  bool        // the dictionary takes no more pages
+	aside      []asidePage // those of pages that may still lack their data, oldest first
 }
 
 // sealedPage is a finished data page.
@@ -66,7 +67,7 @@ func newChunkWriter(path leafPath, t *types.Type, e writtenElement) *chunkWriter
 	return c
 }
 
-func (c *chunkWriter) held() int64 { return c.size + c.dictionary.held() }
+func (c *chunkWriter) held() int64 { return c.size + c.dictionary.held() + c.heldAside() }
 
 // mirror makes c's pages those of source, to be finished but not added to.
 func (c *chunkWriter) mirror(source *chunkWriter) {
@@ -78,6 +79,7 @@ func (c *chunkWriter) mirror(source *chunkWriter) {
 func (c *chunkWriter) addRows(v *vector.Vector, firstRow int64) error {
 	e := pageEncoders.Get().(*pageEncoder)
 	defer pageEncoders.Put(e)
+	defer func() { e.shared.Data = nil }() // or the pool would keep v alive
 	rows := vector.Batch{Len: v.Len, Columns: []*vector.Vector{v}}
 	for from := 0; from < v.Len; {
 		to := rows.Cut(from, fullPageBytes)
@@ -107,7 +109,7 @@ func (c *chunkWriter) addPage(e *pageEncoder, leaf leafPage, firstRow int64) (er
 			return err
 		}
 	} else {
-		e.body = append(e.body, c.plain(leaf.values, &e.plain)...)
+		e.putPlain(c.storedType, leaf.values)
 		if c.physical == format.Int64 || c.physical == format.Double {
 			words = leaf.values.Len
 		}
@@ -116,10 +118,15 @@ func (c *chunkWriter) addPage(e *pageEncoder, leaf leafPage, firstRow int64) (er
 		NumValues: int32(p.slots), Encoding: p.encoding, Statistics: format.Statistics{NullCount: p.nulls},
 		DefinitionLevelEncoding: format.RLE, RepetitionLevelEncoding: format.RLE,
 	})}
-	p.data, p.rawSize, err = seal(&header, e.body, c.compressor.compress(e, p.encoding, words))
 	exact := rangeOfValues(distinct)
 	c.fileRange.include(exact)
 	p.bounds = c.storedBounds(exact)
+	method := c.compressor.next(p.encoding)
+	if method == searched && len(e.body) >= asideBytes && len(c.pages) > 0 {
+		c.pages = append(c.pages, p)
+		return c.sealAside(e, &header)
+	}
+	p.data, p.rawSize, err = seal(&header, e.body, c.compressor.compress(e, method, words))
 	c.pages = append(c.pages, p)
 	c.size += int64(len(p.data))
 	return err

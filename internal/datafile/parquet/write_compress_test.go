@@ -2,6 +2,7 @@ package parquet_test
 
 import (
 	"bytes"
+	"fmt"
 	"math/rand/v2"
 	"testing"
 
@@ -50,6 +51,18 @@ func TestFilesHaveTheChosenCodec(t *testing.T) {
 			t.Errorf("%s gave %s", name, got)
 		}
 	}
+}
+
+func TestLargePagesKeepTheirOrder(t *testing.T) {
+	v := vector.New(types.StringType)
+	for row := range 5 * pageRows {
+		if row%100 == 0 {
+			v.AppendNulls(1)
+		} else {
+			v.Append(vector.Of(v.Type, fmt.Sprintf("the text of row number %d", row)))
+		}
+	}
+	writeColumn(t, v)
 }
 
 func TestPagesArePackedOnlyWhereThatCostsNoRoom(t *testing.T) {

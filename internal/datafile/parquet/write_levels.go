@@ -1,6 +1,8 @@
 package parquet
 
 import (
+	"bytes"
+
 	"github.com/flightd/flightd/internal/types"
 	"github.com/flightd/flightd/internal/vector"
 )
@@ -12,6 +14,7 @@ import (
 type shredder struct {
 	slots, spare slotList
 	present      []int32
+	shared       vector.Vector // has offsets of its own, and another's data
 }
 
 type slotList struct {
@@ -76,14 +79,48 @@ func (s *shredder) shred(v *vector.Vector, steps []pathStep, scratch *vector.Vec
 func (s *shredder) shredFlat(v *vector.Vector, optional bool, scratch *vector.Vector) leafPage {
 	p := leafPage{slots: v.Len, values: v}
 	if optional && v.HasNulls() {
-		s.present = vector.TrueRows(s.present[:0], v.Valid)
-		scratch.Take(v, s.present)
-		p.define, p.values = vector.AsBytes(v.Valid), scratch
+		p.define, p.values = vector.AsBytes(v.Valid), s.withoutNulls(v, scratch)
 	} else if optional {
 		p.define = vector.Resize(&s.slots.define, v.Len)
 		vector.Fill(p.define, 1)
 	}
 	return p
+}
+
+// withoutNulls copies the stretches between few NULLs, and else gathers. Strings it
+// leaves in place, unless a NULL has bytes.
+func (s *shredder) withoutNulls(v, scratch *vector.Vector) *vector.Vector {
+	if v.Type.Layout() == types.Strings && s.shareStrings(v) {
+		return &s.shared
+	}
+	flags := vector.AsBytes(v.Valid)
+	if bytes.Count(flags, []byte{0}) > v.Len/32 {
+		s.present = vector.TrueRows(s.present[:0], v.Valid)
+		scratch.Take(v, s.present)
+		return scratch
+	}
+	values := *v
+	values.Valid = nil
+	scratch.Reset()
+	for from, to := 0, 0; from < v.Len; from = to + 1 {
+		if to = from + bytes.IndexByte(flags[from:], 0); to < from {
+			to = v.Len
+		}
+		scratch.AppendRange(&values, from, to)
+	}
+	return scratch
+}
+
+func (s *shredder) shareStrings(v *vector.Vector) bool {
+	offsets, count, hidden := vector.Resize(&s.shared.Offsets, v.Len+1), 0, int64(0)
+	for row, valid := range v.Valid {
+		bit := types.Bit(valid)
+		offsets[count], count = v.Offsets[row], count+bit
+		hidden |= (v.Offsets[row+1] - v.Offsets[row]) & int64(bit-1)
+	}
+	offsets[count] = v.Offsets[v.Len]
+	s.shared = vector.Vector{Type: v.Type, Len: count, Data: v.Data, Offsets: offsets[:count+1]}
+	return hidden == 0
 }
 
 func (s *shredder) passNulls(v *vector.Vector) {

@@ -71,6 +71,15 @@ func (e *pageEncoder) putCodes(width int) (err error) {
 	return err
 }
 
+// putPlain adds v, which has no NULLs, to the body.
+func (e *pageEncoder) putPlain(s storedType, v *vector.Vector) {
+	if v.Type.Layout() == types.Strings {
+		putPlainStrings(vector.Grow(&e.body, plainStringsSize(v)), v)
+	} else {
+		e.body = append(e.body, s.plain(v, &e.plain)...)
+	}
+}
+
 // seal puts the header before a page's compressed body. It also returns
 // the size that the two would have without compression.
 func seal(header *format.PageHeader, body, compressed []byte) (sealed []byte, rawSize int64, err error) {
@@ -128,7 +137,11 @@ func putPlainStrings(dst []byte, v *vector.Vector) {
 	for i, from := range v.Offsets[:v.Len] {
 		n := int(v.Offsets[i+1] - from)
 		binary.LittleEndian.PutUint32(dst, uint32(n))
-		vector.CopyString(dst[4:], v.Data[from:], n)
+		if src := v.Data[from:]; min(len(dst)-4, len(src)) >= padding {
+			copyPadded(dst[4:], src, n)
+		} else {
+			copy(dst[4:], src[:n])
+		}
 		dst = dst[4+n:]
 	}
 }
