@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import subprocess
 from pathlib import Path
+from typing import Any
 
 import duckdb
 import numpy as np
@@ -81,7 +82,7 @@ def make_tables(source: Path, rows: int, folder: Path) -> None:
         def select(key: str, part: str, where: str = "true", spell: str = spell) -> pa.Table:
             changed = f"{spell.format(key)} AS l_id, (l_partkey + {part}) % 200000 AS l_partkey"
             query = f"SELECT * REPLACE ({changed}) FROM {first} AS r WHERE {where}"
-            return duckdb.sql(query).to_arrow_table()
+            return duckdb.execute(query).to_arrow_table()
 
         commits = [select("l_id", "0")]
         models = {
@@ -109,7 +110,7 @@ def made(rows: int, of: int) -> Path:
     return toolchain.cached(f"bench-write_cases-{rows}-{of}", [Path(__file__)], make)
 
 
-def load(name: str, table: Path, rows: Path, target: Target, **more: bool) -> Case:
+def load(name: str, table: Path, rows: Path, target: Target, **more: Any) -> Case:
     """An upsert goes into the key table as it is, an append into an empty table."""
     empty = table.name == "appended"
     return Case(
