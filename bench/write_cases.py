@@ -74,7 +74,8 @@ def make_table(folder: Path, name: str, like: str, key: str, commits: list[pa.Ta
 def make_tables(source: Path, rows: int, folder: Path) -> None:
     """For each kind: a table, a source of all its keys, and changes of which half are new keys."""
     (folder / "warehouse").mkdir()
-    duckdb.sql("SET enable_progress_bar = false")
+    connection = duckdb.connect()
+    connection.execute("SET enable_progress_bar = false")
     first = f"(FROM '{source}' WHERE l_id < {rows})"
     for kind in KINDS:
         key, spell = ("STRING", "md5(({})::VARCHAR)") if kind == "named" else ("BIGINT", "{}")
@@ -82,7 +83,7 @@ def make_tables(source: Path, rows: int, folder: Path) -> None:
         def select(key: str, part: str, where: str = "true", spell: str = spell) -> pa.Table:
             changed = f"{spell.format(key)} AS l_id, (l_partkey + {part}) % 200000 AS l_partkey"
             query = f"SELECT * REPLACE ({changed}) FROM {first} AS r WHERE {where}"
-            return duckdb.execute(query).to_arrow_table()
+            return connection.sql(query).to_arrow_table()
 
         commits = [select("l_id", "0")]
         models = {
