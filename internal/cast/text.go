@@ -16,7 +16,7 @@ import (
 // formatter converts any type to text.
 func formatter(from *types.Type) converter {
 	format := func(dst []byte, v *vector.Vector, i int) []byte {
-		return append(dst, types.Format(from, v.Value(i))...)
+		return types.AppendFormatted(dst, from, v.Value(i))
 	}
 	switch {
 	case from.Kind == types.Boolean:
@@ -33,6 +33,8 @@ func formatter(from *types.Type) converter {
 		format = func(dst []byte, v *vector.Vector, i int) []byte {
 			return from.AppendDecimal(dst, vector.Values[types.Int128](v)[i])
 		}
+	case from.IsInteger():
+		format = func(dst []byte, v *vector.Vector, i int) []byte { return strconv.AppendInt(dst, v.Int(i), 10) }
 	case isExact(from):
 		format = func(dst []byte, v *vector.Vector, i int) []byte {
 			return from.AppendDecimal(dst, types.Widen(v.Int(i)))
@@ -103,7 +105,12 @@ func parseBoolean(text string) (value, ok bool) {
 	return false, false
 }
 
-func trimSpace(text string) string { return strings.Trim(text, " \t\n\v\f\r") }
+func trimSpace(text string) string {
+	if text != "" && text[0] > ' ' && text[len(text)-1] > ' ' {
+		return text
+	}
+	return strings.Trim(text, " \t\n\v\f\r")
+}
 
 func cutSign(text string) (rest string, negative bool) {
 	if text != "" && (text[0] == '-' || text[0] == '+') {
@@ -122,6 +129,24 @@ func cutDigits(text string) (digits, rest string) {
 		end++
 	}
 	return text[:end], text[end:]
+}
+
+// LeadingDigits reads up to most digits, which is at most 18, and returns how many there were.
+func LeadingDigits(text string, most int) (n int64, digits int) {
+	for most = min(most, len(text)); digits < most && isDigit(text[digits]); digits++ {
+		n = n*10 + int64(text[digits]-'0')
+	}
+	return n, digits
+}
+
+// parseShort reads the usual numeral: up to 18 digits, perhaps with a point among them.
+func parseShort(text string) (unscaled int64, scale int, ok bool) {
+	unscaled, digits := LeadingDigits(text, types.MaxShortDecimal)
+	if digits == len(text) || text[digits] != '.' {
+		return unscaled, 0, digits == len(text) && digits > 0
+	}
+	fraction, scale := LeadingDigits(text[digits+1:], types.MaxShortDecimal-digits)
+	return unscaled*types.ShortPow10(scale) + fraction, scale, digits > 0 && digits+1+scale == len(text)
 }
 
 // numeral is a number in decimal notation, without its sign.
@@ -187,6 +212,9 @@ func parseExact(text string, to *types.Type) (types.Int128, bool) {
 		return types.Widen(value), err == nil
 	}
 	text, negative := cutSign(text)
+	if short, scale, ok := parseShort(text); ok && scale <= to.Scale && to.Scale-scale <= types.MaxShortDecimal {
+		return types.Product(short*int64(1-2*types.Bit(negative)), types.ShortPow10(to.Scale-scale)), true
+	}
 	n, ok := parseNumeral(text)
 	if !ok {
 		return types.Int128{}, false
@@ -200,6 +228,10 @@ func parseExact(text string, to *types.Type) (types.Int128, bool) {
 
 func parseFloat[T float32 | float64](text string) (T, bool) {
 	text, negative := cutSign(trimSpace(text))
+	if short, scale, ok := parseShort(text); ok && short < 1<<53 && unsafe.Sizeof(T(0)) == 8 {
+		// Both numbers are exact, so their quotient is rounded once.
+		return T(float64(short)/float64(types.ShortPow10(scale))) * T(1-2*types.Bit(negative)), true
+	}
 	if _, ok := parseNumeral(text); ok {
 		text = strings.ReplaceAll(text, "_", "")
 	} else if !strings.EqualFold(text, "nan") && !strings.EqualFold(text, "inf") && !strings.EqualFold(text, "infinity") {

@@ -90,20 +90,19 @@ type scanner struct {
 func (s *scanner) require(condition bool) { s.failed = s.failed || !condition }
 
 func (s *scanner) skip(prefix string) (found bool) {
-	s.rest, found = strings.CutPrefix(s.rest, prefix)
+	if found = len(s.rest) >= len(prefix) && s.rest[:len(prefix)] == prefix; found {
+		s.rest = s.rest[len(prefix):]
+	}
 	return found
 }
 
 func (s *scanner) atDigit() bool { return s.rest != "" && isDigit(s.rest[0]) }
 
 // number reads up to maxDigits digits that make at most most.
-func (s *scanner) number(maxDigits int, most int64) (n int64) {
-	s.require(s.atDigit())
-	for ; maxDigits > 0 && s.atDigit(); maxDigits-- {
-		n = n*10 + int64(s.rest[0]-'0')
-		s.rest = s.rest[1:]
-	}
-	s.require(n <= most)
+func (s *scanner) number(maxDigits int, most int64) int64 {
+	n, digits := LeadingDigits(s.rest, maxDigits)
+	s.rest = s.rest[digits:]
+	s.require(digits > 0 && n <= most)
 	return n
 }
 
@@ -114,13 +113,19 @@ func (s *scanner) date() int64 {
 	if negative {
 		year = -year
 	}
-	separator := s.rest[:min(1, len(s.rest))]
-	s.require(strings.ContainsAny(separator, `-/\ `) && s.skip(separator))
+	if len(s.rest) < 2 {
+		s.failed = true
+		return 0
+	}
+	separator := s.rest[0]
+	s.require(separator == '-' || separator == '/' || separator == '\\' || separator == ' ')
+	s.rest = s.rest[1:]
 	month := s.number(2, 12)
-	s.require(s.skip(separator))
+	s.require(s.rest != "" && s.rest[0] == separator)
+	s.rest = s.rest[min(1, len(s.rest)):]
 	day := s.number(2, 31)
 	date := time.Date(int(year), time.Month(month), int(day), 0, 0, 0, 0, time.UTC)
-	s.require(month > 0 && date.Day() == int(day))
+	s.require(month > 0 && day > 0 && (day <= 28 || date.Day() == int(day)))
 	return date.Unix() / secondsPerDay
 }
 

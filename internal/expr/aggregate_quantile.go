@@ -229,30 +229,42 @@ func settleRank(ctx context.Context, v *vector.Vector, rank int) bool {
 
 func selectPair[T vector.Number](ctx context.Context, values []T, rank int) {
 	selectRank(ctx, values, rank)
-	selectRank(ctx, values[rank+1:], 0)
+	rest, least := values[rank+1:], 0
+	for i, value := range rest {
+		if before(value, rest[least]) {
+			least = i
+		}
+	}
+	if least > 0 {
+		rest[0], rest[least] = rest[least], rest[0]
+	}
 }
 
 // selectRank is quickselect. Its pivots are random, so that no input is slow every time.
 func selectRank[T vector.Number](ctx context.Context, values []T, rank int) {
-	for low, high := 0, len(values)-1; low < high && (high-low < sortStep || ctx.Err() == nil); {
-		pivot, i, j := values[low+rand.IntN(high-low+1)], low, high
-		for i <= j {
-			for before(values[i], pivot) {
-				i++
-			}
-			for before(pivot, values[j]) {
-				j--
-			}
-			if i <= j {
-				values[i], values[j] = values[j], values[i]
-				i, j = i+1, j-1
+	// NaNs are the greatest. With them set aside, plain comparisons do.
+	values = values[:moveForward(values, func(value T) bool { return !isNaN(value) })]
+	for rank < len(values) && len(values) > 1 && (len(values) < sortStep || ctx.Err() == nil) {
+		pivot := values[rand.IntN(len(values))]
+		below := moveForward(values, func(value T) bool { return value < pivot })
+		if below == 0 {
+			if below = moveForward(values, func(value T) bool { return value == pivot }); rank < below {
+				return
 			}
 		}
-		if j < rank {
-			low = i
-		}
-		if rank < i {
-			high = j
+		if rank < below {
+			values = values[:below]
+		} else {
+			values, rank = values[below:], rank-below
 		}
 	}
+}
+
+// moveForward puts the chosen values first and counts them, without a branch to mispredict.
+func moveForward[T any](values []T, chosen func(T) bool) (count int) {
+	for i, value := range values {
+		values[i], values[count] = values[count], value
+		count += types.Bit(chosen(value))
+	}
+	return count
 }

@@ -1,8 +1,6 @@
 package expr
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -24,16 +22,13 @@ var arrayFunctions = slices.Concat([]function{
 	arrayFunction("concat cat", "(array, ...): joins them, and skips NULLs", taking(1, many, concatenating(true))),
 	arrayFunction("append push_back", "(array, value): with it at the end", taking(2, 2, addingElement(1))),
 	arrayFunction("prepend", "(value, array): with it at the start", taking(2, 2, addingElement(0))),
-	arrayFunction("reverse", "(array): last first", taking(1, 1, rearranging(func(positions []int32, _ *elements) []int32 {
-		slices.Reverse(positions)
-		return positions
-	}, vector.Order{}))),
+	arrayFunction("reverse", "(array): last first", taking(1, 1, bindArrayReverse)),
 }), []function{
 	arrayFunction("distinct", "(array): the first of each element that is not NULL",
-		taking(1, 1, rearranging(distinctElements, vector.Order{}))),
+		taking(1, 1, comparing(vector.Order{}, distinguishing[int64], distinguishing[string]))),
 	arrayFunction("sort", "(array[, 'ASC' or 'DESC'[, 'NULLS FIRST' or 'NULLS LAST']]): in order", taking(1, 3, bindArraySort)),
 	arrayFunction("reverse_sort", "(array): in descending order",
-		taking(1, 1, rearranging(sortElements, vector.Order{Descending: true}))),
+		taking(1, 1, sortingArrays(vector.Order{Descending: true}))),
 	arrayAggregate("min"), arrayAggregate("max"), arrayAggregate("sum"), arrayAggregate("avg"),
 	{
 		name: "array_to_string", aliases: []string{"array_join"}, total: true, bind: taking(2, 2, bindArrayToString),
@@ -83,24 +78,33 @@ func (c *Call) unifyElements(n int) (_ *types.Type, err error) {
 	return types.ArrayOf(t), err
 }
 
-// searching makes kernels that add a result for the place, from 1, of the second
+// searching makes kernels that fill in results for the place, from 1, of the second
 // argument in the first, or for 0.
-func searching(add func(out *vector.Vector, place int32)) kernelMaker {
+func searching(fill func(out *vector.Vector, places []int32)) kernelMaker {
 	return func(result *types.Type) kernel {
 		find := newKeyFinder()
-		var positions []int32
+		var places []int32
 		return filling(result, func(out *vector.Vector, args []*vector.Vector, n int) error {
-			find(vector.Resize(&positions, n), args[0], args[1])
-			for i, position := range positions {
+			find(vector.Resize(&places, n), args[0], args[1])
+			for i, position := range places {
 				from, _ := elementsOf(args[0], i)
-				add(out, (position-int32(from)+1)*int32(types.Bit(position >= 0 && !args[0].IsNull(i&stride(args[0].Len)))))
+				places[i] = (position - int32(from) + 1) * int32(types.Bit(position >= 0)&types.Bit(!args[0].IsNull(i&stride(args[0].Len))))
 			}
+			fill(out, places)
 			return nil
 		})
 	}
 }
 
-var containsKernel = searching(func(out *vector.Vector, place int32) { putFixed(out, place > 0) })
+func markFound(found []bool, places []int32) {
+	for i, place := range places {
+		found[i] = place > 0
+	}
+}
+
+var containsKernel = searching(func(out *vector.Vector, places []int32) {
+	markFound(vector.Extend[bool](out, len(places)), places)
+})
 
 var bindArrayContains = taking(2, 2, func(c *Call) (Expr, error) {
 	if _, err := c.unifyElements(1); err != nil {
@@ -113,76 +117,11 @@ var bindArrayPosition = taking(2, 2, func(c *Call) (Expr, error) {
 	if _, err := c.unifyElements(1); err != nil {
 		return nil, err
 	}
-	return c.returningForNulls(types.IntType, searching(func(out *vector.Vector, place int32) {
-		if place == 0 {
-			out.AppendNulls(1)
-		} else {
-			putFixed(out, place)
-		}
+	return c.returningForNulls(types.IntType, searching(func(out *vector.Vector, places []int32) {
+		markFound(out.GrowValid(len(places)), places)
+		copy(vector.Extend[int32](out, len(places)), places)
 	}))
 })
-
-// elements compares the elements of a vector of arrays, by their positions in its child.
-type elements struct {
-	values *vector.Vector
-	keys   vector.Keys
-	first  int32
-}
-
-func (e *elements) load(arrays *vector.Vector, order vector.Order) {
-	e.values, e.first = arrays.Children[0], int32(arrays.Offsets[0])
-	e.keys.Reset()
-	e.keys.Append([]*vector.Vector{e.values.Slice(int(e.first), int(arrays.Offsets[arrays.Len]))}, []vector.Order{order})
-}
-
-func (e *elements) key(position int32) []byte { return e.keys.At(int(position - e.first)) }
-
-func (e *elements) compare(a, b int32) int { return bytes.Compare(e.key(a), e.key(b)) }
-
-func (e *elements) isNull(position int32) bool { return e.values.IsNull(int(position)) }
-
-// positionsOf makes *buffer the positions of one row's elements.
-func positionsOf(buffer *[]int32, arrays *vector.Vector, row int) []int32 {
-	from, to := elementsOf(arrays, row)
-	for i := range vector.Resize(buffer, to-from) {
-		(*buffer)[i] = int32(from + i)
-	}
-	return *buffer
-}
-
-// rearranging binds a function that keeps some of an array's elements, in any order.
-func rearranging(choose func(positions []int32, e *elements) []int32, order vector.Order) binder {
-	return func(c *Call) (Expr, error) {
-		t, err := (&Call{Args: c.Args[:1]}).unifyElements(1)
-		if err != nil {
-			return nil, err
-		}
-		return c.returning(t, func(result *types.Type) kernel {
-			var e elements
-			var positions []int32
-			return filling(result, func(out *vector.Vector, args []*vector.Vector, n int) error {
-				e.load(args[0], order)
-				for i := range n {
-					out.Children[0].AppendRows(e.values, choose(positionsOf(&positions, args[0], i), &e))
-					endList(out)
-				}
-				return nil
-			})
-		})
-	}
-}
-
-func sortElements(positions []int32, e *elements) []int32 {
-	slices.SortFunc(positions, func(a, b int32) int { return cmp.Or(e.compare(a, b), int(a-b)) })
-	return positions
-}
-
-func distinctElements(positions []int32, e *elements) []int32 {
-	positions = sortElements(slices.DeleteFunc(positions, e.isNull), e)
-	positions = slices.CompactFunc(positions, func(a, b int32) bool { return e.compare(a, b) == 0 })
-	slices.Sort(positions)
-	return positions
-}
 
 func bindArraySort(c *Call) (Expr, error) {
 	var order vector.Order
@@ -195,38 +134,7 @@ func bindArraySort(c *Call) (Expr, error) {
 		}
 		*[...]*bool{&order.Descending, &order.NullsFirst}[i] = choice == 1
 	}
-	return rearranging(sortElements, order)(c)
-}
-
-// overlapping binds a test whose answer is decisive if some element of the second
-// array is, or for false is not, in the first.
-func overlapping(decisive bool) binder {
-	return taking(2, 2, func(c *Call) (Expr, error) {
-		if _, err := c.unifyElements(2); err != nil {
-			return nil, err
-		}
-		return c.returning(types.BooleanType, func(result *types.Type) kernel {
-			var a, b elements
-			var sorted, wanted []int32
-			decides := func(position int32) bool {
-				_, found := slices.BinarySearchFunc(sorted, b.key(position), func(p int32, key []byte) int {
-					return bytes.Compare(a.key(p), key)
-				})
-				return !b.isNull(position) && found == decisive
-			}
-			return filling(result, func(out *vector.Vector, args []*vector.Vector, n int) error {
-				a.load(args[0], vector.Order{})
-				b.load(args[1], vector.Order{})
-				for i := range n {
-					if i < args[0].Len {
-						sortElements(positionsOf(&sorted, args[0], i), &a)
-					}
-					putFixed(out, slices.ContainsFunc(positionsOf(&wanted, args[1], i), decides) == decisive)
-				}
-				return nil
-			})
-		})
-	})
+	return sortingArrays(order)(c)
 }
 
 // sliceBounds turns positions that count from 1 or back from -1 into offsets.
@@ -249,13 +157,34 @@ func bindSlice(c *Call) (Expr, error) {
 		}), types.StringType, types.BigIntType, types.BigIntType)(c)
 	}
 	t := c.Args[0].Type()
-	return signature(cast.Nullable(unbounded(t)), byRow(func(out *vector.Vector, r row) error {
+	return signature(cast.Nullable(unbounded(t)), takingElements(func(positions []int32, r row) []int32 {
 		start, end := elementsOf(r.args[0], r.index)
 		from, to := sliceBounds(r.int(1), r.int(2), int64(end-start))
-		out.Children[0].AppendRange(r.args[0].Children[0], start+int(from), start+int(to))
-		endList(out)
-		return nil
-	}), t, types.BigIntType, types.BigIntType)(c)
+		return appendPositions(positions, start+int(from), start+int(to))
+	}, func(arg *vector.Vector) *vector.Vector { return arg.Children[0] }), t, types.BigIntType, types.BigIntType)(c)
+}
+
+// takingElements makes kernels of arrays whose elements lie within the first argument.
+func takingElements(add func(positions []int32, r row) []int32, source func(arg *vector.Vector) *vector.Vector) kernelMaker {
+	return func(result *types.Type) kernel {
+		var positions []int32
+		return filling(result, func(out *vector.Vector, args []*vector.Vector, n int) error {
+			values := source(args[0])
+			positions = positions[:0]
+			for i := range n {
+				positions = add(positions, row{args, i})
+				out.Offsets = append(out.Offsets, int64(out.Children[0].Len+len(positions)))
+				if args[0].Len < n || i == n-1 { // a constant may be repeated beyond all room
+					out.Children[0].AppendRows(values, positions)
+					if positions = positions[:0]; bytesHeld(out) > maxResultBytes {
+						return errTooLarge
+					}
+				}
+			}
+			out.Len = n
+			return nil
+		})
+	}
 }
 
 func concatenating(skipNulls bool) binder {
@@ -265,23 +194,39 @@ func concatenating(skipNulls bool) binder {
 			return nil, err
 		}
 		c.seesNulls = skipNulls
-		return c.returning(t, byRow(func(out *vector.Vector, r row) (err error) {
-			for i := 0; i < len(r.args) && err == nil; i++ {
-				arrays, index := r.at(i)
-				appendElements(out, arrays, index)
-				err = checkRoom(out, 0)
-			}
-			endList(out)
-			return err
-		}))
+		return c.returning(t, joiningArrays)
 	}
 }
 
-// appendElements adds to the array that out is being given.
-func appendElements(out, arrays *vector.Vector, row int) {
-	if from, to := elementsOf(arrays, row); !arrays.IsNull(row) {
-		out.Children[0].AppendRange(arrays.Children[0], from, to)
-	}
+// joiningArrays pools the elements of all arguments, and takes each row's from there.
+func joiningArrays(result *types.Type) kernel {
+	pool := vector.New(result.Fields[0].Type)
+	var starts []int
+	var positions []int32
+	return filling(result, func(out *vector.Vector, args []*vector.Vector, n int) error {
+		pool.Reset()
+		starts, positions = starts[:0], positions[:0]
+		var size int64
+		for _, arrays := range args {
+			elements := allElements(arrays)
+			if size += elements.Size(0, elements.Len) * int64(n/arrays.Len); size > maxResultBytes {
+				return errTooLarge
+			}
+			starts = append(starts, pool.Len)
+			pool.Append(elements)
+		}
+		for i := range n {
+			for a, arrays := range args {
+				if from, to := placeAmongAll(arrays, i); !arrays.IsNull(i & stride(arrays.Len)) {
+					positions = appendPositions(positions, starts[a]+from, starts[a]+to)
+				}
+			}
+			out.Offsets = append(out.Offsets, int64(len(positions)))
+		}
+		out.Len = n
+		out.Children[0].AppendRows(pool, positions)
+		return nil
+	})
 }
 
 // addingElement binds the concatenation of an array and the element that is the given argument.
@@ -304,13 +249,15 @@ func bindFlatten(c *Call) (Expr, error) {
 	if err != nil || !isArray(inner) {
 		return nil, errMismatch
 	}
-	return c.returning(unbounded(inner.Type()), byRow(func(out *vector.Vector, r row) error {
-		for i, to := elementsOf(r.args[0], r.index); i < to; i++ {
-			appendElements(out, r.args[0].Children[0], i)
+	return c.returning(unbounded(inner.Type()), takingElements(func(positions []int32, r row) []int32 {
+		arrays := r.args[0].Children[0]
+		for i, end := elementsOf(r.args[0], r.index); i < end; i++ {
+			if !arrays.IsNull(i) {
+				positions = appendPositions(positions, int(arrays.Offsets[i]), int(arrays.Offsets[i+1]))
+			}
 		}
-		endList(out)
-		return nil
-	}))
+		return positions
+	}, func(arg *vector.Vector) *vector.Vector { return arg.Children[0].Children[0] }))
 }
 
 func bindArrayToString(c *Call) (_ Expr, err error) {
@@ -347,13 +294,20 @@ func arrayAggregate(name string) function {
 			var groups []int32
 			return filling(result, func(out *vector.Vector, args []*vector.Vector, n int) error {
 				offsets, accumulator := args[0].Offsets, aggregate.NewAccumulator()
-				groups = groups[:0]
-				for i := range n {
-					vector.Fill(vector.Grow(&groups, int(offsets[i+1]-offsets[i])), int32(i))
+				// Each array counts itself where it ends, and a running sum then gives each element its group.
+				count := int(offsets[n] - offsets[0])
+				clear(vector.Resize(&groups, count+1))
+				for _, end := range offsets[1 : n+1] {
+					groups[end-offsets[0]]++
 				}
+				var group int32
+				for i, ended := range groups {
+					group += ended
+					groups[i] = group
+				}
+				groups = groups[:count]
 				if accumulator.Grow(n); len(groups) > 0 {
-					values := args[0].Children[0].Slice(int(offsets[0]), int(offsets[n]))
-					accumulator.Add(groups, len(groups), []*vector.Vector{values})
+					accumulator.Add(groups, count, []*vector.Vector{allElements(args[0])})
 				}
 				return accumulator.Result(context.Background(), out, 0, n)
 			})

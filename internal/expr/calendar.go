@@ -113,16 +113,21 @@ func timestampFor(args ...Expr) *types.Type {
 
 // ofMoment binds a function of one date or timestamp.
 func ofMoment[R vector.Fixed](result *types.Type, f func(moment) R) binder {
+	return ofMomentThrough(result, f, func(k kernelMaker) kernelMaker { return k })
+}
+
+// ofMomentThrough is ofMoment for kernels that need finishing.
+func ofMomentThrough[R vector.Fixed](result *types.Type, f func(moment) R, finish func(kernelMaker) kernelMaker) binder {
 	return taking(1, 1, func(c *Call) (Expr, error) {
 		t := c.Args[0].Type()
 		if t.Kind == types.Date {
-			return c.returning(result, map1(func(days int32) R { return f(moment{days: int64(days)}) }))
+			return c.returning(result, finish(map1(func(days int32) R { return f(moment{days: int64(days)}) })))
 		}
 		if !t.IsTimestamp() {
 			t = timestampType
 		}
 		clock := clockOf(t)
-		return signature(result, map1(func(ticks int64) R { return f(clock.moment(ticks)) }), t)(c)
+		return signature(result, finish(map1(func(ticks int64) R { return f(clock.moment(ticks)) })), t)(c)
 	})
 }
 

@@ -2,18 +2,19 @@ package expr
 
 import (
 	"crypto/md5"
+	"crypto/rand"
 	"crypto/sha1"
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
 	"hash"
 	"hash/crc32"
+	"slices"
 	"strconv"
 	"unicode/utf8"
 	"unsafe"
 
 	"github.com/cespare/xxhash/v2"
-	"github.com/google/uuid"
 
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/types"
@@ -113,11 +114,26 @@ var encodingFunctions = []function{
 	{
 		name: "uuid", aliases: []string{"gen_random_uuid"},
 		doc: "uuid(): a random UUID, as text", total: true, volatile: true,
-		bind: signature(types.StringType, byRow(func(out *vector.Vector, _ row) error {
-			putText(out, uuid.NewString())
-			return nil
-		})),
+		bind: signature(types.StringType, randomUUIDs),
 	},
+}
+
+// randomUUIDs asks the system for the random bytes of a whole batch at once.
+func randomUUIDs(result *types.Type) kernel {
+	var random []byte
+	return filling(result, func(out *vector.Vector, _ []*vector.Vector, n int) error {
+		_, _ = rand.Read(vector.Resize(&random, 16*n)) // it never fails
+		for id := range slices.Chunk(random, 16) {
+			id[6], id[8] = id[6]&0x0f|0x40, id[8]&0x3f|0x80 // version 4, and the variant
+			text := out.ExtendBytes(36)
+			text[8], text[13], text[18], text[23] = '-', '-', '-', '-'
+			for i, at := range [16]uint8{0, 2, 4, 6, 9, 11, 14, 16, 19, 21, 24, 26, 28, 30, 32, 34} {
+				const digits = "0123456789abcdef"
+				text[at], text[at+1] = digits[id[i]>>4], digits[id[i]&15]
+			}
+		}
+		return nil
+	})
 }
 
 // asBytes views text that the callee only reads.
@@ -139,7 +155,8 @@ func firstCodePoint(ifEmpty rune) binder {
 
 // upperFrom puts the ASCII from start on in upper case.
 func upperFrom(text []byte, start int) []byte {
-	return appendUpper(text[:start], asString(text[start:]))
+	flipLetters(text[start:], 'a')
+	return text
 }
 
 func decoding(encoding string, decode func(dst, src []byte) ([]byte, error)) binder {

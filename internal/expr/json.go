@@ -1,7 +1,6 @@
 package expr
 
 import (
-	"encoding/json"
 	"strconv"
 
 	"github.com/flightd/flightd/internal/fault"
@@ -68,7 +67,7 @@ var jsonFunctions = []function{
 	},
 	{
 		name: "json_valid", doc: "json_valid(text): it is JSON that nests at most 10,000 deep", total: true,
-		bind: ofTexts(1, types.BooleanType, map1(func(s string) bool { return json.Valid(asBytes(s)) })),
+		bind: ofTexts(1, types.BooleanType, map1(isJSON)),
 	},
 	{
 		name: "json", doc: "json(text) or text::JSON: the same JSON without spaces",

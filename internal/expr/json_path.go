@@ -3,10 +3,14 @@ package expr
 import (
 	"encoding/json"
 	"iter"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/valyala/fastjson"
+
 	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/types"
 	"github.com/flightd/flightd/internal/variant"
 )
 
@@ -92,8 +96,18 @@ func (p jsonPath) inVariant(value, metadata []byte) (_ []byte, err error) {
 // jsonText is one valid JSON value without space around it, or "" for none.
 type jsonText string
 
+// isJSON leaves text that may be deep to the slower library, since the other has no limit on
+// depth, and its errors take quadratic time in it.
+func isJSON(text string) bool {
+	const shallow = 256
+	if len(text) <= shallow || strings.Count(text, "[")+strings.Count(text, "{") <= shallow {
+		return fastjson.Validate(text) == nil
+	}
+	return json.Valid(asBytes(text))
+}
+
 func parseJSON(text string) (jsonText, error) {
-	if !json.Valid(asBytes(text)) {
+	if !isJSON(text) {
 		return "", fault.Invalidf("%.100q is not JSON", text)
 	}
 	return jsonText(strings.TrimSpace(text)), nil
@@ -148,18 +162,36 @@ func (j jsonText) members() iter.Seq2[jsonText, jsonText] {
 	}
 }
 
+// The kinds of byte outside strings. The rest make numbers and words.
+const (
+	jsonSeparator = 1 + iota
+	jsonQuote
+	jsonOpening
+	jsonClosing
+)
+
+var jsonKinds = [256]uint8{
+	' ': jsonSeparator, '\t': jsonSeparator, '\r': jsonSeparator, '\n': jsonSeparator, ',': jsonSeparator, ':': jsonSeparator,
+	'"': jsonQuote, '{': jsonOpening, '[': jsonOpening, '}': jsonClosing, ']': jsonClosing,
+}
+
 func (j jsonText) skipSeparators() jsonText {
-	return jsonText(strings.TrimLeft(string(j), " \t\r\n,:"))
+	for j != "" && jsonKinds[j[0]] == jsonSeparator {
+		j = j[1:]
+	}
+	return j
 }
 
 // cutValue returns the value with which j starts, and what follows the separators after it.
 func (j jsonText) cutValue() (value, rest jsonText) {
-	end := 0
-	for depth := 0; end == 0 || depth > 0; end += j[end:].tokenLength() {
-		switch j[end] {
-		case '{', '[':
+	end := j.tokenLength()
+	for depth := types.Bit(jsonKinds[j[0]] == jsonOpening); depth > 0; end++ {
+		switch jsonKinds[j[end]] {
+		case jsonQuote:
+			end += j[end:].stringLength() - 1
+		case jsonOpening:
 			depth++
-		case '}', ']':
+		case jsonClosing:
 			depth--
 		}
 	}
@@ -169,22 +201,26 @@ func (j jsonText) cutValue() (value, rest jsonText) {
 // tokenLength measures the string, number, word or single other byte with which j starts.
 func (j jsonText) tokenLength() (n int) {
 	if j[0] == '"' {
-		for n = 1; j[n] != '"'; n++ {
-			if j[n] == '\\' {
-				n++
-			}
-		}
-		return n + 1
+		return j.stringLength()
 	}
-	for n < len(j) && (j[n]-'0' < 10 || j[n]|0x20-'a' < 26 || j[n] == '-' || j[n] == '+' || j[n] == '.') {
+	for n < len(j) && jsonKinds[j[n]] == 0 {
 		n++
 	}
 	return max(n, 1)
 }
 
+func (j jsonText) stringLength() (n int) {
+	for n = 1; j[n] != '"'; n++ {
+		if j[n] == '\\' {
+			n++
+		}
+	}
+	return n + 1
+}
+
 // text returns what a string stands for.
 func (j jsonText) text() string {
-	if !strings.Contains(string(j), `\`) {
+	if strings.IndexByte(string(j), '\\') < 0 {
 		return string(j[1 : len(j)-1])
 	}
 	var text string
@@ -197,6 +233,8 @@ func (j jsonText) append(dst []byte) []byte {
 	for j != "" {
 		token := j[:j.tokenLength()]
 		switch j = j[len(token):]; {
+		case len(token) == 1 && token[0] > ' ':
+			dst = append(dst, token[0])
 		case token[0] <= ' ':
 		case token[0] == '"':
 			dst = variant.AppendJSONString(dst, asBytes(token.text()))
@@ -214,5 +252,5 @@ func (j jsonText) append(dst []byte) []byte {
 }
 
 func (j jsonText) isFraction() bool {
-	return (j[0] == '-' || j[0]-'0' < 10) && strings.ContainsAny(string(j), ".eE")
+	return (j[0] == '-' || j[0]-'0' < 10) && slices.ContainsFunc(asBytes(string(j)), func(c byte) bool { return c == '.' || c|0x20 == 'e' })
 }

@@ -74,6 +74,8 @@ func (w *jsonWriter) value(v *vector.Vector, i int) {
 		w.err = errTooLarge
 	case v.IsNull(i):
 		w.out = append(w.out, "null"...)
+	case t.IsInteger():
+		w.out = strconv.AppendInt(w.out, v.Int(i), 10)
 	case t.Equal(types.JSONType):
 		w.out = append(w.out, v.Bytes(i)...)
 	case t.IsVariant():
@@ -82,12 +84,12 @@ func (w *jsonWriter) value(v *vector.Vector, i int) {
 		w.nested(v, i)
 	case t.Kind == types.Boolean:
 		w.out = strconv.AppendBool(w.out, v.Data[i] != 0)
-	case t.IsInteger():
-		w.out = strconv.AppendInt(w.out, v.Int(i), 10)
+	case t.Kind == types.Double:
+		w.out = appendJSONFloat(w.out, vector.Values[float64](v)[i], 64)
 	case t.IsFloating():
 		w.out = appendJSONFloat(w.out, v.Value(i).(float64), 8*t.Layout().Width())
 	case t.Kind == types.Decimal:
-		w.out = append(w.out, types.Format(t, v.Value(i))...)
+		w.out = types.AppendFormatted(w.out, t, v.Value(i))
 	default:
 		w.quoted(v, i)
 	}

@@ -13,11 +13,14 @@ var mathFunctions = []function{
 	{name: "abs", doc: "abs(number): the absolute value", bind: taking(1, 1, bindSign)},
 	{
 		name: "round", doc: "round(number[, digits]): rounds a half away from zero",
-		bind: rounding(math.Round, types.DivideRounding),
+		bind: rounding(rounder{whole: math.Round, divide: types.DivideRounding, nearest: true}),
 	},
 	{
 		name: "trunc", aliases: []string{"truncate"}, doc: "trunc(number[, digits]): rounds towards zero",
-		bind: rounding(math.Trunc, func(n, d types.Int128) types.Int128 { whole, _ := types.Divide(n, d); return whole }),
+		bind: rounding(rounder{whole: math.Trunc, divide: func(n, d types.Int128) types.Int128 {
+			whole, _ := types.Divide(n, d)
+			return whole
+		}}),
 	},
 	{name: "floor", doc: "floor(number): rounds down", bind: roundingTowards(-1, math.Floor)},
 	{name: "ceil", aliases: []string{"ceiling"}, doc: "ceil(number): rounds up", bind: roundingTowards(1, math.Ceil)},
@@ -72,8 +75,11 @@ var mathFunctions = []function{
 	{
 		name: "random", aliases: []string{"rand"}, doc: "random(): a number from 0 up to but not including 1",
 		total: true, volatile: true,
-		bind: signature(types.DoubleType, byRow(func(out *vector.Vector, _ row) error {
-			putFixed(out, rand.Float64())
+		bind: signature(types.DoubleType, stateless(func(out *vector.Vector, _ []*vector.Vector, n int) error {
+			values := vector.Extend[float64](out, n)
+			for i := range values {
+				values[i] = rand.Float64()
+			}
 			return nil
 		})),
 	},
@@ -110,7 +116,10 @@ func power(x, y float64) (float64, error) {
 	if x == 0 && y < 0 {
 		return 0, errDivisionByZero
 	}
-	result := math.Pow(x, y)
+	result := x * x
+	if y != 2 {
+		result = math.Pow(x, y)
+	}
 	return result, overflowIf(math.IsInf(result, 0) && isFinite(x) && isFinite(y))
 }
 
@@ -136,6 +145,12 @@ func roundingTowards(sign int, round func(float64) float64) binder {
 		case types.Float:
 			return c.returning(types.FloatType, map1(func(f float32) float32 { return float32(round(float64(f))) }))
 		case types.Decimal:
+			if t.Layout() == types.Int64s {
+				unit := types.ShortPow10(t.Scale)
+				return c.returning(types.DecimalOf(t.Precision, 0), map1(func(n int64) int64 {
+					return n/unit + int64(sign*types.Bit(n%unit*int64(sign) > 0))
+				}))
+			}
 			return viaWide(c, types.DecimalOf(t.Precision, 0), map1(func(n types.Int128) types.Int128 {
 				whole, fraction := types.Divide(n, types.Pow10(t.Scale))
 				return whole.Add(types.Widen(int64(sign * types.Bit(fraction.Sign() == sign))))
@@ -147,21 +162,20 @@ func roundingTowards(sign int, round func(float64) float64) binder {
 
 // rounder rounds floats to whole numbers, and quotients of decimals likewise.
 type rounder struct {
-	whole  func(float64) float64
-	divide func(n, d types.Int128) types.Int128
+	whole   func(float64) float64
+	divide  func(n, d types.Int128) types.Int128
+	nearest bool
 }
 
-func rounding(whole func(float64) float64, divide func(n, d types.Int128) types.Int128) binder {
-	return withDefault(2, bigInt(0), taking(2, 2, rounder{whole, divide}.bind))
-}
+func rounding(r rounder) binder { return withDefault(2, bigInt(0), taking(2, 2, r.bind)) }
 
 func (r rounder) bind(c *Call) (Expr, error) {
 	t := c.Args[0].Type().WithNotNull(false)
 	switch {
 	case t.Kind == types.Float:
-		return signature(t, map2(roundFloat[float32](r.whole)), t, types.BigIntType)(c)
+		return signature(t, map2(roundFloat[float32](r)), t, types.BigIntType)(c)
 	case t.Kind != types.Decimal && !t.IsInteger():
-		return signature(types.DoubleType, map2(roundFloat[float64](r.whole)), types.DoubleType, types.BigIntType)(c)
+		return signature(types.DoubleType, map2(roundFloat[float64](r)), types.DoubleType, types.BigIntType)(c)
 	}
 	result := t
 	if _, unknown := c.Args[1].(*Param); t.Scale > 0 && !unknown {
@@ -171,6 +185,9 @@ func (r rounder) bind(c *Call) (Expr, error) {
 		}
 		scale, _ := digits.Value.(int64)
 		result = types.DecimalOf(t.Precision, int(min(max(scale, 0), int64(t.Scale))))
+		if r.nearest && digits.Value != nil && scale >= 0 {
+			return Cast(c.Args[0], result, false)
+		}
 	}
 	round := func(n types.Int128, digits int64) (types.Int128, error) { return r.decimal(n, t.Scale, digits) }
 	return viaWide(c, result, try2(round), types.BigIntType)
@@ -187,17 +204,28 @@ func (r rounder) decimal(n types.Int128, scale int, digits int64) (types.Int128,
 	return multiplyWide(r.divide(n, types.Pow10(scale-int(digits))), types.Pow10(max(0, -int(digits))))
 }
 
-func roundFloat[T float](whole func(float64) float64) func(f T, digits int64) T {
+// scaled returns f times unit as a whole number. A product that only its own rounding has
+// made a half is not one: 2.675 lies below what it spells, and gives 2.67.
+func (r rounder) scaled(f, unit float64) float64 {
+	product := float64(f * unit)
+	whole := r.whole(product)
+	if r.nearest && math.Abs(whole-product) == 0.5 && math.FMA(f, unit, -product)*product < 0 {
+		return math.Trunc(product)
+	}
+	return whole
+}
+
+func roundFloat[T float](r rounder) func(f T, digits int64) T {
 	return func(f T, digits int64) T {
 		const pastDouble = 400
 		unit := math.Pow10(int(min(math.Abs(float64(digits)), pastDouble)))
 		if digits >= 0 {
-			if rounded := T(whole(float64(f)*unit) / unit); isFinite(rounded) {
+			if rounded := T(r.scaled(float64(f), unit) / unit); isFinite(rounded) {
 				return rounded
 			}
 			return f
 		}
-		if rounded := T(whole(float64(f)/unit) * unit); isFinite(rounded) || !isFinite(f) {
+		if rounded := T(r.whole(float64(f)/unit) * unit); isFinite(rounded) || !isFinite(f) {
 			return rounded
 		}
 		return 0

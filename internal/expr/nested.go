@@ -1,7 +1,6 @@
 package expr
 
 import (
-	"bytes"
 	"slices"
 	"strconv"
 	"strings"
@@ -204,13 +203,13 @@ func picking(child int, newFinder func() finder) kernelMaker {
 		var positions, rows []int32
 		return func(args []*vector.Vector, n int) (*vector.Vector, error) {
 			find(vector.Resize(&positions, n), args[0], args[1])
-			rows = rows[:0]
+			vector.Resize(&rows, n)
+			found := 0
 			for i, position := range positions {
-				if position >= 0 {
-					positions[len(rows)] = position
-					rows = append(rows, int32(i))
-				}
+				positions[found], rows[found] = position, int32(i)
+				found += types.Bit(position >= 0)
 			}
+			rows = rows[:found]
 			results.start(n)
 			results.place(rows)
 			results.pool.AppendRows(args[0].Children[child], positions[:len(rows)])
@@ -224,32 +223,11 @@ func newPositionFinder() finder {
 		wanted := vector.Values[int64](indexes)
 		for i := range positions {
 			from, to := elementsOf(lists, i)
-			switch index, length := wanted[i&stride(len(wanted))], int64(to-from); {
-			case index > 0 && index <= length:
-				positions[i] = int32(from) + int32(index) - 1
-			case index < 0 && index >= -length:
-				positions[i] = int32(to) + int32(index)
-			default:
-				positions[i] = -1
+			index, length := wanted[i&stride(len(wanted))], int64(to-from)
+			if index < 0 {
+				index += length + 1
 			}
-		}
-	}
-}
-
-func newKeyFinder() finder {
-	var keys, wanted vector.Keys
-	return func(positions []int32, lists, indexes *vector.Vector) {
-		first := int(lists.Offsets[0])
-		encode(&keys, lists.Children[0].Slice(first, int(lists.Offsets[lists.Len])))
-		encode(&wanted, indexes)
-		for i := range positions {
-			from, to := elementsOf(lists, i)
-			positions[i] = -1
-			for j := from; j < to && positions[i] < 0; j++ {
-				if bytes.Equal(keys.At(j-first), wanted.At(i&stride(wanted.Len()))) {
-					positions[i] = int32(j)
-				}
-			}
+			positions[i] = (int32(from) + int32(index-1)) | -int32(types.Bit(uint64(index-1) >= uint64(length)))
 		}
 	}
 }

@@ -1,7 +1,9 @@
 package expr
 
 import (
+	"slices"
 	"strings"
+	"unsafe"
 
 	"github.com/flightd/flightd/internal/types"
 	"github.com/flightd/flightd/internal/vector"
@@ -36,8 +38,9 @@ type step func(out *vector.Vector, r row) error
 // byRow makes kernels of a step that has no buffers.
 func byRow(add step) kernelMaker {
 	return stateless(func(out *vector.Vector, args []*vector.Vector, n int) (err error) {
+		grows := out.Type.Layout().Width() == 0
 		for i := 0; i < n && err == nil; i++ {
-			if err = add(out, row{args, i}); err == nil {
+			if err = add(out, row{args, i}); err == nil && grows {
 				err = checkRoom(out, 0)
 			}
 		}
@@ -51,14 +54,34 @@ func perKernel(newMaker func() kernelMaker) kernelMaker {
 }
 
 func putFixed[T vector.Fixed](out *vector.Vector, value T) {
-	out.MarkValid(1)
-	vector.Extend[T](out, 1)[0] = value
+	markOneValid(out)
+	out.Len++
+	size := int(unsafe.Sizeof(value))
+	if len(out.Data)+size > cap(out.Data) {
+		out.Data = slices.Grow(out.Data, max(size, len(out.Data)))
+	}
+	out.Data = out.Data[:len(out.Data)+size]
+	*(*T)(unsafe.Pointer(&out.Data[len(out.Data)-size])) = value
 }
 
-func putText(out *vector.Vector, s string) { copy(out.ExtendBytes(len(s)), s) }
+// markOneValid is out.MarkValid(1), small enough to be inlined.
+func markOneValid(out *vector.Vector) {
+	if out.HasNulls() {
+		out.Valid = append(out.Valid, true)
+	}
+}
+
+func putText(out *vector.Vector, s string) {
+	out.Data = append(out.Data, s...)
+	endText(out)
+}
 
 // endText makes a value of what was appended to out.Data.
-func endText(out *vector.Vector) { out.ExtendBytes(0) }
+func endText(out *vector.Vector) {
+	markOneValid(out)
+	out.Len++
+	out.Offsets = append(out.Offsets, int64(len(out.Data)))
+}
 
 // parser remembers what the last text meant, so that a constant pattern, format
 // or path is parsed once. Each kernel has a copy; the values are shared.
@@ -106,6 +129,9 @@ func parsingPerKernel[T any](c *Call, result *types.Type, arg int, parse func(st
 	c.total = c.total && isConstant(c.Args[arg])
 	return c.returning(result, perKernel(func() kernelMaker {
 		p, add := shared, newStep()
+		if _, known := constantText(c.Args[arg]); known {
+			return byRow(func(out *vector.Vector, r row) error { return add(out, r, p.value) })
+		}
 		return byRow(func(out *vector.Vector, r row) error {
 			parsed, err := p.of(r.text(arg))
 			if err != nil {
@@ -118,7 +144,7 @@ func parsingPerKernel[T any](c *Call, result *types.Type, arg int, parse func(st
 
 // endList makes an array or map of what was added to out's children.
 func endList(out *vector.Vector) {
-	out.MarkValid(1)
+	markOneValid(out)
 	out.Len++
 	out.Offsets = append(out.Offsets, int64(out.Children[0].Len))
 }

@@ -46,10 +46,10 @@ func seriesOf[Step vector.Fixed](includesEnd bool, advance func(int64, Step) (in
 				return errStep
 			}
 			for more := true; more && (cmp.Compare(end, value) == direction || includesEnd && value == end); {
-				if err := checkRoom(out, 8); err != nil {
-					return err
+				if len(elements.Data) >= maxResultBytes {
+					return errTooLarge
 				}
-				put(elements, value)
+				vector.Extend[int64](elements, 1)[0] = value
 				previous := value
 				if value, more = advance(value, step); more && cmp.Compare(value, previous) != direction {
 					return errStep

@@ -1,6 +1,8 @@
 package expr
 
 import (
+	"encoding/binary"
+	"math/bits"
 	"slices"
 	"strings"
 	"unicode"
@@ -88,17 +90,49 @@ func appendUpper(dst []byte, s string) []byte {
 // appendInCase flips the case of the 26 letters from first, and gives the
 // characters outside ASCII to change.
 func appendInCase(dst []byte, s string, first byte, change func(rune) rune) []byte {
-	var size int
-	for i := 0; i < len(s); i += size {
-		if c := s[i]; c < utf8.RuneSelf {
-			dst, size = append(dst, c^byte(types.Bit(c-first < 26))<<5), 1
-			continue
+	for s != "" {
+		plain := asciiPrefix(s)
+		dst = append(dst, s[:plain]...)
+		flipLetters(dst[len(dst)-plain:], first)
+		if s = s[plain:]; s != "" {
+			r, size := utf8.DecodeRuneInString(s)
+			dst, s = utf8.AppendRune(dst, change(r)), s[size:]
 		}
-		var r rune
-		r, size = utf8.DecodeRuneInString(s[i:])
-		dst = utf8.AppendRune(dst, change(r))
 	}
 	return dst
+}
+
+const (
+	eachByte = 0x0101010101010101
+	highBits = 0x80 * eachByte
+)
+
+// flipLetters changes the case of the 26 letters from first in ASCII text, eight bytes at a time.
+func flipLetters(text []byte, first byte) {
+	for ; len(text) >= 8; text = text[8:] {
+		word := binary.LittleEndian.Uint64(text)
+		fromFirst, pastLast := word+uint64(0x80-first)*eachByte, word+uint64(0x80-26-first)*eachByte
+		binary.LittleEndian.PutUint64(text, word^(fromFirst&^pastLast&highBits)>>2)
+	}
+	for i, c := range text {
+		text[i] = c ^ byte(types.Bit(c-first < 26))<<5
+	}
+}
+
+// asciiPrefix counts the bytes before the first that is not ASCII.
+func asciiPrefix(s string) (n int) {
+	text := asBytes(s)
+	if len(text) < 8 {
+		for n < len(text) && text[n] < utf8.RuneSelf {
+			n++
+		}
+		return n
+	}
+	for n < len(text)-8 && binary.LittleEndian.Uint64(text[n:])&highBits == 0 {
+		n += 8
+	}
+	n = min(n, len(text)-8)
+	return n + bits.TrailingZeros64(binary.LittleEndian.Uint64(text[n:])&highBits)/8
 }
 
 // appendSubstring takes the characters before start if length is negative.
@@ -133,6 +167,9 @@ func span(start, length, size int64) (from, to int64) {
 // offsetOf returns the bytes that the first n characters of s take.
 func offsetOf(s string, n int64) int {
 	if n < int64(len(s)) {
+		if n >= 0 && asciiPrefix(s[:n]) == int(n) {
+			return int(n)
+		}
 		for offset := range s {
 			if n--; n < 0 {
 				return offset

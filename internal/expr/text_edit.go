@@ -109,7 +109,10 @@ func textAndCount(newKernel kernelMaker) binder {
 	return signature(types.StringType, newKernel, types.StringType, types.BigIntType)
 }
 
-func characters(s string) int64 { return int64(utf8.RuneCountInString(s)) }
+func characters(s string) int64 {
+	plain := asciiPrefix(s)
+	return int64(plain + utf8.RuneCountInString(s[plain:]))
+}
 
 // appendCopies adds to the text that out is being given.
 func appendCopies(out *vector.Vector, s string, n int64) error {
@@ -157,12 +160,12 @@ func replaceAll(out *vector.Vector, r row) error {
 
 func bindTranslate(c *Call) (Expr, error) {
 	return ofTexts(3, types.StringType, perKernel(func() kernelMaker {
-		from, to := parser[map[rune]int]{parse: firstPositions}, parser[[]rune]{parse: runesOf}
+		from, to := parser[*runePositions]{parse: firstPositions}, parser[[]rune]{parse: runesOf}
 		return text3(func(dst []byte, s, fromText, toText string) []byte {
 			positions, _ := from.of(fromText) // neither parser fails
 			replacements, _ := to.of(toText)
 			for _, r := range s {
-				if i, found := positions[r]; !found {
+				if i := positions.of(r); i < 0 {
 					dst = utf8.AppendRune(dst, r)
 				} else if i < len(replacements) {
 					dst = utf8.AppendRune(dst, replacements[i])
@@ -175,12 +178,30 @@ func bindTranslate(c *Call) (Expr, error) {
 
 func runesOf(s string) ([]rune, error) { return []rune(s), nil }
 
-func firstPositions(s string) (map[rune]int, error) {
-	positions := map[rune]int{}
-	for i, r := range slices.Backward([]rune(s)) {
-		positions[r] = i
+// runePositions has the position, from 1, at which each character of a text first is.
+type runePositions struct {
+	ascii  [utf8.RuneSelf]int32
+	others map[rune]int32
+}
+
+// of returns a position from 0, or -1.
+func (p *runePositions) of(r rune) int {
+	if r < utf8.RuneSelf {
+		return int(p.ascii[r]) - 1
 	}
-	return positions, nil
+	return int(p.others[r]) - 1
+}
+
+func firstPositions(s string) (*runePositions, error) {
+	p := &runePositions{others: map[rune]int32{}}
+	for i, r := range slices.Backward([]rune(s)) {
+		if r < utf8.RuneSelf {
+			p.ascii[r] = int32(i + 1)
+		} else {
+			p.others[r] = int32(i + 1)
+		}
+	}
+	return p, nil
 }
 
 func appendReversed(dst []byte, s string) []byte {
@@ -190,15 +211,27 @@ func appendReversed(dst []byte, s string) []byte {
 		slices.Reverse(reversed)
 		return dst
 	}
-	for state := -1; s != ""; {
+	for s != "" {
 		var grapheme string
-		grapheme, s, _, state = uniseg.FirstGraphemeClusterInString(s, state)
+		if len(s) > 1 && s[0]|s[1] < utf8.RuneSelf && s[0] != '\r' { // nothing else in ASCII joins
+			grapheme, s = s[:1], s[1:]
+		} else {
+			grapheme, s, _, _ = uniseg.FirstGraphemeClusterInString(s, -1)
+		}
 		copy(reversed[len(s):], grapheme)
 	}
 	return dst
 }
 
 func appendCapitalised(dst []byte, s string) []byte {
+	if asciiPrefix(s) == len(s) {
+		dst = appendLower(dst, s)
+		text, previous := dst[len(dst)-len(s):], byte(' ')
+		for i, c := range text {
+			text[i], previous = c^byte(types.Bit(previous == ' ')&types.Bit(c-'a' < 26))<<5, c
+		}
+		return dst
+	}
 	change := unicode.ToTitle
 	for _, r := range s {
 		dst, change = utf8.AppendRune(dst, change(r)), unicode.ToLower

@@ -1,10 +1,10 @@
 package expr
 
 import (
-	"strconv"
 	"strings"
 	"time"
 
+	"github.com/flightd/flightd/internal/cast"
 	"github.com/flightd/flightd/internal/fault"
 	"github.com/flightd/flightd/internal/types"
 )
@@ -90,15 +90,12 @@ func timeWord(letter byte, n int64) (word string) {
 
 func (f timeFormat) append(dst []byte, m moment, zoned bool) []byte {
 	for _, item := range f {
-		switch number := timeNumbers[item.letter]; {
+		switch number := &timeNumbers[item.letter]; {
 		case !item.directive:
 			dst = append(dst, item.letter)
 		case number.of != nil:
 			n := number.of(m)
-			for digits := number.digits - 1; !item.unpadded && digits > 0 && 0 <= n && n < types.ShortPow10(digits); digits-- {
-				dst = append(dst, '0')
-			}
-			dst = strconv.AppendInt(dst, n, 10)
+			dst = types.AppendPadded(dst, n, number.digits*types.Bit(!item.unpadded && n >= 0))
 		case item.letter == 'p':
 			dst = append(dst, timeWord('p', m.nanos/(nanosPerDay/2))...)
 		case item.letter|0x20 == 'a':
@@ -129,8 +126,11 @@ func (f timeFormat) read(text string) (int64, bool) {
 		case item.directive:
 			r.directive(item.letter)
 		case item.letter == ' ':
-			rest := strings.TrimLeft(r.rest, " \t")
-			r.failed, r.rest = r.failed || rest == r.rest && rest != "" && i > 0 && f[i-1] != item, rest
+			rest := r.rest
+			for rest != "" && (rest[0] == ' ' || rest[0] == '\t') {
+				rest = rest[1:]
+			}
+			r.failed, r.rest = r.failed || len(rest) == len(r.rest) && rest != "" && i > 0 && f[i-1] != item, rest
 		default:
 			r.failed = !r.skip(item.letter) || r.failed
 		}
@@ -192,11 +192,10 @@ func (r *timeReader) skip(c byte) (found bool) {
 func (r *timeReader) atDigit() bool { return r.rest != "" && r.rest[0]-'0' < 10 }
 
 func (r *timeReader) number(letter byte) (n int64) {
-	number, found := timeNumbers[letter], r.atDigit()
-	for digits := number.digits; digits > 0 && r.atDigit(); digits-- {
-		n, r.rest = 10*n+int64(r.rest[0]-'0'), r.rest[1:]
-	}
-	r.failed = r.failed || !found || n < number.least || n > number.most
+	number := &timeNumbers[letter]
+	n, digits := cast.LeadingDigits(r.rest, number.digits)
+	r.rest = r.rest[digits:]
+	r.failed = r.failed || digits == 0 || n < number.least || n > number.most
 	return n
 }
 

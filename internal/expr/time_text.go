@@ -24,8 +24,8 @@ var timeTextFunctions = []function{
 		name: "try_strptime", doc: "try_strptime(text, format): NULL where strptime fails",
 		bind: readingTime(true), total: true,
 	},
-	{name: "dayname", doc: "dayname(date or timestamp): in English", bind: formattingAs("%A")},
-	{name: "monthname", doc: "monthname(date or timestamp): in English", bind: formattingAs("%B")},
+	{name: "dayname", doc: "dayname(date or timestamp): in English", total: true, bind: naming('A', moment.weekday)},
+	{name: "monthname", doc: "monthname(date or timestamp): in English", total: true, bind: naming('B', func(m moment) int64 { return m.month() - 1 })},
 	{
 		name: "to_date", aliases: []string{"date"}, doc: "to_date(text or timestamp): a cast to DATE",
 		bind: taking(1, 1, func(c *Call) (Expr, error) { return Cast(c.Args[0], types.DateType, false) }),
@@ -36,8 +36,28 @@ var timeTextFunctions = []function{
 	},
 }
 
-func formattingAs(format string) binder {
-	return taking(1, 1, func(c *Call) (Expr, error) { return NewCall("strftime", c.Args[0], Text(format)) })
+// naming binds the word that a directive of strftime stands for, as a dictionary of them all.
+func naming(directive byte, number func(moment) int64) binder {
+	words := vector.New(types.StringType)
+	for n := int64(0); timeWord(directive, n) != ""; n++ {
+		putText(words, timeWord(directive, n))
+	}
+	return ofMomentThrough(types.StringType, func(m moment) int32 { return int32(number(m)) }, func(codes kernelMaker) kernelMaker {
+		return decodingWith(words, codes)
+	})
+}
+
+// decodingWith makes kernels of text whose codes in a dictionary other kernels give.
+func decodingWith(dictionary *vector.Vector, newCodes kernelMaker) kernelMaker {
+	return func(result *types.Type) kernel {
+		codes := newCodes(types.IntType)
+		var view vector.Vector
+		return func(args []*vector.Vector, n int) (*vector.Vector, error) {
+			v, err := codes(args, n)
+			view = vector.Vector{Type: result, Len: n, Data: v.Data, Dict: dictionary}
+			return &view, err
+		}
+	}
 }
 
 func bindStrftime(c *Call) (Expr, error) {

@@ -1,6 +1,7 @@
 package types
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"math/bits"
@@ -11,36 +12,38 @@ import (
 
 // Format spells a value as a cast to text does.
 func Format(t *Type, v Value) string {
+	if text, ok := v.(string); ok && t.IsText() {
+		return text
+	}
+	return string(AppendFormatted(nil, t, v))
+}
+
+// AppendFormatted appends what Format returns.
+func AppendFormatted(dst []byte, t *Type, v Value) []byte {
 	if v == nil {
-		return "NULL"
+		return append(dst, "NULL"...)
 	}
 	switch t.Kind {
 	case Float, Double:
-		return string(t.AppendFloat(nil, v.(float64)))
+		return t.AppendFloat(dst, v.(float64))
 	case Decimal:
 		if short, ok := v.(int64); ok {
-			v = Widen(short)
+			return t.AppendDecimal(dst, Widen(short))
 		}
-		return string(t.AppendDecimal(nil, v.(Int128)))
+		return t.AppendDecimal(dst, v.(Int128))
 	case Binary, VarBinary, Blob:
-		return string(AppendEscaped(nil, []byte(v.(string))))
+		return AppendEscaped(dst, []byte(v.(string)))
 	case Date, Time, Timestamp, TimestampLTZ:
-		return string(t.AppendTime(nil, v.(int64)))
+		return t.AppendTime(dst, v.(int64))
 	case Interval:
-		return SpanOf(v.(Int128)).String()
-	case Array:
-		return formatItems("[", v, "]", func(_ int, item Value) string { return formatItem(t.Fields[0].Type, item) })
-	case Map, Multiset:
-		return formatItems("{", v, "}", func(_ int, item Value) string {
-			pair := item.([]Value)
-			return formatItem(t.Fields[0].Type, pair[0]) + "=" + formatItem(t.Fields[1].Type, pair[1])
-		})
-	case Row:
-		return formatItems("{", v, "}", func(i int, item Value) string {
-			return quoteItem(t.Fields[i].Name) + ": " + formatItem(t.Fields[i].Type, item)
-		})
+		return append(dst, SpanOf(v.(Int128)).String()...)
+	case Array, Map, Multiset, Row:
+		return appendItems(dst, t, v.([]Value))
 	}
-	return fmt.Sprint(v)
+	if n, ok := v.(int64); ok {
+		return strconv.AppendInt(dst, n, 10)
+	}
+	return fmt.Append(dst, v)
 }
 
 // Literal spells a value for plans and messages, quoted unless it is a number,
@@ -74,13 +77,49 @@ func (t *Type) Ticks(seconds, nanos int64) (int64, bool) {
 func (t *Type) AppendTime(dst []byte, n int64) []byte {
 	switch t.Kind {
 	case Date:
-		return time.Unix(n*86400, 0).UTC().AppendFormat(dst, time.DateOnly)
+		return appendDate(dst, time.Unix(n*86400, 0).UTC())
 	case Time:
-		return time.UnixMilli(n).UTC().AppendFormat(dst, "15:04:05.999")
-	case Timestamp:
-		return t.ToTime(n).AppendFormat(dst, "2006-01-02 15:04:05.999999999")
+		return appendClock(dst, time.UnixMilli(n).UTC())
 	}
-	return t.ToTime(n).AppendFormat(dst, "2006-01-02 15:04:05.999999999-07")
+	moment := t.ToTime(n)
+	if dst = appendClock(append(appendDate(dst, moment), ' '), moment); t.Kind == Timestamp {
+		return dst
+	}
+	return append(dst, "+00"...)
+}
+
+func appendDate(dst []byte, t time.Time) []byte {
+	year, month, day := t.Date()
+	return appendTwoDigits(appendTwoDigits(AppendPadded(dst, int64(year), 4), '-', int(month)), '-', day)
+}
+
+func appendClock(dst []byte, t time.Time) []byte {
+	hour, minute, second := t.Clock()
+	dst = appendTwoDigits(appendTwoDigits(AppendPadded(dst, int64(hour), 2), ':', minute), ':', second)
+	if t.Nanosecond() == 0 {
+		return dst
+	}
+	return bytes.TrimRight(AppendPadded(append(dst, '.'), int64(t.Nanosecond()), 9), "0")
+}
+
+func appendTwoDigits(dst []byte, separator byte, n int) []byte {
+	return append(dst, separator, '0'+byte(n)/10, '0'+byte(n)%10)
+}
+
+// AppendPadded spells a number with at least so many digits, of which there are at most 18.
+func AppendPadded(dst []byte, n int64, digits int) []byte {
+	switch size := uint64(n); {
+	case digits == 2 && size < 100:
+		return append(dst, '0'+byte(size/10), '0'+byte(size%10))
+	case digits == 4 && size < 10000:
+		return append(dst, '0'+byte(size/1000), '0'+byte(size/100%10), '0'+byte(size/10%10), '0'+byte(size%10))
+	case n < 0:
+		dst, n = append(dst, '-'), -n
+	}
+	for digits--; digits > 0 && n < ShortPow10(digits); digits-- {
+		dst = append(dst, '0')
+	}
+	return strconv.AppendUint(dst, uint64(n), 10)
 }
 
 // AppendFloat spells a value of a floating type.
@@ -140,25 +179,42 @@ func AppendEscaped(dst, data []byte) []byte {
 	return dst
 }
 
-// formatItem quotes a scalar inside a nested value if it could be misread.
-func formatItem(t *Type, v Value) string {
-	text := Format(t, v)
-	if v == nil || t.IsNested() || text != "" && text == strings.Trim(text, " \t\n\v\f\r") &&
-		!strings.ContainsAny(text, `"'\,:=()[]{}`) && !strings.EqualFold(text, "null") {
-		return text
+// appendItem quotes a scalar inside a nested value if it could be misread.
+func appendItem(dst []byte, t *Type, v Value) []byte {
+	if v == nil || t.IsNested() || t.IsNumeric() {
+		return AppendFormatted(dst, t, v)
 	}
-	return quoteItem(text)
+	text := Format(t, v)
+	if text != "" && text == strings.Trim(text, " \t\n\v\f\r") &&
+		!strings.ContainsAny(text, `"'\,:=()[]{}`) && !strings.EqualFold(text, "null") {
+		return append(dst, text...)
+	}
+	return append(dst, quoteItem(text)...)
 }
 
 var itemEscapes = strings.NewReplacer(`\`, `\\`, `'`, `\'`)
 
 func quoteItem(text string) string { return "'" + itemEscapes.Replace(text) + "'" }
 
-func formatItems(opening string, v Value, closing string, format func(int, Value) string) string {
-	items := v.([]Value)
-	texts := make([]string, len(items))
-	for i, item := range items {
-		texts[i] = format(i, item)
+func appendItems(dst []byte, t *Type, items []Value) []byte {
+	brackets := "{}"
+	if t.Kind == Array {
+		brackets = "[]"
 	}
-	return opening + strings.Join(texts, ", ") + closing
+	dst = append(dst, brackets[0])
+	for i, item := range items {
+		if i > 0 {
+			dst = append(dst, ", "...)
+		}
+		switch t.Kind {
+		case Array:
+			dst = appendItem(dst, t.Fields[0].Type, item)
+		case Row:
+			dst = appendItem(append(append(dst, quoteItem(t.Fields[i].Name)...), ": "...), t.Fields[i].Type, item)
+		default:
+			pair := item.([]Value)
+			dst = appendItem(append(appendItem(dst, t.Fields[0].Type, pair[0]), '='), t.Fields[1].Type, pair[1])
+		}
+	}
+	return append(dst, brackets[1])
 }

@@ -7,6 +7,7 @@ import (
 	"math"
 	"strconv"
 	"time"
+	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/google/uuid"
@@ -162,10 +163,14 @@ var shortEscapes = map[rune]byte{'"': '"', '\\': '\\', '\b': 'b', '\t': 't', '\n
 
 // AppendJSONString quotes text, and replaces bytes that are not UTF-8.
 func AppendJSONString(dst, text []byte) []byte {
-	dst = append(dst, '"')
-	for _, r := range string(text) {
+	plain := 0
+	for plain < len(text) && text[plain]-' ' < utf8.RuneSelf-' ' && text[plain] != '"' && text[plain] != '\\' {
+		plain++
+	}
+	dst = append(append(dst, '"'), text[:plain]...)
+	for _, r := range string(text[plain:]) {
 		if r >= ' ' && r != '"' && r != '\\' {
-			dst = append(dst, string(r)...)
+			dst = utf8.AppendRune(dst, r)
 		} else if escape, ok := shortEscapes[r]; ok {
 			dst = append(dst, '\\', escape)
 		} else {

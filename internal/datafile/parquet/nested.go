@@ -130,26 +130,9 @@ func (s *shape) assemble(slots int) bool {
 	if s.children == nil {
 		return out.Len == slots
 	}
-	isList, elements, hasNulls := out.Type.Kind != types.Row, 0, false
-	out.Offsets = out.Offsets[:0]
-	for i, def := range s.levels.defs {
-		rep := s.levels.reps[i]
-		if rep <= s.rep && def >= s.slotDef {
-			out.Valid = append(out.Valid, def >= s.def)
-			hasNulls = hasNulls || def < s.def
-			if isList {
-				out.Offsets = append(out.Offsets, int64(elements))
-			}
-		}
-		elements += types.Bit(rep <= s.rep+1 && def > s.def)
-	}
-	if out.Len = len(out.Valid); !hasNulls {
-		out.Valid = out.Valid[:0]
-	}
-	if isList {
-		out.Offsets = append(out.Offsets, int64(elements))
-	} else {
-		elements = out.Len
+	elements := s.findSlots()
+	if out.Type.Kind == types.Row {
+		out.Offsets, elements = out.Offsets[:0], out.Len
 	}
 	for _, child := range s.children {
 		if !child.assemble(elements) {
@@ -157,6 +140,25 @@ func (s *shape) assemble(slots int) bool {
 		}
 	}
 	return out.Len == slots
+}
+
+// findSlots gives s.out its length, validity and offsets, and returns the number of its elements.
+// Each pair of levels is written to the next slot, which only a pair that starts one then leaves.
+func (s *shape) findSlots() (elements int) {
+	defs, out, slots := s.levels.defs, s.out, 0
+	reps, valid, offsets := s.levels.reps[:len(defs)], vector.Resize(&out.Valid, len(defs)), vector.Resize(&out.Offsets, len(defs)+1)
+	slotDef, ownDef, ownRep := s.slotDef, s.def, s.rep
+	for i, def := range defs {
+		valid[slots], offsets[slots] = def >= ownDef, int64(elements)
+		slots += types.Bit(reps[i] <= ownRep) & types.Bit(def >= slotDef)
+		elements += types.Bit(reps[i] <= ownRep+1) & types.Bit(def > ownDef)
+	}
+	offsets[slots] = int64(elements)
+	out.Len, out.Valid, out.Offsets = slots, valid[:slots], offsets[:slots+1]
+	if countTrue(out.Valid) == slots {
+		out.Valid = valid[:0]
+	}
+	return elements
 }
 
 // nestedLeaf reads the levels and values of whole rows, which may span pages.
@@ -202,15 +204,8 @@ func (l *nestedLeaf) consume(end int64, keep bool) error {
 			}
 		}
 		from := l.at
-		for ; l.at < len(l.pageReps) && (l.pageReps[l.at] != 0 || l.row < end); l.at++ {
-			l.row += int64(types.Bit(l.pageReps[l.at] == 0))
-		}
-		l.valid = l.valid[:0]
-		for _, def := range l.pageDefs[from:l.at] {
-			if def >= l.shape.slotDef {
-				l.valid = append(l.valid, def == l.shape.def)
-			}
-		}
+		l.passRows(end)
+		l.findValues(l.pageDefs[from:l.at])
 		var err error
 		if keep {
 			l.defs, l.reps = append(l.defs, l.pageDefs[from:l.at]...), append(l.reps, l.pageReps[from:l.at]...)
@@ -222,6 +217,32 @@ func (l *nestedLeaf) consume(end int64, keep bool) error {
 			return err
 		}
 	}
+}
+
+// passRows goes on in the page, at most to the start of row end.
+func (l *nestedLeaf) passRows(end int64) {
+	reps, at, left := l.pageReps, l.at, end-l.row
+	for left > 0 && at < len(reps) { // so many levels cannot start too many rows
+		stretch := reps[at:min(int64(at)+left, int64(len(reps)))]
+		for _, rep := range stretch {
+			left -= int64(types.Bit(rep == 0))
+		}
+		at += len(stretch)
+	}
+	for at < len(reps) && reps[at] != 0 {
+		at++
+	}
+	l.at, l.row = at, end-left
+}
+
+// findValues sets valid for the slots that some levels give the leaf.
+func (l *nestedLeaf) findValues(defs []int32) {
+	valid, slots, slotDef, ownDef := vector.Resize(&l.valid, len(defs)), 0, l.shape.slotDef, l.shape.def
+	for _, def := range defs {
+		valid[slots] = def == ownDef
+		slots += types.Bit(def >= slotDef)
+	}
+	l.valid = valid[:slots]
 }
 
 func (l *nestedLeaf) loadPage() error {
