@@ -15,6 +15,40 @@ import (
 
 // formatter converts any type to text.
 func formatter(from *types.Type) converter {
+	format := rowFormatter(from)
+	return func(dst, src *vector.Vector, _ []bool) {
+		for i := range src.Len {
+			if !src.IsNull(i) {
+				dst.Data = format(dst.Data, src, i)
+			}
+			dst.Offsets = append(dst.Offsets, int64(len(dst.Data)))
+		}
+		dst.Len = src.Len
+	}
+}
+
+// A rowFormat appends a row that is not NULL.
+type rowFormat func(dst []byte, v *vector.Vector, i int) []byte
+
+// numbersFormatter spells an array of numbers, which need no quotes.
+func numbersFormatter(element rowFormat) rowFormat {
+	return func(dst []byte, v *vector.Vector, i int) []byte {
+		dst = append(dst, '[')
+		for j := int(v.Offsets[i]); j < int(v.Offsets[i+1]); j++ {
+			if j > int(v.Offsets[i]) {
+				dst = append(dst, ", "...)
+			}
+			if v.Children[0].IsNull(j) {
+				dst = append(dst, "NULL"...)
+			} else {
+				dst = element(dst, v.Children[0], j)
+			}
+		}
+		return append(dst, ']')
+	}
+}
+
+func rowFormatter(from *types.Type) rowFormat {
 	format := func(dst []byte, v *vector.Vector, i int) []byte {
 		return types.AppendFormatted(dst, from, v.Value(i))
 	}
@@ -43,16 +77,10 @@ func formatter(from *types.Type) converter {
 		format = func(dst []byte, v *vector.Vector, i int) []byte { return from.AppendTime(dst, v.Int(i)) }
 	case from.IsBinary():
 		format = func(dst []byte, v *vector.Vector, i int) []byte { return types.AppendEscaped(dst, v.Bytes(i)) }
+	case from.Kind == types.Array && from.Fields[0].Type.IsNumeric():
+		format = numbersFormatter(rowFormatter(from.Fields[0].Type))
 	}
-	return func(dst, src *vector.Vector, _ []bool) {
-		for i := range src.Len {
-			if !src.IsNull(i) {
-				dst.Data = format(dst.Data, src, i)
-			}
-			dst.Offsets = append(dst.Offsets, int64(len(dst.Data)))
-		}
-		dst.Len = src.Len
-	}
+	return format
 }
 
 // parser converts text to a scalar.

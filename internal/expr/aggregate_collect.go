@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"math"
+	"slices"
 
 	"github.com/flightd/flightd/internal/cast"
 	"github.com/flightd/flightd/internal/fault"
@@ -51,11 +52,42 @@ func (c *collector) link(group int32) {
 	c.longest = max(c.longest, chain.rows)
 }
 
-// list fills rows with those of a chain, in the order they were added.
-func (c *collector) list(rows []int32, chain rowChain) {
-	for i, row := len(rows)-1, chain.last; i >= 0; i, row = i-1, c.previous[row] {
-		rows[i] = row
+// linkMany is link for the next n rows.
+func (c *collector) linkMany(group, n int32) {
+	if n == 0 {
+		return
 	}
+	c.link(group)
+	chain := &c.states[group]
+	previous := vector.Grow(&c.previous, int(n-1))
+	for i := range previous {
+		previous[i] = chain.last + int32(i)
+	}
+	*chain = rowChain{chain.last + n - 1, chain.rows + n - 1}
+	c.longest = max(c.longest, chain.rows)
+}
+
+// chainsAtOnce is how many chains are followed in step, so that their cache misses overlap.
+const chainsAtOnce = 16
+
+// list appends the rows of up to chainsAtOnce chains, each in the order they were added.
+func (c *collector) list(rows []int32, chains []rowChain) []int32 {
+	var cursors [chainsAtOnce]struct{ row, first, next int32 }
+	for i, chain := range chains {
+		cursors[i].row, cursors[i].first = chain.last, int32(len(rows))
+		vector.Grow(&rows, int(chain.rows))
+		cursors[i].next = int32(len(rows)) - 1
+	}
+	for open := cursors[:len(chains)]; len(open) > 0; {
+		for i := 0; i < len(open); i++ {
+			if at := &open[i]; at.next >= at.first {
+				rows[at.next], at.row, at.next = at.row, c.previous[at.row], at.next-1
+			} else {
+				*at, open = open[len(open)-1], open[:len(open)-1]
+			}
+		}
+	}
+	return rows
 }
 
 func (c *collector) Add(groups []int32, rows int, args []*vector.Vector) {
@@ -72,14 +104,15 @@ func (c *collector) Add(groups []int32, rows int, args []*vector.Vector) {
 func (c *collector) Merge(other Accumulator, first int, mapping []int32) {
 	from := other.(*collector)
 	c.rows = c.rows[:0]
-	for i, chain := range from.span(first, len(mapping)) {
+	chains := from.span(first, len(mapping))
+	for i, chain := range chains {
 		if c.full = c.full || from.full || len(c.previous)+int(chain.rows) > maxCollected; c.full {
 			return
 		}
-		from.list(vector.Grow(&c.rows, int(chain.rows)), chain)
-		for range chain.rows {
-			c.link(mapping[i])
-		}
+		c.linkMany(mapping[i], chain.rows)
+	}
+	for some := range slices.Chunk(chains, chainsAtOnce) {
+		c.rows = from.list(c.rows, some)
 	}
 	c.keep(from.values, &from.keys, c.rows)
 }
@@ -88,25 +121,28 @@ func (c *collector) Result(ctx context.Context, dst *vector.Vector, from, to int
 	if c.full {
 		return fault.New(fault.Limit, "%s() may hold at most %d values", c.aggregate.Name, maxCollected)
 	}
-	for _, chain := range c.states[from:to] {
-		if chain.rows == 0 {
-			dst.AppendNulls(1)
-			continue
-		}
-		if err := c.gather(ctx, chain); err != nil {
-			return err
-		}
-		if err := c.finish(ctx, dst, c.group); err != nil {
-			return err
+	for chains := range slices.Chunk(c.states[from:to], chainsAtOnce) {
+		c.rows = c.list(c.rows[:0], chains)
+		rows := c.rows
+		for _, chain := range chains {
+			if chain.rows == 0 {
+				dst.AppendNulls(1)
+				continue
+			}
+			if err := c.gather(ctx, rows[:chain.rows]); err != nil {
+				return err
+			}
+			if err := c.finish(ctx, dst, c.group); err != nil {
+				return err
+			}
+			rows = rows[chain.rows:]
 		}
 	}
 	return nil
 }
 
-// gather makes c.group the values of a chain, in the order of their keys.
-func (c *collector) gather(ctx context.Context, chain rowChain) error {
-	rows := vector.Resize(&c.rows, int(chain.rows))
-	c.list(rows, chain)
+// gather makes c.group the values of some rows, in the order of their keys.
+func (c *collector) gather(ctx context.Context, rows []int32) error {
 	if c.keyed() {
 		c.batchKeys.Reset()
 		err := inSteps(ctx, len(rows), func(from, to int) error {
@@ -132,11 +168,12 @@ func (c *collector) gather(ctx context.Context, chain rowChain) error {
 	})
 }
 
-// Size includes what Result will need: a copy of the longest group, and the
-// result or the keys made from it.
+// Size includes what Result will need: the rows of some groups, a copy of the longest,
+// and the result or the keys made from it.
 func (c *collector) Size() int64 {
 	size := c.size() + 4*int64(cap(c.previous))
-	return c.perGroup.Size() + size + 2*size/int64(max(1, c.values.Len))*int64(c.longest)
+	listed := 4 * min(int64(len(c.previous)), chainsAtOnce*int64(c.longest))
+	return c.perGroup.Size() + size + listed + 2*size/int64(max(1, c.values.Len))*int64(c.longest)
 }
 
 func bindArrayAgg(a *Aggregate) error {
@@ -171,12 +208,17 @@ func bindStringAgg(a *Aggregate) (err error) {
 		a.Args[0] = NewConstant(nil, types.StringType)
 	}
 	a.positional = true
+	padded := append([]byte(separator), make([]byte, 16)...) // which CopyString copies sooner
 	a.collect(types.StringType, func() finisher {
 		return func(_ context.Context, dst, group *vector.Vector) error {
 			text := dst.ExtendBytes(len(group.Data) + (group.Len-1)*len(separator))
-			for i := range group.Len {
-				text = text[copy(text, group.Bytes(i)):]
-				text = text[copy(text, separator):] // there is no room after the last value
+			for i, end := range group.Offsets[1:] {
+				start := group.Offsets[i]
+				vector.CopyString(text, group.Data[start:], int(end-start))
+				if text = text[end-start:]; i < group.Len-1 {
+					vector.CopyString(text, padded, len(separator))
+					text = text[len(separator):]
+				}
 			}
 			return nil
 		}
@@ -193,6 +235,10 @@ func bindMode(a *Aggregate) error {
 func newModeFinisher() finisher {
 	var keys vector.Keys
 	return func(ctx context.Context, dst, group *vector.Vector) error {
+		if first, ok := modeOfFewIntegers(group); ok {
+			dst.AppendRange(group, first, first+1)
+			return ctx.Err()
+		}
 		sorted, err := sortValues(ctx, &keys, group)
 		if err != nil {
 			return err
@@ -211,6 +257,27 @@ func newModeFinisher() finisher {
 		dst.AppendRange(group, int(best.first), int(best.first)+1)
 		return err
 	}
+}
+
+// modeOfFewIntegers counts without sorting, if the values are integers close to the first.
+func modeOfFewIntegers(v *vector.Vector) (row int, ok bool) {
+	var tallies [512]tally
+	if !v.Type.Layout().IsInt() || v.Len < len(tallies)/8 {
+		return 0, false
+	}
+	least := v.Int(0) - int64(len(tallies)/2)
+	for i := v.Len - 1; i >= 0; i-- {
+		at := uint64(v.Int(i) - least)
+		if at >= uint64(len(tallies)) {
+			return 0, false
+		}
+		tallies[at] = tally{tallies[at].count + 1, int32(i)}
+	}
+	var best tally
+	for _, t := range &tallies {
+		best = best.or(t)
+	}
+	return int(best.first), true
 }
 
 // tally is how often a value occurs, and in which row it does first.

@@ -28,10 +28,14 @@ func (s *sketch) size() int64 {
 	return int64(8*cap(s.hashes) + sketchRegisters*types.Bit(s.registers != nil))
 }
 
+func (s *sketch) raise(hash uint64) {
+	register := &s.registers[hash%sketchRegisters]
+	*register = max(*register, uint8(1+bits.LeadingZeros64(hash|(sketchRegisters-1))))
+}
+
 func (s *sketch) add(hash uint64) {
 	if s.registers != nil {
-		register := &s.registers[hash%sketchRegisters]
-		*register = max(*register, uint8(1+bits.LeadingZeros64(hash|(sketchRegisters-1))))
+		s.raise(hash)
 	} else if i, found := slices.BinarySearch(s.hashes, hash); !found {
 		if s.hashes = slices.Insert(s.hashes, i, hash); len(s.hashes) > sketchHashes {
 			s.useRegisters()
@@ -67,13 +71,13 @@ func (s *sketch) estimate() int64 {
 	if s.registers == nil {
 		return int64(len(s.hashes))
 	}
-	var sum, empty float64
+	var counts [64]int
 	for _, rank := range s.registers {
-		if rank == 0 {
-			empty++
-		} else {
-			sum += 1 / float64(uint64(1)<<rank)
-		}
+		counts[rank]++
+	}
+	sum, empty := 0.0, float64(counts[0])
+	for rank := 1; rank < len(counts); rank++ {
+		sum += float64(counts[rank]) / float64(uint64(1)<<rank)
 	}
 	sum += empty
 	for share, weight := empty/sketchRegisters, 1.0; share > 0; weight *= 2 {
@@ -90,16 +94,40 @@ func bindSketch(a *Aggregate) error {
 
 type sketches struct {
 	perGroup[sketch]
-	keys vector.Keys
-	held int64
+	keys   vector.Keys
+	ints   []int64
+	hashes []uint64
+	held   int64
+}
+
+// hash has no seed, so that every run gives the same answer.
+func (s *sketches) hash(v *vector.Vector) []uint64 {
+	hashes := vector.Resize(&s.hashes, v.Len)
+	if v.Type.Layout().IsInt() {
+		for i, n := range v.Int64s(&s.ints) { // SplitMix64
+			h := uint64(n+1) * 0x9e3779b97f4a7c15
+			h = (h ^ h>>30) * 0xbf58476d1ce4e5b9
+			h = (h ^ h>>27) * 0x94d049bb133111eb
+			hashes[i] = h ^ h>>31
+		}
+		return hashes
+	}
+	encode(&s.keys, v)
+	for i := range hashes {
+		hashes[i] = xxhash.Sum64(s.keys.At(i))
+	}
+	return hashes
 }
 
 func (s *sketches) Add(groups []int32, rows int, args []*vector.Vector) {
-	encode(&s.keys, args[0])
-	for i := range rows {
-		if state := &s.states[groupOf(groups, i)]; !args[0].IsNull(i) {
+	for i, hash := range s.hash(args[0])[:rows] {
+		switch state := &s.states[groupOf(groups, i)]; {
+		case args[0].IsNull(i):
+		case state.registers != nil:
+			state.raise(hash)
+		default:
 			s.held -= state.size()
-			state.add(xxhash.Sum64(s.keys.At(i))) // unseeded, so that every run gives the same answer
+			state.add(hash)
 			s.held += state.size()
 		}
 	}

@@ -2,14 +2,15 @@ package expr
 
 import (
 	"crypto/md5"
-	"crypto/rand"
+	cryptorand "crypto/rand"
 	"crypto/sha1"
 	"crypto/sha256"
 	"encoding/base64"
+	"encoding/binary"
 	"encoding/hex"
 	"hash"
 	"hash/crc32"
-	"slices"
+	"math/rand/v2"
 	"strconv"
 	"unicode/utf8"
 	"unsafe"
@@ -118,22 +119,34 @@ var encodingFunctions = []function{
 	},
 }
 
-// randomUUIDs asks the system for the random bytes of a whole batch at once.
+// randomUUIDs gives each kernel a cryptographic generator, which is faster than the system's.
 func randomUUIDs(result *types.Type) kernel {
-	var random []byte
+	var seed [32]byte
+	_, _ = cryptorand.Read(seed[:]) // it never fails
+	random := rand.NewChaCha8(seed)
 	return filling(result, func(out *vector.Vector, _ []*vector.Vector, n int) error {
-		_, _ = rand.Read(vector.Resize(&random, 16*n)) // it never fails
-		for id := range slices.Chunk(random, 16) {
-			id[6], id[8] = id[6]&0x0f|0x40, id[8]&0x3f|0x80 // version 4, and the variant
-			text := out.ExtendBytes(36)
+		for range n {
+			high, low := random.Uint64()&^0xf000|0x4000, random.Uint64()>>2|1<<63 // version 4, and the variant
+			text := (*[36]byte)(out.ExtendBytes(36))
+			putHex(text[0:], uint32(high>>32))
+			putHex(text[9:], uint32(high))
+			putHex(text[14:], uint32(high<<16))
+			putHex(text[19:], uint32(low>>32))
+			putHex(text[24:], uint32(low>>16))
+			putHex(text[28:], uint32(low))
 			text[8], text[13], text[18], text[23] = '-', '-', '-', '-'
-			for i, at := range [16]uint8{0, 2, 4, 6, 9, 11, 14, 16, 19, 21, 24, 26, 28, 30, 32, 34} {
-				const digits = "0123456789abcdef"
-				text[at], text[at+1] = digits[id[i]>>4], digits[id[i]&15]
-			}
 		}
 		return nil
 	})
+}
+
+// putHex writes eight digits.
+func putHex(dst []byte, n uint32) {
+	digits := (uint64(n)<<16 | uint64(n)) & 0x0000ffff0000ffff
+	digits = (digits<<8 | digits) & 0x00ff00ff00ff00ff
+	digits = (digits<<4 | digits) & (0x0f * eachByte)
+	letters := (digits + 6*eachByte) >> 4 & eachByte
+	binary.BigEndian.PutUint64(dst, digits+'0'*eachByte+letters*('a'-'0'-10))
 }
 
 // asBytes views text that the callee only reads.

@@ -96,14 +96,15 @@ func (p jsonPath) inVariant(value, metadata []byte) (_ []byte, err error) {
 // jsonText is one valid JSON value without space around it, or "" for none.
 type jsonText string
 
-// isJSON leaves text that may be deep to the slower library, since the other has no limit on
-// depth, and its errors take quadratic time in it.
+// isJSON leaves two kinds of text to the slower library. The other has no limit on depth, in
+// which its errors take quadratic time, and misses a control character before an escape.
 func isJSON(text string) bool {
 	const shallow = 256
-	if len(text) <= shallow || strings.Count(text, "[")+strings.Count(text, "{") <= shallow {
-		return fastjson.Validate(text) == nil
+	if len(text) > shallow && strings.Count(text, "[")+strings.Count(text, "{") > shallow ||
+		strings.Contains(text, `\`) && slices.ContainsFunc(asBytes(text), func(c byte) bool { return c < ' ' }) {
+		return json.Valid(asBytes(text))
 	}
-	return json.Valid(asBytes(text))
+	return fastjson.Validate(text) == nil
 }
 
 func parseJSON(text string) (jsonText, error) {

@@ -10,6 +10,8 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"github.com/google/uuid"
+
 	"github.com/flightd/flightd/internal/types"
 	"github.com/flightd/flightd/internal/vector"
 )
@@ -119,5 +121,22 @@ func TestArraysOfAnyLength(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestUUIDsAreOfVersion4AndRandomElsewhere(t *testing.T) {
+	v, _ := randomUUIDs(types.StringType)(nil, 2000)
+	seen := map[[2]int]bool{}
+	for i := range v.Len {
+		id, err := uuid.ParseBytes(v.Bytes(i))
+		if err != nil || id.Version() != 4 || id.Variant() != uuid.RFC4122 || id.String() != string(v.Bytes(i)) {
+			t.Fatalf("%s: %v", v.Bytes(i), err)
+		}
+		for at, c := range v.Bytes(i) {
+			seen[[2]int{at, int(c)}] = true
+		}
+	}
+	if want := 30*16 + 4 + 1 + 4; len(seen) != want {
+		t.Errorf("%d pairs of place and digit, want %d", len(seen), want)
 	}
 }

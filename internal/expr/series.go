@@ -49,7 +49,7 @@ func seriesOf[Step vector.Fixed](includesEnd bool, advance func(int64, Step) (in
 				if len(elements.Data) >= maxResultBytes {
 					return errTooLarge
 				}
-				vector.Extend[int64](elements, 1)[0] = value
+				putFixed(elements, value)
 				previous := value
 				if value, more = advance(value, step); more && cmp.Compare(value, previous) != direction {
 					return errStep

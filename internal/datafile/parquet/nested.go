@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"cmp"
 	"math/bits"
 
 	"github.com/flightd/flightd/internal/datafile"
@@ -165,8 +166,10 @@ func (s *shape) findSlots() (elements int) {
 type nestedLeaf struct {
 	leaf
 	shape              *shape
-	pageDefs, pageReps []int32
-	at                 int     // the levels of the page that were consumed
+	defRuns, repRuns   rleDecoder
+	undecoded          int     // levels of the page
+	pageDefs, pageReps []int32 // its stretch that was decoded last
+	at                 int     // the levels of that stretch that were consumed
 	defs, reps         []int32 // of the last read
 	valid              []bool
 }
@@ -176,7 +179,7 @@ func (l *nestedLeaf) read(from int64, n int) error {
 	for row, end := from, from+int64(n); row < end; row = l.row {
 		moved, err := l.approach(row)
 		if moved {
-			l.at = len(l.pageDefs)
+			l.at, l.undecoded = len(l.pageDefs), 0
 		}
 		if err == nil {
 			err = l.consume(row, false)
@@ -196,10 +199,10 @@ func (l *nestedLeaf) read(from int64, n int) error {
 func (l *nestedLeaf) consume(end int64, keep bool) error {
 	for {
 		if l.at == len(l.pageDefs) {
-			if l.row == end && (l.chunk.offset >= l.chunk.end || l.chunk.node.rep == 0) {
+			if l.row == end && (l.undecoded == 0 && l.chunk.offset >= l.chunk.end || l.chunk.node.rep == 0) {
 				return nil
 			}
-			if err := l.loadPage(); err != nil {
+			if err := l.decodeMore(); err != nil {
 				return err
 			}
 		}
@@ -245,25 +248,32 @@ func (l *nestedLeaf) findValues(defs []int32) {
 	l.valid = valid[:slots]
 }
 
-func (l *nestedLeaf) loadPage() error {
-	p, _, err := l.chunk.nextPage(0)
-	if err != nil {
-		return err
+// decodeMore decodes the next levels, no more than stay in a core's cache.
+func (l *nestedLeaf) decodeMore() error {
+	const stretch = 4096
+	if l.undecoded == 0 {
+		p, _, err := l.chunk.nextPage(0)
+		if err != nil {
+			return err
+		}
+		l.undecoded, l.repRuns, l.defRuns = p.count, levelRuns(p.reps, l.chunk.node.rep), levelRuns(p.defs, l.chunk.node.def)
+		if err := l.values.start(p, &l.chunk); err != nil {
+			return err
+		}
 	}
-	l.at = 0
-	if err := decodeLevels(vector.Resize(&l.pageReps, p.count), p.reps, l.chunk.node.rep); err != nil {
-		return err
-	}
-	if err := decodeLevels(vector.Resize(&l.pageDefs, p.count), p.defs, l.chunk.node.def); err != nil {
-		return err
-	}
-	return l.values.start(p, &l.chunk)
+	n := min(l.undecoded, stretch)
+	l.at, l.undecoded = 0, l.undecoded-n
+	return cmp.Or(decodeLevels(vector.Resize(&l.pageReps, n), &l.repRuns), decodeLevels(vector.Resize(&l.pageDefs, n), &l.defRuns))
 }
 
-func decodeLevels(dst []int32, runs []byte, maxLevel int32) error {
-	if maxLevel == 0 {
+func levelRuns(runs []byte, maxLevel int32) rleDecoder {
+	return rleDecoder{data: runs, width: uint(bits.Len32(uint32(maxLevel)))}
+}
+
+func decodeLevels(dst []int32, runs *rleDecoder) error {
+	if runs.width == 0 {
 		clear(dst)
 		return nil
 	}
-	return (&rleDecoder{data: runs, width: uint(bits.Len32(uint32(maxLevel)))}).read(dst)
+	return runs.read(dst)
 }
