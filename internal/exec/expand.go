@@ -17,7 +17,7 @@ func (r Runner) expand(ctx context.Context, node *plan.Expand, out consumer) err
 		absent := vector.NewBatch(plan.Fields(node.Keys.Columns()))
 		number := vector.New(types.IntType)
 		var expanded vector.Batch
-		return func(b *vector.Batch) error {
+		return keys.paced(func(b *vector.Batch) error {
 			present, err := keys.eval(b)
 			if err != nil {
 				return err
@@ -42,7 +42,7 @@ func (r Runner) expand(ctx context.Context, node *plan.Expand, out consumer) err
 				}
 			}
 			return err
-		}
+		})
 	}))
 }
 
