@@ -206,7 +206,7 @@ func (j *join) joinSources(ctx context.Context, held, stream source, level int) 
 func (j *join) probe(ctx context.Context, table *joinTable, stream source, push func(*prober, *vector.Batch) error) error {
 	err := stream(j.out().after(func(next vector.Sink) vector.Sink {
 		p := j.newProber(table, next)
-		return func(b *vector.Batch) error { return push(p, b) }
+		return p.keys.paced(func(b *vector.Batch) error { return push(p, b) })
 	}))
 	if err != nil || !j.yieldsHeld() {
 		return err

@@ -75,10 +75,10 @@ func (j *join) joinSpilled(ctx context.Context, held *overflow, stream source, l
 	defer streamed.file.Close()
 	err = stream(consumer{workers: j.out().workers, newSink: func() vector.Sink {
 		keys := j.newProjector(j.streamKeys[:held.keys], j.stream)
-		return streamed.newWriter(func(b *vector.Batch) ([]*vector.Vector, error) {
+		return keys.paced(streamed.newWriter(func(b *vector.Batch) ([]*vector.Vector, error) {
 			_, err := keys.eval(b)
 			return keys.result.Columns, err
-		})
+		}))
 	}})
 	if err == nil {
 		_, err = streamed.finish()

@@ -56,3 +56,25 @@ func TestLargeComputedValuesComeFewAtATime(t *testing.T) {
 		}
 	}
 }
+
+func TestLargeKeysAreJoinedFewAtATime(t *testing.T) {
+	const rows, valueBytes = 600, 100_000
+	r := newRig(t, 1)
+	left, right, long := r.count(rows), r.count(rows), expr.Text(strings.Repeat("x", valueBytes))
+	node := &plan.Join{Kind: plan.Inner, Left: left, Right: right, Keys: []plan.JoinKey{
+		{Left: r.call("concat", left.Column, long), Right: r.call("concat", right.Column, long)},
+	}}
+	for _, limit := range []int64{ampleBudget, 32 << 20} {
+		seen := 0
+		err := r.push(t.Context(), node, 2, limit, func(b *vector.Batch) error {
+			if b.Len*valueBytes > 10<<20 {
+				t.Errorf("%d keys at once", b.Len)
+			}
+			seen += b.Len
+			return nil
+		})
+		if err != nil || seen != rows {
+			t.Errorf("%d pairs in %d bytes: %v", seen, limit, err)
+		}
+	}
+}
