@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections.abc import Callable, Iterable
 
-from bench import measure, peers, queries, report
+from bench import measure, peers, queries, report, tpch_parameters
 from bench.figures import Run, Section
 from interop import toolchain
 from interop.tpc import Suite
@@ -16,7 +16,8 @@ MEMORY_ALLOWANCE = 1.25
 
 def workload(suite: Suite, numbers: Iterable[int]) -> queries.Workload:
     def text(number: int) -> Callable[[int], str]:
-        return lambda _run: suite.query(number)
+        runs = 1 + arguments.warm_runs
+        return tpch_parameters.variants(number, suite.query(number), runs).__getitem__
 
     return queries.Workload(
         "TPC-H",
