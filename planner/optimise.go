@@ -25,7 +25,9 @@ func (b *binder) optimise(root *plan.Output) error {
 		if err := pruneFiles(b.ctx, root); err != nil { // for the estimates
 			return err
 		}
-		orderJoins(root)
+		e := newEstimator()
+		e.orderJoins(root)
+		b.aggregateEarly(e, root)
 		pruneColumns(root)
 	}
 	bottomUp(root, dropIdleProjection)

@@ -11,8 +11,7 @@ import (
 // orderJoins rebuilds each tree of inner, semi and anti joins so that the results
 // along the way are small, and gives every join its keys, the input to hold, and
 // its sieves.
-func orderJoins(root *plan.Output) {
-	e := newEstimator()
+func (e *estimator) orderJoins(root *plan.Output) {
 	root.Input = e.order(root.Input)
 	eachNode(root, func(node plan.Node) {
 		if j, ok := node.(*plan.Join); ok {

@@ -32,7 +32,9 @@ func push(conjuncts []expr.Expr, node plan.Node) plan.Node {
 	case *plan.Sort:
 		below[0], conjuncts = conjuncts, nil
 	case *plan.With:
-		below[1], conjuncts = conjuncts, nil
+		node.Body = push(conjuncts, node.Body)
+		node.Definition = push(wantedByReaders(node), node.Definition)
+		return node
 	case *plan.Project:
 		below[0], conjuncts = restate(conjuncts, node.Definitions)
 	case *plan.Aggregate:
