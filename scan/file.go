@@ -201,6 +201,12 @@ func (c *fileColumn) Read(from int64, n int, picks []int32) (*vector.Vector, err
 	return v, c.file.explain(err)
 }
 
+func (c *fileColumn) KeepCodes() {
+	if c.evolve == nil {
+		datafile.KeepCodes(c.Column)
+	}
+}
+
 func (c *fileColumn) Close() {
 	c.Column.Close()
 	c.file.release()

@@ -41,7 +41,7 @@ type fixture struct {
 	fields []types.Field
 	rows   map[string][]types.Value // by key
 
-	isRemote bool
+	isRemote, isSimple bool
 }
 
 func newFixture(t *testing.T, def paimon.Definition) *fixture {
@@ -117,7 +117,11 @@ func (f *fixture) read(c *cache.Cache, workers int, request scan.Request, tests 
 	var mu sync.Mutex
 	err = f.plan(c, request).Read(f.Context(), workers, func() (filters []scan.Filter, _ vector.Sink) {
 		for _, test := range tests {
-			filters = append(filters, rowFilter{test, request.Columns})
+			var filter scan.Filter = rowFilter{test, request.Columns}
+			if f.isSimple {
+				filter = scan.Simple{Filter: filter}
+			}
+			filters = append(filters, filter)
 		}
 		return filters, func(b *vector.Batch) error {
 			mu.Lock()
@@ -144,7 +148,7 @@ func (f *fixture) check(r *rand.Rand, shared *cache.Cache, tests ...*predicate.P
 			}
 		}
 	}
-	f.isRemote = !f.isRemote
+	f.isRemote, f.isSimple = !f.isRemote, r.IntN(4) > 0
 	want := slices.Sorted(slices.Values(vectortest.Text(expected)))
 	for _, request.Predicate = range []*predicate.Predicate{all, nil} {
 		for _, c := range []*cache.Cache{nil, shared} {

@@ -24,9 +24,11 @@ const blockBytes = 4 << 20
 // worker reads morsels into one sink.
 type worker struct {
 	request *Request
-	filters []Filter
+	steps   []*step
 	sink    vector.Sink
-	lastUse []int // per column, the last filter that reads it
+	lastUse []int // per column, the last step that reads it
+
+	movable, sinceReorder int // steps; rows
 
 	columns        []datafile.Column
 	from           int64 // of the block
@@ -38,16 +40,21 @@ type worker struct {
 }
 
 func newWorkerFor(request *Request, filters []Filter, sink vector.Sink) *worker {
-	w := &worker{request: request, filters: filters, sink: sink, lastUse: make([]int, len(request.Columns))}
-	for f, filter := range filters {
-		for _, c := range filter.Columns() {
-			w.lastUse[c] = f
-		}
-	}
-	vector.Fill(w.lastUse[:request.Outputs], len(filters))
+	w := &worker{request: request, sink: sink, lastUse: make([]int, len(request.Columns))}
+	w.steps, w.movable = newSteps(filters)
+	w.findLastUses()
 	w.batch.Columns = make([]*vector.Vector, len(request.Columns))
 	w.narrowed = make([][2]*vector.Vector, len(request.Columns))
 	return w
+}
+
+func (w *worker) findLastUses() {
+	for i, s := range w.steps {
+		for _, c := range s.columns {
+			w.lastUse[c] = i
+		}
+	}
+	vector.Fill(w.lastUse[:w.request.Outputs], len(w.steps))
 }
 
 // columnSource is a segment or a plain file.
@@ -69,6 +76,11 @@ func (w *worker) read(ctx context.Context, s columnSource, fields []types.Field,
 		}
 		w.columns = append(w.columns, column)
 		rowSize += column.RowSize()
+	}
+	for _, s := range w.steps {
+		if s.judgesValues() {
+			datafile.KeepCodes(w.columns[s.columns[0]])
+		}
 	}
 	walk := blocks{rows: rows, size: min(max(blockBytes/rowSize, 1), vector.BatchRows)}
 	for w.from, w.n = walk.Next(); w.n > 0; w.from, w.n = walk.Next() {
@@ -99,26 +111,52 @@ func (w *worker) filterAndSend() error {
 	if w.batch.Len == 0 {
 		return nil
 	}
-	for f, filter := range w.filters {
-		for _, c := range filter.Columns() {
-			if err := w.load(c); err != nil {
-				return err
-			}
-		}
-		rows, err := filter.Select(&w.batch)
-		if err != nil || len(rows) == 0 {
+	if w.sinceReorder += w.batch.Len; w.sinceReorder > reorderRows && w.movable > 1 {
+		reorder(w.steps[:w.movable])
+		w.findLastUses()
+		w.sinceReorder = 0
+	}
+	for i, s := range w.steps {
+		s.tested += float64(w.batch.Len)
+		if err := w.apply(i); err != nil || w.batch.Len == 0 {
 			return err
 		}
-		if len(rows) < w.batch.Len {
-			w.narrow(rows, f)
-		}
+		s.passed += float64(w.batch.Len)
 	}
 	for c := range w.request.Outputs {
 		if err := w.load(c); err != nil {
 			return err
 		}
+		w.decode(c)
 	}
 	return w.sink(&vector.Batch{Len: w.batch.Len, Columns: w.batch.Columns[:w.request.Outputs]})
+}
+
+// apply narrows the batch to the rows that pass a step.
+func (w *worker) apply(i int) error {
+	s := w.steps[i]
+	for _, c := range s.columns {
+		if err := w.load(c); err != nil {
+			return err
+		}
+	}
+	if rows, ok, err := s.selectByCodes(&w.batch); ok || err != nil {
+		w.narrow(rows, i+1)
+		return err
+	}
+	for _, c := range s.columns {
+		w.decode(c)
+	}
+	for f, filter := range s.filters {
+		rows, err := filter.Select(&w.batch)
+		if err != nil {
+			return err
+		}
+		if w.narrow(rows, i+types.Bit(f == len(s.filters)-1)); len(rows) == 0 {
+			break
+		}
+	}
+	return nil
 }
 
 func (w *worker) load(c int) (err error) {
@@ -128,18 +166,38 @@ func (w *worker) load(c int) (err error) {
 	return err
 }
 
-// narrow keeps the rows that passed filter f, in the columns that are needed after it.
-func (w *worker) narrow(rows []int32, f int) {
+// decode gives a column of numbers its values, if it has codes.
+func (w *worker) decode(c int) {
+	if coded := w.batch.Columns[c]; isCoded(coded) {
+		plain := w.spare(c)
+		plain.Reset()
+		plain.AppendRows(coded.Dict, vector.Values[int32](coded))
+		plain.Valid = append(plain.Valid, coded.Valid...)
+		w.batch.Columns[c] = plain
+	}
+}
+
+// spare returns a vector that is not the batch's column c, to take its place.
+func (w *worker) spare(c int) *vector.Vector {
+	pair := &w.narrowed[c]
+	if pair[0], pair[1] = pair[1], pair[0]; pair[0] == nil {
+		pair[0] = vector.New(w.batch.Columns[c].Type)
+	}
+	return pair[0]
+}
+
+// narrow keeps some rows, in the columns that are needed from a step on.
+func (w *worker) narrow(rows []int32, next int) {
+	if len(rows) == w.batch.Len || len(rows) == 0 {
+		w.batch.Len = len(rows)
+		return
+	}
 	for c, column := range w.batch.Columns {
-		if column == nil || w.lastUse[c] <= f {
-			continue
+		if column != nil && w.lastUse[c] >= next {
+			kept := w.spare(c)
+			kept.Take(column, rows)
+			w.batch.Columns[c] = kept
 		}
-		pair := &w.narrowed[c]
-		if pair[0], pair[1] = pair[1], pair[0]; pair[0] == nil {
-			pair[0] = vector.New(column.Type)
-		}
-		pair[0].Take(column, rows)
-		w.batch.Columns[c] = pair[0]
 	}
 	if w.batch.Len = len(rows); w.picks == nil {
 		w.passed = append(w.passed[:0], rows...)

@@ -101,3 +101,11 @@ type Column interface {
 	// Close gives the buffers back.
 	Close()
 }
+
+// KeepCodes lets a column that stores numbers as codes return them with their Dict, as it
+// would strings. The Dict is lent as they are, and of package vector only Take accepts them.
+func KeepCodes(c Column) {
+	if coded, ok := c.(interface{ KeepCodes() }); ok {
+		coded.KeepCodes()
+	}
+}

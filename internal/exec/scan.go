@@ -27,8 +27,13 @@ func (r Runner) scan(ctx context.Context, node *plan.Scan, out consumer) error {
 		cheap = len(node.Filters)
 	}
 	return files.Read(spill.WithDir(ctx, r.Spill), out.workers, func() ([]scan.Filter, vector.Sink) {
-		filters := plan.Map(node.Filters, func(e expr.Expr) scan.Filter { return r.compile(e, layout) })
-		copies := plan.Map(sieves, func(f sieveFilter) scan.Filter { return &f })
+		filters := plan.Map(node.Filters, func(e expr.Expr) scan.Filter {
+			if isCostly(e) || expr.CanFail(e) || expr.Volatile(e) {
+				return r.compile(e, layout)
+			}
+			return scan.Simple{Filter: r.compile(e, layout)}
+		})
+		copies := plan.Map(sieves, func(f sieveFilter) scan.Filter { return scan.Simple{Filter: &f} })
 		return slices.Insert(filters, cheap, copies...), out.newSink()
 	})
 }

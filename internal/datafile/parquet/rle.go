@@ -88,6 +88,26 @@ func (d *rleDecoder) read(dst []int32) error {
 	return nil
 }
 
+// pick consumes n values, and unpacks only those at the offsets in picks, which do not fall.
+func (d *rleDecoder) pick(dst, picks []int32, n int) error {
+	width, mask := int(d.width), uint64(1)<<d.width-1
+	for done, i := 0, 0; done < n; {
+		if err := d.next(); err != nil {
+			return err
+		}
+		step := min(n-done, d.left)
+		padded, shift := d.packed[:cap(d.packed)], d.at-done
+		for done += step; i < len(picks) && int(picks[i]) < done; i++ {
+			if dst[i] = d.value; padded != nil {
+				bit := uint((int(picks[i]) + shift) * width)
+				dst[i] = int32(binary.LittleEndian.Uint64(padded[bit/8:]) >> (bit % 8) & mask)
+			}
+		}
+		d.advance(step)
+	}
+	return nil
+}
+
 // skipOnes skips the next n values if one run says that all are 1.
 func (d *rleDecoder) skipOnes(n int) bool {
 	if d.next() != nil || d.packed != nil || d.value != 1 || d.left < n {
