@@ -16,8 +16,7 @@ MEMORY_ALLOWANCE = 1.25
 
 def workload(suite: Suite, numbers: Iterable[int]) -> queries.Workload:
     def text(number: int) -> Callable[[int], str]:
-        runs = 1 + arguments.warm_runs
-        return tpch_parameters.variants(number, suite.query(number), runs).__getitem__
+        return lambda run: tpch_parameters.variants(number, suite.query(number), run + 1)[run]
 
     return queries.Workload(
         "TPC-H",
