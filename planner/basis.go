@@ -39,4 +39,4 @@ func (b *binder) basis() plan.Basis {
 }
 
 // ExpectedRows guesses how many rows an optimised node yields.
-func ExpectedRows(node plan.Node) float64 { return newEstimator().rows(node) }
+func ExpectedRows(node plan.Node) float64 { return newEstimator(context.Background()).rows(node) }

@@ -1,7 +1,9 @@
 package planner
 
 import (
+	"context"
 	"math"
+	"sync"
 
 	"github.com/flightd/flightd/internal/expr"
 	"github.com/flightd/flightd/internal/plan"
@@ -17,12 +19,13 @@ const (
 	semiShare  = 0.5
 )
 
-// estimator guesses sizes from manifests, which have counts of rows and often bounds.
+// estimator guesses sizes from the files' metadata, which has counts of rows and often bounds.
 //
-// They have no counts of distinct values. A column is taken to have as many as its
+// It has no counts of distinct values. A column is taken to have as many as its
 // table has rows, or as its range has integers; and two columns that are joined,
 // as many as the one with fewer, which is right for a foreign key.
 type estimator struct {
+	ctx     context.Context
 	known   map[plan.Node]float64
 	domains map[expr.ColumnID]func() spread
 }
@@ -33,8 +36,8 @@ type spread struct {
 	rows     float64 // of its table
 }
 
-func newEstimator() *estimator {
-	return &estimator{known: map[plan.Node]float64{}, domains: map[expr.ColumnID]func() spread{}}
+func newEstimator(ctx context.Context) *estimator {
+	return &estimator{ctx: ctx, known: map[plan.Node]float64{}, domains: map[expr.ColumnID]func() spread{}}
 }
 
 // rows estimates a node's rows, at least 1, and notes the domains of its columns.
@@ -179,7 +182,9 @@ func (e *estimator) scan(s *plan.Scan) float64 {
 		stored = kept
 	}
 	for _, column := range s.Read {
-		e.domains[column.ID] = func() spread { return spread{max(min(stored, valueRange(s, column.Field)), 1), stored} }
+		e.domains[column.ID] = sync.OnceValue(func() spread {
+			return spread{max(min(stored, e.valueRange(s, column.Field)), 1), stored}
+		})
 	}
 	var unknown []expr.Expr
 	for _, filter := range s.Filters {
@@ -187,49 +192,49 @@ func (e *estimator) scan(s *plan.Scan) float64 {
 			unknown = append(unknown, filter)
 		}
 	}
-	return kept * shareOfAll(unknown) * predicateShare(s, s.Predicate)
+	return kept * shareOfAll(unknown) * e.predicateShare(s, s.Predicate)
 }
 
 // valueRange counts the integers between a column's bounds; it is infinite if unknown.
-func valueRange(s *plan.Scan, field types.Field) float64 {
+func (e *estimator) valueRange(s *plan.Scan, field types.Field) float64 {
 	if field.Type.Kind == types.Boolean {
 		return 2
 	}
 	if field.Type.Layout().IsInt() {
-		if low, high := s.Files.Bounds(field); low != nil {
+		if low, high := s.Files.Bounds(e.ctx, field); low != nil {
 			return float64(high.(int64)) - float64(low.(int64)) + 1
 		}
 	}
 	return math.Inf(1)
 }
 
-func predicateShare(s *plan.Scan, p *predicate.Predicate) float64 {
+func (e *estimator) predicateShare(s *plan.Scan, p *predicate.Predicate) float64 {
 	switch {
 	case p == nil:
 		return 1
 	case p.Op == predicate.Or:
 		none := 1.0
 		for _, child := range p.Children {
-			none *= 1 - predicateShare(s, child)
+			none *= 1 - e.predicateShare(s, child)
 		}
 		return 1 - none
 	case p.Op == predicate.And:
 		share, bounded := 1.0, map[int]bool{}
 		for _, child := range p.Children {
 			if !isRange(child) {
-				share *= predicateShare(s, child)
+				share *= e.predicateShare(s, child)
 			} else if !bounded[child.Field.ID] {
-				bounded[child.Field.ID], share = true, share*shareOfRange(s, p, child.Field)
+				bounded[child.Field.ID], share = true, share*e.shareOfRange(s, p, child.Field)
 			}
 		}
 		return share
 	case isRange(p):
-		return shareOfRange(s, p, p.Field)
+		return e.shareOfRange(s, p, p.Field)
 	case p.Op == predicate.In && s.Source.IsPartition(p.Field): // it has pruned the files already
 		return 1
 	case p.Op == predicate.In:
 		each := equalShare
-		if n := valueRange(s, p.Field); !math.IsInf(n, 1) {
+		if n := e.valueRange(s, p.Field); !math.IsInf(n, 1) {
 			each = 1 / n
 		}
 		return min(each*float64(len(p.Values)), 1)
@@ -244,10 +249,10 @@ func isRange(p *predicate.Predicate) bool {
 }
 
 // shareOfRange takes a column's values to be spread evenly between its bounds.
-func shareOfRange(s *plan.Scan, p *predicate.Predicate, field types.Field) float64 {
+func (e *estimator) shareOfRange(s *plan.Scan, p *predicate.Predicate, field types.Field) float64 {
 	from, to := p.Bounds(field.ID)
 	if field.Type.Layout().IsInt() {
-		if least, greatest := s.Files.Bounds(field); least != nil {
+		if least, greatest := s.Files.Bounds(e.ctx, field); least != nil {
 			low, high := float64(least.(int64)), float64(greatest.(int64))
 			all := high - low + 1
 			if from != nil {

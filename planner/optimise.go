@@ -25,7 +25,7 @@ func (b *binder) optimise(root *plan.Output) error {
 		if err := pruneFiles(b.ctx, root); err != nil { // for the estimates
 			return err
 		}
-		e := newEstimator()
+		e := newEstimator(b.ctx)
 		e.orderJoins(root)
 		b.aggregateEarly(e, root)
 		pruneColumns(root)

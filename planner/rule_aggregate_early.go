@@ -3,6 +3,7 @@ package planner
 import (
 	"slices"
 
+	"github.com/flightd/flightd/internal/cast"
 	"github.com/flightd/flightd/internal/expr"
 	"github.com/flightd/flightd/internal/plan"
 	"github.com/flightd/flightd/internal/types"
@@ -45,8 +46,7 @@ func isDivisible(call *expr.Aggregate) bool {
 	case "sum", "avg":
 		const spareDigits = 15 // for the number of rows
 		t := call.Args[0].Type()
-		return t.IsFloating() || t.IsInteger() && t.Kind != types.BigInt ||
-			call.Name == "sum" && t.Kind == types.Decimal && t.Precision <= types.MaxDecimalPrecision-spareDigits
+		return t.Kind != types.Decimal || call.Name == "sum" && t.Precision <= types.MaxDecimalPrecision-spareDigits
 	}
 	return false
 }
@@ -91,7 +91,7 @@ func (e *estimator) foldsBy(node plan.Node, keys []*expr.Column) bool {
 		}
 		values := e.domain(key).distinct
 		traceToScans(key, node, func(s *plan.Scan, column plan.ScanColumn) {
-			share := predicateShare(s, s.Predicate.Only([]types.Field{column.Field}))
+			share := e.predicateShare(s, s.Predicate.Only([]types.Field{column.Field}))
 			values = min(values, e.domain(column.Column).distinct*share, e.rows(s))
 		})
 		groups *= max(values, 1)
@@ -112,17 +112,26 @@ func (b *binder) divideMeasures(early, final *plan.Aggregate) plan.Node {
 		final.Measures = append(final.Measures, plan.Measure{Column: column, Call: must(expr.NewAggregate(combine, partial))})
 		return column
 	}
-	var averages plan.Definitions
+	total := func(name string, arg expr.Expr, to *types.Type) expr.Expr {
+		call := must(expr.NewAggregate(name, arg))
+		return must(expr.Cast(divide(b.newColumn(name, call.Type()), call), to, false))
+	}
+	var results plan.Definitions
 	for _, m := range measures {
-		if m.Call.Name != "avg" {
+		isLong := len(m.Call.Args) > 0 && m.Call.Args[0].Type().Kind == types.BigInt
+		if m.Call.Name != "avg" && (m.Call.Name != "sum" || !isLong) {
 			divide(m.Column, m.Call)
 			continue
 		}
-		total := func(name string) expr.Expr {
-			call := must(expr.NewAggregate(name, m.Call.Args[0]))
-			return must(expr.Cast(divide(b.newColumn(name, call.Type()), call), types.DoubleType, false))
+		arg := m.Call.Args[0]
+		if isLong { // a part of the sum may overflow where the whole does not
+			arg = must(expr.Cast(arg, cast.DecimalFor(arg.Type()), false))
 		}
-		averages = append(averages, plan.Definition{Column: m.Column, Expr: rebind("/", total("sum"), total("count"))})
+		result := total("sum", arg, m.Call.Type())
+		if m.Call.Name == "avg" {
+			result = rebind("/", result, total("count", m.Call.Args[0], types.DoubleType))
+		}
+		results = append(results, plan.Definition{Column: m.Column, Expr: result})
 	}
-	return withColumns(final, averages...)
+	return withColumns(final, results...)
 }

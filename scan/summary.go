@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/flightd/flightd/internal/datafile/parquet"
 	"github.com/flightd/flightd/internal/predicate"
 	"github.com/flightd/flightd/internal/types"
 	"github.com/flightd/flightd/internal/vector"
@@ -31,9 +32,9 @@ func (s *Source) StoredRows() int64 {
 }
 
 // Bounds estimates a column's least and greatest value from some of the plan's
-// files. They are nil if manifests do not say.
-func (p *Plan) Bounds(field types.Field) (low, high types.Value) {
-	const sample = 64
+// files. They are nil if neither manifests say nor, of a few local files, their footers.
+func (p *Plan) Bounds(ctx context.Context, field types.Field) (low, high types.Value) {
+	const sample, fewFiles = 64, 32
 	if p.binlog != nil {
 		return nil, nil
 	}
@@ -42,6 +43,9 @@ func (p *Plan) Bounds(field types.Field) (low, high types.Value) {
 		s := p.splits[i]
 		for e := range slices.Chunk(s.entries, 1) {
 			stats := prune.stats(s.partition, field, e)
+			if stats.Min == nil && len(p.splits)*len(s.entries) <= fewFiles && p.source.newPool(ctx) == nil {
+				stats.Min, stats.Max = newFile(ctx, p.source.table, e[0], nil).bounds(field)
+			}
 			if stats.Min == nil || stats.Max == nil {
 				continue
 			}
@@ -54,6 +58,21 @@ func (p *Plan) Bounds(field types.Field) (low, high types.Value) {
 		}
 	}
 	return low, high
+}
+
+// bounds are those in a Parquet footer. An error is left for the scan to meet.
+func (f *file) bounds(field types.Field) (low, high types.Value) {
+	stored, ok := f.field(field.ID)
+	if !ok || !stored.Type.Equal(field.Type) {
+		return nil, nil
+	}
+	f.use()
+	defer f.release()
+	r, err := f.reader()
+	if footer, ok := r.(*parquet.File); ok && err == nil {
+		return footer.Bounds(stored)
+	}
+	return nil, nil
 }
 
 // IsPartition reports whether a column is a partition key.

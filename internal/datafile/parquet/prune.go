@@ -87,6 +87,23 @@ func (f *File) chunkStats(group int, field types.Field) predicate.Stats {
 	}
 }
 
+// Bounds returns a column's least and greatest value in the row groups that say, or nil.
+func (f *File) Bounds(field types.Field) (low, high types.Value) {
+	for g := range f.groups {
+		stats := f.chunkStats(g, field)
+		if stats.Min == nil || stats.Max == nil {
+			continue
+		}
+		if low == nil || types.Compare(stats.Min, low) < 0 {
+			low = stats.Min
+		}
+		if high == nil || types.Compare(stats.Max, high) > 0 {
+			high = stats.Max
+		}
+	}
+	return low, high
+}
+
 type pageSummary struct {
 	rows  datafile.Range
 	stats predicate.Stats
