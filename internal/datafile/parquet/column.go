@@ -106,6 +106,9 @@ func (c *column) Read(from int64, n int, picks []int32) (*vector.Vector, error) 
 		if picks != nil && int(picks[0])-done >= min(c.rowsInPage(from+int64(done)), nearRows) {
 			done = int(picks[0])
 		}
+		if c.values.keepsCodes && from+int64(done) >= c.groupEnd() {
+			c.values.flatten(c.out) // the next dictionary may take the memory of this one
+		}
 		if err := c.seek(from + int64(done)); err != nil {
 			return nil, c.explain(err)
 		}
@@ -137,6 +140,9 @@ func (c *column) Read(from int64, n int, picks []int32) (*vector.Vector, error) 
 
 // rowsInPage counts the rows of the current page from a row on.
 func (c *column) rowsInPage(row int64) int { return int(c.row + int64(c.left) - row) }
+
+// KeepCodes is what datafile.KeepCodes calls.
+func (c *column) KeepCodes() { c.values.keepsCodes = c.values.width > 0 }
 
 func (c *column) shift(picks []int32, by int) []int32 {
 	if by == 0 {

@@ -9,6 +9,9 @@ import (
 	"github.com/flightd/flightd/internal/vector"
 )
 
+// With fewer picks than one in sparse, values are picked first and decoded after.
+const sparse = 8
+
 // values reads the non-null values of one page.
 type values struct {
 	conversion
@@ -16,6 +19,7 @@ type values struct {
 	plain      []byte         // what is left of a PLAIN page
 	codes      rleDecoder     // or of a page of codes
 	dictionary *vector.Vector // set only with codes
+	keepsCodes bool           // of numbers too
 	spare      *vector.Vector
 	*scratch
 }
@@ -177,23 +181,19 @@ func (v *values) flatten(dst *vector.Vector) {
 
 func (v *values) readCoded(dst *vector.Vector, count int, picks []int32) error {
 	width := v.to.Layout().Width()
-	if v.dictionary.Len == 1 && width == 1 && picks == nil { // row kinds, mostly
+	if v.dictionary.Len == 1 && width == 1 && picks == nil && !v.keepsCodes { // row kinds, mostly
 		vector.Fill(vector.Extend[uint8](dst, count), v.dictionary.Data[0])
 		return v.codes.skip(count)
 	}
-	codes := vector.Resize(&v.decoded, count)
-	if err := v.codes.read(codes); err != nil {
+	codes, err := v.readCodes(count, picks)
+	if err != nil {
 		return err
-	}
-	if picks != nil {
-		vector.Gather(vector.Resize(&v.picked, len(picks)), codes, picks)
-		codes = v.picked
 	}
 	if !allBelow(codes, v.dictionary.Len) {
 		return fault.Corruptf("a code lies outside its dictionary")
 	}
 	switch {
-	case width > 0:
+	case width > 0 && !v.keepsCodes:
 		dst.Len += len(codes)
 		vector.GatherWidth(vector.Grow(&dst.Data, len(codes)*width), v.dictionary.Data, codes, width)
 	case dst.Len == 0 || dst.Dict == v.dictionary:
@@ -209,6 +209,20 @@ func (v *values) readCoded(dst *vector.Vector, count int, picks []int32) error {
 	return nil
 }
 
+// readCodes consumes count codes, and lends those that picks lists (nil for all).
+func (v *values) readCodes(count int, picks []int32) ([]int32, error) {
+	picked := vector.Resize(&v.picked, len(picks))
+	if picks != nil && sparse*len(picks) < count {
+		return picked, v.codes.pick(picked, picks, count)
+	}
+	codes := vector.Resize(&v.decoded, count)
+	if err := v.codes.read(codes); err != nil || picks == nil {
+		return codes, err
+	}
+	vector.Gather(picked, codes, picks)
+	return picked, nil
+}
+
 // allBelow reports whether all codes are in [0, limit). It tests two at a time:
 // a code is out of range if its top bit is set, or is after adding 2^31 - limit.
 func allBelow(codes []int32, limit int) bool {
@@ -222,8 +236,8 @@ func allBelow(codes []int32, limit int) bool {
 }
 
 func (v *values) readPlain(dst *vector.Vector, count int, picks []int32, valid []bool) error {
-	if v.width == 0 {
-		if v.flatten(dst); picks == nil {
+	if v.flatten(dst); v.width == 0 {
+		if picks == nil {
 			return v.readAllStrings(dst, count)
 		}
 		return v.readStrings(dst, count, picks, valid)
@@ -241,6 +255,12 @@ func (v *values) readPlain(dst *vector.Vector, count int, picks []int32, valid [
 		}
 		copy(out, src)
 		return nil
+	}
+	if v.apply != nil && sparse*len(picks) < count {
+		picked := vector.Resize(&v.converted, len(picks)*v.width+padding)[:len(picks)*v.width]
+		vector.GatherWidth(picked, src, picks, v.width)
+		dst.Len += len(picks)
+		return v.apply(vector.Grow(&dst.Data, len(picks)*width), picked)
 	}
 	if v.apply != nil {
 		err = v.apply(vector.Resize(&v.converted, count*width), src)
