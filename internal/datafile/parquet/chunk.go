@@ -13,7 +13,6 @@ import (
 	"github.com/flightd/flightd/internal/cache"
 	"github.com/flightd/flightd/internal/codec"
 	"github.com/flightd/flightd/internal/fault"
-	"github.com/flightd/flightd/internal/memory"
 	"github.com/flightd/flightd/internal/vector"
 )
 
@@ -121,7 +120,7 @@ func (c *chunk) nextPage(skip int64) (p *page, skipped int64, err error) {
 		}
 		into := c.buffers
 		if c.file.pages != nil {
-			into = &buffers{page: memory.Touched(int(h.UncompressedPageSize) + padding)}
+			into = new(buffers)
 		}
 		if err = c.decodePage(p, &h, into); err == nil {
 			c.file.pages.Put(key, p, int64(cap(into.page)+cap(into.plain)+marksSize(p.count)))
