@@ -1,12 +1,11 @@
-"""Java Paimon and pypaimon read flightd's pages in each codec, and those that it packs itself."""
+"""Java Paimon and pypaimon read flightd's pages in each codec."""
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-# A column's first page is never packed, and its last is short.
-PACKED_ROWS = 2 * 16_384 + 200
+THREE_PAGES = 2 * 16_384 + 200
 
 
 def numbers(count):
@@ -24,7 +23,7 @@ def numbers(count):
 @pytest.mark.parametrize(
     ("option", "codec", "count"),
     [
-        ("'file.compression' = 'zstd'", "ZSTD", PACKED_ROWS),
+        ("'file.compression' = 'zstd'", "ZSTD", THREE_PAGES),
         ("'file.compression.zstd-level' = '9'", "ZSTD", 500),
         ("'file.compression' = 'snappy'", "SNAPPY", 500),
         ("'file.compression' = 'gzip'", "GZIP", 500),

@@ -31,10 +31,10 @@ func CompressZstd(dst, src []byte) []byte {
 	return zstdEncoders[zstd.SpeedFastest]().EncodeAll(src, dst)
 }
 
-// ZstdAt returns the Encoder that is nearest to one of Zstandard's levels, and whether it is the fastest.
-func ZstdAt(level int) (_ Encoder, isFastest bool) {
+// ZstdAt returns the Encoder that is nearest to one of Zstandard's levels.
+func ZstdAt(level int) Encoder {
 	nearest := zstd.EncoderLevelFromZstd(level)
-	return func(dst, src []byte) []byte { return zstdEncoders[nearest]().EncodeAll(src, dst) }, nearest == zstd.SpeedFastest
+	return func(dst, src []byte) []byte { return zstdEncoders[nearest]().EncodeAll(src, dst) }
 }
 
 // Store is the Encoder that copies.

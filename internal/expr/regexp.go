@@ -3,7 +3,6 @@ package expr
 import (
 	"regexp"
 	"regexp/syntax"
-	"slices"
 	"strings"
 
 	"github.com/flightd/flightd/internal/fault"
@@ -16,12 +15,19 @@ var regexpFunctions = []function{
 		name: "regexp_matches", aliases: []string{"regexp_like", "regexp", "rlike"}, total: true,
 		doc: "regexp_matches(text, pattern[, options]) or text RLIKE pattern: some part matches. Patterns are RE2's; " +
 			"the options are i (ignore case), c (heed it), s (a dot matches a newline), n (it does not) and l (plain text)",
-		bind: regexpCall{result: types.BooleanType, add: putMatches}.bind,
+		bind: regexpCall{result: types.BooleanType, add: func(out *vector.Vector, r row, p pattern) error {
+			putFixed(out, p.MatchString(r.text(0)))
+			return nil
+		}}.bind,
 	},
 	{
 		name: "regexp_full_match", total: true,
-		doc:  "regexp_full_match(text, pattern[, options]) or text SIMILAR TO pattern: all of it matches",
-		bind: regexpCall{result: types.BooleanType, whole: true, add: putMatches}.bind,
+		doc: "regexp_full_match(text, pattern[, options]) or text SIMILAR TO pattern: all of it matches",
+		bind: regexpCall{result: types.BooleanType, whole: true, add: func(out *vector.Vector, r row, p pattern) error {
+			match := p.FindStringIndex(r.text(0))
+			putFixed(out, match != nil && match[1]-match[0] == len(r.text(0)))
+			return nil
+		}}.bind,
 	},
 	{
 		name: "regexp_extract",
@@ -40,8 +46,11 @@ var regexpFunctions = []function{
 	{
 		name: "regexp_split_to_array", aliases: []string{"string_split_regex", "str_split_regex", "regexp_split"}, total: true,
 		doc: "regexp_split_to_array(text, pattern[, options]): an array of the parts between matches",
-		bind: regexpCall{result: textsType, add: func(out *vector.Vector, r row, p pattern, m *matcher) error {
-			splitAtMatches(out, r.text(0), p, m)
+		bind: regexpCall{result: textsType, add: func(out *vector.Vector, r row, p pattern) error {
+			for _, part := range p.Split(r.text(0), -1) {
+				putText(out.Children[0], part)
+			}
+			endList(out)
 			return nil
 		}}.bind,
 	},
@@ -49,16 +58,14 @@ var regexpFunctions = []function{
 
 type pattern struct {
 	*regexp.Regexp
-	program       *program // nil if a matcher cannot run it
-	width         int      // the bounds of a match and its groups
-	global, whole bool
+	global bool
 }
 
 // regexpCall is a function of text, a pattern, perhaps a third argument, and options.
 type regexpCall struct {
 	result, third *types.Type
 	whole         bool // it needs the longest match
-	add           func(out *vector.Vector, r row, p pattern, m *matcher) error
+	add           func(out *vector.Vector, r row, p pattern) error
 }
 
 func (f regexpCall) bind(c *Call) (Expr, error) {
@@ -77,14 +84,7 @@ func (f regexpCall) bind(c *Call) (Expr, error) {
 	if err := c.accept(params...); err != nil {
 		return nil, err
 	}
-	compile := func(text string) (pattern, error) { return f.compile(text, options) }
-	if isConstant(c.Args[1]) { // else a program would take longer to prepare than it saves
-		compile = func(text string) (pattern, error) { return f.prepare(text, options) }
-	}
-	return parsingPerKernel(c, f.result, 1, compile, func() parsedStep[pattern] {
-		var m matcher
-		return func(out *vector.Vector, r row, p pattern) error { return f.add(out, r, p, &m) }
-	})
+	return parsing(c, f.result, 1, func(text string) (pattern, error) { return f.compile(text, options) }, f.add)
 }
 
 func (f regexpCall) compile(text, options string) (p pattern, err error) {
@@ -112,40 +112,10 @@ func (f regexpCall) compile(text, options string) (p pattern, err error) {
 	if err != nil {
 		return p, fault.Invalidf("regular expression %.100q: %.200v", text, err)
 	}
-	if p.width, p.whole = 2+2*p.NumSubexp(), f.whole; f.whole {
+	if f.whole {
 		p.Longest()
 	}
 	return p, nil
-}
-
-// prepare is compile for a pattern that many rows will use.
-func (f regexpCall) prepare(text, options string) (pattern, error) {
-	p, err := f.compile(text, options)
-	if err == nil {
-		parsed, _ := syntax.Parse(p.String(), syntax.Perl) // it compiled
-		p.program = newProgram(parsed)
-	}
-	return p, err
-}
-
-func putMatches(out *vector.Vector, r row, p pattern, m *matcher) error {
-	putFixed(out, m.matches(p, r.text(0)))
-	return nil
-}
-
-// splitAtMatches gives no empty part for an empty match at either end.
-func splitAtMatches(out *vector.Vector, s string, p pattern, m *matcher) {
-	done, lastStart := 0, 0
-	for match := range slices.Chunk(m.find(p, s, -1), p.width) {
-		if match[1] > 0 {
-			putText(out.Children[0], s[done:match[0]])
-		}
-		lastStart, done = match[0], match[1]
-	}
-	if lastStart < len(s) || s == "" && p.String() != "" {
-		putText(out.Children[0], s[done:])
-	}
-	endList(out)
 }
 
 // groupOfMatch returns what a group matched, if it took part.
@@ -160,20 +130,20 @@ func errNoGroup(p pattern, group int64) error {
 	return fault.Invalidf("regular expression %.100q has no group %d", p, group)
 }
 
-func extractFirst(out *vector.Vector, r row, p pattern, m *matcher) error {
+func extractFirst(out *vector.Vector, r row, p pattern) error {
 	if r.int(2) < 0 {
 		return errNoGroup(p, r.int(2))
 	}
-	part, _ := groupOfMatch(r.text(0), m.find(p, r.text(0), 1), r.int(2))
+	part, _ := groupOfMatch(r.text(0), p.FindStringSubmatchIndex(r.text(0)), r.int(2))
 	putText(out, part)
 	return nil
 }
 
-func extractAll(out *vector.Vector, r row, p pattern, m *matcher) error {
+func extractAll(out *vector.Vector, r row, p pattern) error {
 	if r.int(2) < 0 || r.int(2) > int64(p.NumSubexp()) {
 		return errNoGroup(p, r.int(2))
 	}
-	for match := range slices.Chunk(m.find(p, r.text(0), -1), p.width) {
+	for _, match := range p.FindAllStringSubmatchIndex(r.text(0), -1) {
 		if part, found := groupOfMatch(r.text(0), match, r.int(2)); found {
 			putText(out.Children[0], part)
 		} else {
@@ -184,12 +154,12 @@ func extractAll(out *vector.Vector, r row, p pattern, m *matcher) error {
 	return nil
 }
 
-func replaceMatches(out *vector.Vector, r row, p pattern, m *matcher) error {
+func replaceMatches(out *vector.Vector, r row, p pattern) error {
 	s, done, most := r.text(0), 0, 1
 	if p.global {
 		most = -1
 	}
-	for match := range slices.Chunk(m.find(p, s, most), p.width) {
+	for _, match := range p.FindAllStringSubmatchIndex(s, most) {
 		out.Data, done = append(out.Data, s[done:match[0]]...), match[1]
 		if err := appendRewritten(out, r.text(2), s, match); err != nil {
 			return err

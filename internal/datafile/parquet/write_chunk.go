@@ -24,7 +24,7 @@ type chunkWriter struct {
 	storedType
 	valueType            *types.Type
 	maxRepeat, maxDefine uint8
-	compressor           pageCompressor
+	compression          *compression
 	fileRange            valueRange
 	isLong               bool // the file has filled a row group, and so may well fill the next
 
@@ -102,7 +102,7 @@ func (c *chunkWriter) addPage(e *pageEncoder, leaf leafPage, firstRow int64) (er
 	if err := cmp.Or(e.putLevels(leaf.repeat, c.maxRepeat), e.putLevels(leaf.define, c.maxDefine)); err != nil {
 		return err
 	}
-	distinct, words := leaf.values, 0
+	distinct := leaf.values
 	if c.tryDictionary(e, leaf.values) {
 		p.encoding, distinct = format.RLEDictionary, e.withoutRepeats(leaf.values, c.dictionary.len())
 		if err := e.putCodes(c.dictionary.codeWidth()); err != nil {
@@ -110,9 +110,6 @@ func (c *chunkWriter) addPage(e *pageEncoder, leaf leafPage, firstRow int64) (er
 		}
 	} else {
 		e.putPlain(c.storedType, leaf.values)
-		if c.physical == format.Int64 || c.physical == format.Double {
-			words = leaf.values.Len
-		}
 	}
 	header := format.PageHeader{Type: format.DataPage, DataPageHeader: thrift.New(format.DataPageHeader{
 		NumValues: int32(p.slots), Encoding: p.encoding, Statistics: format.Statistics{NullCount: p.nulls},
@@ -121,12 +118,12 @@ func (c *chunkWriter) addPage(e *pageEncoder, leaf leafPage, firstRow int64) (er
 	exact := rangeOfValues(distinct)
 	c.fileRange.include(exact)
 	p.bounds = c.storedBounds(exact)
-	method := c.compressor.next(p.encoding)
-	if method == searched && len(e.body) >= asideBytes && len(c.pages) > 0 {
+	if len(e.body) >= asideBytes && len(c.pages) > 0 {
 		c.pages = append(c.pages, p)
 		return c.sealAside(e, &header)
 	}
-	p.data, p.rawSize, err = seal(&header, e.body, c.compressor.compress(e, method, words))
+	e.compressed = c.compression.encode(e.compressed[:0], e.body)
+	p.data, p.rawSize, err = seal(&header, e.body, e.compressed)
 	c.pages = append(c.pages, p)
 	c.size += int64(len(p.data))
 	return err
@@ -166,7 +163,7 @@ func (c *chunkWriter) tryDictionary(e *pageEncoder, v *vector.Vector) bool {
 // finish ends the chunk, which will lie at offset in the file.
 func (c *chunkWriter) finish(offset int64) (finishedChunk, error) {
 	done := finishedChunk{meta: format.ColumnMetaData{
-		Type: c.physical, PathInSchema: c.names, Codec: c.compressor.codec, Encoding: []format.Encoding{format.RLE},
+		Type: c.physical, PathInSchema: c.names, Codec: c.compression.codec, Encoding: []format.Encoding{format.RLE},
 	}}
 	if err := c.addDictionaryPage(&done, offset); err != nil {
 		return done, err
@@ -193,7 +190,7 @@ func (c *chunkWriter) addDictionaryPage(done *finishedChunk, offset int64) error
 	}
 	e := pageEncoders.Get().(*pageEncoder)
 	defer pageEncoders.Put(e)
-	e.compressed = c.compressor.encode(e.compressed[:0], c.dictionary.plain)
+	e.compressed = c.compression.encode(e.compressed[:0], c.dictionary.plain)
 	data, rawSize, err := seal(&format.PageHeader{
 		Type:                 format.DictionaryPage,
 		DictionaryPageHeader: thrift.New(format.DictionaryPageHeader{NumValues: int32(c.dictionary.len())}),

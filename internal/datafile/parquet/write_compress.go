@@ -11,9 +11,8 @@ import (
 
 // compression is how all pages of a file are compressed.
 type compression struct {
-	codec   format.CompressionCodec
-	encode  codec.Encoder
-	mayPack bool // speed matters more than the last percent of size
+	codec  format.CompressionCodec
+	encode codec.Encoder
 }
 
 func newCompression(name string, zstdLevel int) *compression {
@@ -27,8 +26,7 @@ func newCompression(name string, zstdLevel int) *compression {
 	case "lz4", "lz4_raw": // readers disagree on the framing of Parquet's older LZ4
 		return &compression{codec: format.Lz4Raw, encode: codec.CompressLZ4}
 	}
-	encode, isFastest := codec.ZstdAt(zstdLevel)
-	return &compression{codec: format.Zstd, encode: encode, mayPack: isFastest}
+	return &compression{codec: format.Zstd, encode: codec.ZstdAt(zstdLevel)}
 }
 
 // Compress chooses, before the first rows, the codec that a value of 'file.compression' names.
@@ -36,63 +34,8 @@ func newCompression(name string, zstdLevel int) *compression {
 func (w *Writer) Compress(name string, zstdLevel int) {
 	c := newCompression(name, zstdLevel)
 	for _, chunk := range w.schema.chunks {
-		chunk.compressor.compression = c
+		chunk.compression = c
 	}
-}
-
-const (
-	trialInterval = 16 // pages
-	// A packed page may be larger than a searched one by one part in so many.
-	packingSlack = 32
-)
-
-// pageCompressor compresses the data pages of one leaf. Now and then it tries a page
-// both ways, and then spares the next ones the search for matches if that found little.
-type pageCompressor struct {
-	*compression
-	encoding format.Encoding // of the last page
-	pages    int             // since the encoding changed
-	packs    bool
-}
-
-// method is how a page is compressed.
-type method int
-
-const (
-	searched method = iota
-	packed
-	triedBothWays
-)
-
-// next counts a page, and returns its method.
-func (c *pageCompressor) next(encoding format.Encoding) method {
-	if encoding != c.encoding {
-		c.encoding, c.pages, c.packs = encoding, 0, false
-	}
-	switch c.pages++; {
-	case c.mayPack && c.pages%trialInterval == 2: // a file of one page is spared it
-		return triedBothWays
-	case c.packs:
-		return packed
-	}
-	return searched
-}
-
-// compress returns e.body, which ends with so many 64-bit values, in a buffer of e's.
-func (c *pageCompressor) compress(e *pageEncoder, m method, words int) []byte {
-	if m != packed {
-		e.compressed = c.encode(e.compressed[:0], e.body)
-	}
-	if m != searched {
-		e.packed = e.packer.Pack(e.packed[:0], e.body, words)
-	}
-	if m == triedBothWays {
-		c.packs = len(e.packed) <= len(e.compressed)+len(e.compressed)/packingSlack
-	}
-	if c.packs {
-		return e.packed
-	}
-	return e.compressed
 }
 
 // A large page is compressed aside, while its column goes on to the next. Otherwise a
@@ -120,7 +63,7 @@ type sealing struct {
 func (c *chunkWriter) sealAside(e *pageEncoder, header *format.PageHeader) error {
 	last := len(c.pages) - 1
 	p := asidePage{index: last, bodySize: int64(len(e.body)), guessedSize: c.size / int64(last), done: make(chan sealing, 1)}
-	own, encode := pageEncoders.Get().(*pageEncoder), c.compressor.encode
+	own, encode := pageEncoders.Get().(*pageEncoder), c.compression.encode
 	own.body, e.body = e.body, own.body
 	go func() {
 		var s sealing

@@ -11,7 +11,6 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/flightd/flightd/internal/codec"
 	"github.com/flightd/flightd/internal/types"
 	"github.com/flightd/flightd/internal/vector"
 )
@@ -20,12 +19,10 @@ import (
 // by all columns and files, so that they stay in a core's cache.
 type pageEncoder struct {
 	shredder
-	body, runs, plain  []byte
-	compressed, packed []byte
-	packer             codec.Packer
-	codes, examples    []int32
-	distinct           vector.Vector
-	gathered           [types.Strings + 1]vector.Vector // by layout
+	body, runs, plain, compressed []byte
+	codes, examples               []int32
+	distinct                      vector.Vector
+	gathered                      [types.Strings + 1]vector.Vector // by layout
 }
 
 var pageEncoders = sync.Pool{New: func() any { return new(pageEncoder) }}
