@@ -26,6 +26,10 @@ func (r Runner) scan(ctx context.Context, node *plan.Scan, out consumer) error {
 	if cheap < 0 {
 		cheap = len(node.Filters)
 	}
+	topped := r.top != nil && r.top.scan == node
+	if topped && r.top.wantsLatest() {
+		files = files.Reversed()
+	}
 	return files.Read(spill.WithDir(ctx, r.Spill), out.workers, func() ([]scan.Filter, vector.Sink) {
 		filters := plan.Map(node.Filters, func(e expr.Expr) scan.Filter {
 			if isCostly(e) || expr.CanFail(e) || expr.Volatile(e) {
@@ -34,6 +38,9 @@ func (r Runner) scan(ctx context.Context, node *plan.Scan, out consumer) error {
 			return scan.Simple{Filter: r.compile(e, layout)}
 		})
 		copies := plan.Map(sieves, func(f sieveFilter) scan.Filter { return scan.Simple{Filter: &f} })
+		if topped {
+			copies = append(copies, &boundFilter{bound: r.top, keys: 1, layout: layout})
+		}
 		return slices.Insert(filters, cheap, copies...), out.newSink()
 	})
 }
