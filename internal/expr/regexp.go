@@ -16,7 +16,7 @@ var regexpFunctions = []function{
 		doc: "regexp_matches(text, pattern[, options]) or text RLIKE pattern: some part matches. Patterns are RE2's; " +
 			"the options are i (ignore case), c (heed it), s (a dot matches a newline), n (it does not) and l (plain text)",
 		bind: regexpCall{result: types.BooleanType, add: func(out *vector.Vector, r row, p pattern) error {
-			putFixed(out, p.MatchString(r.text(0)))
+			putFixed(out, p.needle.mayBeIn(r.text(0)) && p.MatchString(r.text(0)))
 			return nil
 		}}.bind,
 	},
@@ -59,6 +59,7 @@ var regexpFunctions = []function{
 type pattern struct {
 	*regexp.Regexp
 	global bool
+	needle needle
 }
 
 // regexpCall is a function of text, a pattern, perhaps a third argument, and options.
@@ -115,6 +116,8 @@ func (f regexpCall) compile(text, options string) (p pattern, err error) {
 	if f.whole {
 		p.Longest()
 	}
+	parsed, _ := syntax.Parse(flags+text, syntax.Perl) // it compiled
+	p.needle = regexpNeedle(parsed)
 	return p, nil
 }
 
