@@ -168,10 +168,13 @@ var trues = func() (all [1024]bool) {
 }()
 
 func fillBools(dst []bool, value bool) {
-	if value && len(dst) <= len(trues) {
+	switch {
+	case !value:
+		clear(dst)
+	case len(dst) <= len(trues):
 		copy(dst, trues[:])
-	} else {
-		vector.Fill(dst, value)
+	default:
+		vector.Fill(dst, true)
 	}
 }
 
