@@ -25,7 +25,9 @@ func TestSiftingKeepsTheRowsAndTheirParts(t *testing.T) {
 			def.Fields = []types.Field{{Name: "id", Type: types.IntType}, {Name: "part", Type: types.IntType}, {Name: "v", Type: types.IntType}}
 			f := newFixture(t, def)
 			for run := range int64(9) {
-				f.insert(500, func(int) []types.Value { return []types.Value{5*run + r.Int64N(20), r.Int64N(32), 10*run + r.Int64N(10)} })
+				f.insert(500, func(int) []types.Value {
+					return []types.Value{5*run + r.Int64N(20), r.Int64N(32), 10*run + r.Int64N(10)}
+				})
 			}
 			if !paimon.AreSiftable(must(f.table.Manifests(t.Context(), must(scan.Open(t.Context(), f.table)).Snapshot()))) {
 				t.Fatal("the table has too few files to be sifted")

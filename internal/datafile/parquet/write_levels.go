@@ -102,7 +102,8 @@ func (s *shredder) withoutNulls(v, scratch *vector.Vector) *vector.Vector {
 	values := *v
 	values.Valid = nil
 	scratch.Reset()
-	for from, to := 0, 0; from < v.Len; from = to + 1 {
+	var to int
+	for from := 0; from < v.Len; from = to + 1 {
 		if to = from + bytes.IndexByte(flags[from:], 0); to < from {
 			to = v.Len
 		}
