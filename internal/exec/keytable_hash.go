@@ -26,8 +26,9 @@ type hashIndex struct {
 	matcher keyMatcher
 	ints    []int64
 	hashes  []uint32
-	added   []int32 // the first row of each new key
-	touched int32   // keeps the loads that fetch slots from being compiled away
+	added   []int32              // the first row of each new key
+	pairs   [4][probedRows]int32 // for confirm, where they would be allocated at each call
+	touched int32                // keeps the loads that fetch slots from being compiled away
 }
 
 type hashSlot struct {
@@ -108,7 +109,7 @@ func (x *hashIndex) probe(known int, ids []int32, from, to int, accept func(row 
 
 // confirm reports whether each of the rows equals the key of its id.
 func (x *hashIndex) confirm(known, keys *vector.Batch, ids []int32, from, to int) bool {
-	var oldRows, oldIDs, repeats, firsts [probedRows]int32
+	oldRows, oldIDs, repeats, firsts := &x.pairs[0], &x.pairs[1], &x.pairs[2], &x.pairs[3]
 	var old, repeated int
 	for row := from; row < to; row++ {
 		id := ids[row]
