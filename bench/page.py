@@ -20,8 +20,8 @@ and sizes. The [benchmark](../bench/README.md) has the method.
 A ratio is the peer's median time divided by flightd's, so above 1 flightd is faster. The peer is
 the fastest that reads or writes Paimon, unless the case names another. *Cold* is a fresh process
 with the files in the page cache, and *warm* a running one. Times are medians in milliseconds,
-± half the range of the runs. CPU time and peak memory are flightd's, and then the peer's. A ratio
-in bold is below its target.
+with the range of the runs; the first warm run fills flightd's cache, so it is often the slowest.
+CPU time and peak memory are flightd's, and then the peer's. A ratio in bold is below its target.
 """
 HEADINGS = [
     "Case",
@@ -44,10 +44,8 @@ def milliseconds(seconds: float) -> str:
 
 def spread(samples: Samples) -> str:
     seconds = samples.seconds
-    median = statistics.median(seconds)
-    varies = len(seconds) > 1 and median > 0
-    half = f" ±{(max(seconds) - min(seconds)) / 2 / median:.0%}" if varies else ""
-    return milliseconds(median) + half
+    ends = f" ({milliseconds(min(seconds))} to {milliseconds(max(seconds))})"
+    return milliseconds(statistics.median(seconds)) + (ends if len(seconds) > 1 else "")
 
 
 def both(timings: Iterable[Timing | None], spell: Callable[[Timing], str]) -> str:
