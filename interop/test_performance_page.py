@@ -32,7 +32,8 @@ def root(tmp_path):
 
 def test_each_phase_has_its_own_fastest_peer_and_losses_are_listed():
     text = page.render([section("Two words")], charted=False)
-    assert "| cold | **3.00** | 4 | 1,000 (900 to 1,100) | 3,000 | b | 250 / 250 | 64 / 64 |" in text
+    cold = "| cold | **3.00** | 4 | 1,000 (900 to 1,100) | 3,000 | b | 250 / 250 | 64 / 64 |"
+    assert cold in text
     assert "| warm | **0.50** | 1 | 200 | 100 | a |  | 64 / 64 |" in text
     assert "| cold | 12.00 | 1 |" in text
     slower, short = text.split("## Two words")[0].split("Otherwise short")
