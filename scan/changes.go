@@ -59,15 +59,13 @@ func (s *Source) Changes() *Changes { return s.changes }
 
 func (c *Changes) String() string {
 	if c.Mode >= Diff {
-		return fmt.Sprintf("%s of snapshots %d and %d", c.Mode, idOf(c.Before), idOf(c.After))
+		return fmt.Sprintf("%s of snapshots %d and %d", c.Mode, paimon.IDOf(c.Before), paimon.IDOf(c.After))
 	}
 	if len(c.Snapshots) == 0 {
 		return c.Mode.String() + " of no snapshot"
 	}
 	return fmt.Sprintf("%s of snapshots %d to %d", c.Mode, c.Snapshots[0].ID, c.Snapshots[len(c.Snapshots)-1].ID)
 }
-
-func idOf(s *paimon.Snapshot) int64 { return cmp.Or(s, &paimon.Snapshot{}).ID }
 
 // writtenRows is the number of rows that the snapshots say are in the files that are read.
 func (c *Changes) writtenRows() (rows int64) {

@@ -130,12 +130,7 @@ func (s *Source) mayBeNull(column int) bool {
 func (s *Source) Snapshot() *paimon.Snapshot { return s.snapshot }
 
 // SnapshotID is 0 for a table with no commit.
-func (s *Source) SnapshotID() int64 {
-	if s.snapshot == nil {
-		return 0
-	}
-	return s.snapshot.ID
-}
+func (s *Source) SnapshotID() int64 { return paimon.IDOf(s.snapshot) }
 
 func (s *Source) keyFields() []types.Field {
 	if s.rules == nil {

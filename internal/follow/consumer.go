@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/flightd/flightd/internal/fault"
+	"github.com/flightd/flightd/internal/paimon"
 	"github.com/flightd/flightd/scan"
 )
 
@@ -19,7 +20,7 @@ func (f *Follower) beginConsumer(ctx context.Context) error {
 	case f.after != nil:
 	case !c.OwedRows, last == 0 && f.table.Snapshot() != nil:
 		f.after = &last
-	case last != idOf(f.table.Snapshot()):
+	case last != paimon.IDOf(f.table.Snapshot()):
 		// The client may hold a part of these rows, which later ones would not retract.
 		s, err := t.Snapshot(ctx, last)
 		if fault.KindOf(err) == fault.NotFound {

@@ -122,9 +122,9 @@ func (f *Follower) findStart(ctx context.Context) (err error) {
 	if f.after == nil || f.at != nil || *f.after == 0 || h.err != nil {
 		return h.err
 	}
-	if *f.after >= idOf(h.latest) {
+	if *f.after >= paimon.IDOf(h.latest) {
 		return final(fault.NotFound, "table %s has no snapshot %d to follow after, as its newest is %d; if it was rolled back or replaced, %s",
-			t, *f.after, idOf(h.latest), startAnew)
+			t, *f.after, paimon.IDOf(h.latest), startAnew)
 	}
 	return nil
 }
@@ -146,7 +146,7 @@ func (f *Follower) advance(ctx context.Context, h *head) (isCurrent bool, err er
 		return false, ctx.Err()
 	case h.err != nil:
 		return false, h.err
-	case idOf(h.latest) > *f.after:
+	case paimon.IDOf(h.latest) > *f.after:
 		return false, f.sendNext(ctx, h.latest)
 	case !same(h.latest, f.at):
 		return false, f.watcher.errGone(ctx, *f.after)
@@ -186,10 +186,10 @@ func (f *Follower) sendNext(ctx context.Context, latest *paimon.Snapshot) (err e
 }
 
 func (f *Follower) finish(s *paimon.Snapshot) error {
-	if err := f.complete(idOf(s)); err != nil {
+	if err := f.complete(paimon.IDOf(s)); err != nil {
 		return err
 	}
-	f.at, f.after = s, new(idOf(s))
+	f.at, f.after = s, new(paimon.IDOf(s))
 	return nil
 }
 
@@ -214,7 +214,7 @@ func (f *Follower) sendOwn(ctx context.Context, source *scan.Source, of *paimon.
 	err := read(ctx, source, scan.Request{Columns: fields, Outputs: len(fields), Predicate: f.node.Predicate}, f.pusher(fields, of))
 	if fault.KindOf(err) == fault.Corrupt { // a file may be missing for a good reason
 		for _, needed := range []*paimon.Snapshot{f.at, of} {
-			if stored, lost := f.watcher.table.Snapshot(ctx, idOf(needed)); needed != nil && (lost != nil || !stored.Is(needed)) {
+			if stored, lost := f.watcher.table.Snapshot(ctx, paimon.IDOf(needed)); needed != nil && (lost != nil || !stored.Is(needed)) {
 				return f.watcher.errGone(ctx, needed.ID)
 			}
 		}

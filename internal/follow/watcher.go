@@ -163,7 +163,7 @@ func (w *watcher) run(ctx context.Context) {
 		case <-w.wake:
 			if h := *w.head.Load(); h.looks < w.looks.Load() {
 				w.look(ctx)
-			} else if s := w.announced.Swap(nil); idOf(s) > idOf(h.latest) {
+			} else if s := w.announced.Swap(nil); paimon.IDOf(s) > paimon.IDOf(h.latest) {
 				h.latest = s
 				w.publish(h)
 			}
@@ -213,13 +213,6 @@ func (w *watcher) read(ctx context.Context, h *head) (err error) {
 	}
 	h.altered = !readAlike(t.Schema, newest)
 	return err
-}
-
-func idOf(s *paimon.Snapshot) int64 {
-	if s == nil {
-		return 0
-	}
-	return s.ID
 }
 
 func same(a, b *paimon.Snapshot) bool { return a == b || a != nil && b != nil && a.Is(b) }

@@ -166,3 +166,11 @@ func (t *Table) PublishSnapshot(ctx context.Context, s *Snapshot) error {
 func (t *Table) SyncSnapshots(ctx context.Context, latest int64) error {
 	return t.wrap(t.FS.Overwrite(ctx, t.hintPath(), strconv.AppendInt(nil, latest, 10)))
 }
+
+// IDOf returns the id of s, or 0 for nil, which stands for a table with no commit.
+func IDOf(s *Snapshot) int64 {
+	if s == nil {
+		return 0
+	}
+	return s.ID
+}
