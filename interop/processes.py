@@ -111,3 +111,18 @@ class Java(Child):
         if "error" in reply:
             raise JavaError(reply["error"])
         return reply["result"]
+
+
+def catalogs_file(hub: Server, warehouse: Path) -> Path:
+    """Writes a file for --catalogs, in which "hub" is the REST catalog of an open server."""
+    options = {
+        "metastore": "rest",
+        "uri": hub.wait_for(r"(http://127\.0\.0\.1:\d+)\D"),
+        "token.provider": "bear",
+        "token": "unasked",
+        "warehouse": "paimon",
+        "allowed-locations": str(warehouse),
+    }
+    file = warehouse.with_name("catalogs.json")
+    file.write_text(json.dumps({"hub": options}))
+    return file

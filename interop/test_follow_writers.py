@@ -1,7 +1,5 @@
 """paimon_follow over the commits of other processes."""
 
-import json
-
 import pyarrow as pa
 import pytest
 from pyarrow import flight
@@ -45,15 +43,7 @@ def test_pypaimons_commits_are_followed(server, warehouse, database):
 
 def test_a_table_of_a_rest_catalog_is_followed(tmp_path):
     with processes.flightd("--warehouse", tmp_path / "hub", "--http", "127.0.0.1:0") as hub:
-        options = {
-            "metastore": "rest",
-            "uri": hub.wait_for(r"(http://127\.0\.0\.1:\d+)\D"),
-            "token.provider": "bear",
-            "token": "unasked",
-            "warehouse": "paimon",
-            "allowed-locations": str(tmp_path / "hub"),
-        }
-        (file := tmp_path / "catalogs.json").write_text(json.dumps({"hub": options}))
+        file = processes.catalogs_file(hub, tmp_path / "hub")
         with (
             processes.flightd("--warehouse", tmp_path / "own", "--catalogs", file) as server,
             flight.connect(hub.url) as far,

@@ -225,15 +225,7 @@ def race(servers, table):
 
 def test_two_servers_through_a_rest_catalog(tmp_path):
     with processes.flightd("--warehouse", tmp_path / "hub", "--http", "127.0.0.1:0") as hub:
-        options = {
-            "metastore": "rest",
-            "uri": hub.wait_for(r"(http://127\.0\.0\.1:\d+)\D"),
-            "token.provider": "bear",
-            "token": "unasked",
-            "warehouse": "paimon",
-            "allowed-locations": str(tmp_path / "hub"),
-        }
-        (file := tmp_path / "catalogs.json").write_text(json.dumps({"hub": options}))
+        file = processes.catalogs_file(hub, tmp_path / "hub")
         flags = "--warehouse", tmp_path / "own", "--catalogs", file
         with processes.flightd(*flags) as a, processes.flightd(*flags) as b:
             race([a, b], ["hub", "default", "t"])
